@@ -1,0 +1,40 @@
+"""A real multi-node Slurm cluster on one machine.
+
+Names load on first use: the guest programs share this package and have none of the host's
+libraries, and they start once for every job step.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from slxc.cluster import Cluster, Node, attach, down, up
+    from slxc.errors import SlxcError
+    from slxc.result import CommandError, Result
+    from slxc.slurm import Allocation, BatchJob
+    from slxc.spec import ClusterSpec, load_spec
+
+__all__ = [
+    "Allocation",
+    "BatchJob",
+    "Cluster",
+    "ClusterSpec",
+    "CommandError",
+    "Node",
+    "Result",
+    "SlxcError",
+    "attach",
+    "down",
+    "load_spec",
+    "up",
+]
+
+_HOMES = ("errors", "result", "spec", "slurm", "cluster")
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        from importlib import import_module
+
+        for home in _HOMES:
+            if found := getattr(import_module(f"slxc.{home}"), name, None):
+                return found
+    raise AttributeError(f"module 'slxc' has no attribute {name!r}")

@@ -1,0 +1,30 @@
+"""The one error type of the host program."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from textwrap import indent
+
+
+class SlxcError(Exception):
+    """What went wrong in a line, the evidence, and what to do about it."""
+
+    def __init__(self, brief: str, *, details: str = "", cure: str = "") -> None:
+        super().__init__(brief)
+        self.brief = brief
+        self.details = details.strip("\n")
+        self.cure = cure
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.brief, indent(self.details, "  "), self.cure]))
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them when none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(wrong.lower(), by_lower_case, n=1):
+        return f"Did you mean `{by_lower_case[nearest[0]]}`?"
+    return f"Choose from: {', '.join(by_lower_case.values())}."
+
+
+def last_lines(text: str, count: int = 20) -> str:
+    return "\n".join(text.splitlines()[-count:])

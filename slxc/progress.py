@@ -1,0 +1,17 @@
+"""How long-running work reports what it is doing."""
+
+import logging
+
+_log = logging.getLogger("slxc")
+
+
+class Progress:
+    """Reports to the `slxc` logger. The command line has a subclass that draws."""
+
+    def step(self, text: str) -> None:
+        """A new phase has begun."""
+        _log.info(text)
+
+    def detail(self, text: str) -> None:
+        """A passing remark within the phase."""
+        _log.debug(text)

@@ -1,0 +1,51 @@
+"""What a command in a node did."""
+
+import shlex
+from dataclasses import dataclass
+from textwrap import indent
+
+from slxc.errors import SlxcError
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    command: tuple[str, ...]
+    node: str
+    user: str
+    returncode: int
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode(errors="replace")
+
+    @property
+    def ok(self) -> bool:
+        return self.returncode == 0
+
+    def check(self) -> "Result":
+        """Return this result, or raise CommandError if the command failed."""
+        if not self.ok:
+            raise CommandError(self)
+        return self
+
+    def __repr__(self) -> str:
+        lines = [f"{self.user}@{self.node}$ {shlex.join(self.command)}"]
+        for name, text in [("stdout", self.stdout), ("stderr", self.stderr)]:
+            if text:
+                lines += [f"{name}:", indent(text.rstrip("\n"), "  ")]
+        return "\n".join([*lines, f"exit status {self.returncode}"])
+
+
+class CommandError(SlxcError):
+    """A command that had to succeed did not."""
+
+    def __init__(self, result: Result) -> None:
+        brief = f"{result.command[0]} failed on {result.node} with status {result.returncode}"
+        super().__init__(brief, details=repr(result))
+        self.result = result
