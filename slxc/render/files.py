@@ -1,0 +1,62 @@
+"""Which template becomes which file."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from slxc import paths
+from slxc.archive import Entry
+from slxc.render.overlay import enroot_overlay, slurm_overlay
+from slxc.spec import CONTROLLER, ClusterSpec
+
+_TARGETS = {
+    "slurm.conf": "/etc/slurm/slurm.conf",
+    "cgroup.conf": "/etc/slurm/cgroup.conf",
+    "gres.conf": "/etc/slurm/gres.conf",
+    "plugstack.conf": "/etc/slurm/plugstack.conf",
+    "prolog": "/etc/slurm/prolog",
+    "epilog": "/etc/slurm/epilog",
+    "enroot.conf": "/etc/enroot/enroot.conf",
+    "hosts": "/etc/hosts",
+}
+
+
+def render_files(
+    spec: ClusterSpec, addresses: Mapping[str, str], *, limits_memory: bool, limits_swap: bool
+) -> list[Entry]:
+    """The configuration that all of a cluster's nodes get."""
+    targets = _TARGETS | ({} if spec.internet else {"resolv.conf": "/etc/resolv.conf"})
+    facts = {
+        "spec": spec,
+        "controller": CONTROLLER,
+        "addresses": addresses,
+        "limits_memory": limits_memory,
+        "limits_swap": limits_swap,
+    }
+    texts = {target: _render(template, facts) for template, target in targets.items()}
+    return [
+        Entry(target, text.encode(), mode=0o755 if text.startswith("#!") else 0o644)
+        for target, text in texts.items()
+    ]
+
+
+def example_cluster_file(name: str) -> str:
+    return _render("cluster.toml", {"name": name})
+
+
+def _render(template: str, facts: Mapping[str, object]) -> str:
+    return _environment().get_template(f"{template}.j2").render(facts)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(paths.TEMPLATES),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(slurm_overlay=slurm_overlay, enroot_overlay=enroot_overlay)
+    return environment

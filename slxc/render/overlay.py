@@ -1,0 +1,46 @@
+"""Lays a `conf` table over the lines of a rendered template."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from slxc.spec import Setting
+
+# The value of such a key is itself a list of settings.
+_SLURM_RECORDS = {"partitionname", "nodeset", "downnodes"}
+
+
+def slurm_overlay(text: str, conf: Mapping[str, Setting]) -> str:
+    return _overlay(text, conf, _slurm_line)
+
+
+def enroot_overlay(text: str, conf: Mapping[str, Setting]) -> str:
+    return _overlay(text, conf, _enroot_line)
+
+
+def _overlay(text: str, conf: Mapping[str, Setting], write: Callable[[str, Setting], str]) -> str:
+    replaced = {key.lower() for key in conf}
+    kept = [line for line in text.splitlines() if re.split("[= ]", line)[0].lower() not in replaced]
+    added = [
+        write(key, value)
+        for key, setting in conf.items()
+        for value in (setting if isinstance(setting, tuple) else [setting])
+    ]
+    heading = ["", "# From cluster.toml"] if any(added) else []
+    return "\n".join([*kept, *heading, *filter(None, added), ""])
+
+
+def _slurm_line(key: str, value: Setting) -> str:
+    if value is False:
+        return ""
+    text = re.sub(r"([#\\])", r"\\\1", "yes" if value is True else str(value))
+    if key.lower() == "include":
+        return f"{key} {text}"
+    is_quoted = re.fullmatch(r'"[^"]*"', text)
+    if key.lower() in _SLURM_RECORDS or is_quoted or re.fullmatch(r"\S+", text):
+        return f"{key}={text}"
+    return f'{key}="{text}"'
+
+
+def _enroot_line(key: str, value: Setting) -> str:
+    """Not quoted, because enroot.conf's values are meant for the shell: $(id -u)."""
+    return f"{key} {('y' if value else 'n') if isinstance(value, bool) else value}"

@@ -1,0 +1,92 @@
+"""Turns pydantic's findings into messages that name the line, the cause and the cure."""
+
+import json
+import tomllib
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from slxc.errors import suggest
+from slxc.spec.model import ClusterSpec, Conflict
+
+Key = tuple[str | int, ...]
+
+_EXPECTED = {
+    "int_type": "a whole number without quotes",
+    "bool_type": "true or false, without quotes",
+    "bool_parsing": "true or false",
+    "string_type": "text in quotes",
+    "model_type": "a table",
+    "dict_type": "a table",
+    "tuple_type": "a list",
+}
+
+
+def explain(error: ValidationError, text: str) -> Iterator[str]:
+    """One line for each finding. `text` is the file, or empty when there was none."""
+    for finding in error.errors():
+        cause = finding.get("ctx", {}).get("error")
+        key = cause.key if isinstance(cause, Conflict) else finding["loc"]
+        key = tuple(part for part in key if part != "[key]")
+        line = _line_of(key[:-1] if finding["type"] == "missing" else key, text)
+        dotted = ".".join(part for part in key if isinstance(part, str))
+        yield f"{f'line {line}: ' if line else ''}{dotted}: {_problem(finding, key)}"
+
+
+def _problem(finding: ErrorDetails, key: Key) -> str:
+    kind, context = finding["type"], finding.get("ctx", {})
+    given = json.dumps(finding["input"], default=str, ensure_ascii=False)
+    if kind == "extra_forbidden":
+        return f"unknown key. {_cure_for_unknown(key)}"
+    if kind == "missing":
+        return "is missing. Add it to this table."
+    if kind == "value_error":
+        return f"{context['error']}."
+    if kind == "literal_error":
+        return f"must be {context['expected']}, not {given}.".replace("'", '"')
+    if kind == "tuple_type" and len(key) == 1:
+        return f"must be a list of tables. Head each with [[{key[0]}]], in double brackets."
+    if kind in _EXPECTED:
+        return f"must be {_EXPECTED[kind]}, not {given}."
+    return f"{finding['msg'].replace('Input should', 'must')}, not {given}."
+
+
+def _cure_for_unknown(key: Key) -> str:
+    table: type[BaseModel] = ClusterSpec
+    for part in key[:-1]:
+        if isinstance(part, str):
+            annotation: Any = table.model_fields[part].annotation
+            table = get_args(annotation)[0] if get_args(annotation) else annotation
+    if len(key) > 1 and key[-1] in {"format", "backend", "internet"}:
+        return "Move it above the first [table]."
+    return suggest(str(key[-1]), table.model_fields)
+
+
+def _line_of(key: Key, text: str) -> int | None:
+    """tomllib keeps no positions, so find the shortest start of the file that holds the key."""
+    lines = text.split("\n")
+
+    def whole_statements(count: int) -> tuple[int, dict[str, Any]]:
+        while True:
+            try:
+                return count, tomllib.loads("\n".join(lines[:count]) + "\n")
+            except tomllib.TOMLDecodeError:
+                count += 1
+
+    def holds_key(count: int) -> bool:
+        value: Any = whole_statements(count)[1]
+        try:
+            for part in key:
+                value = value[part]
+        except (LookupError, TypeError):
+            return False
+        return True
+
+    first = bisect_left(range(len(lines) + 1), True, key=holds_key)
+    if not 0 < first <= len(lines):
+        return None
+    statement = range(first, whole_statements(first)[0] + 1)
+    return next((number for number in statement if str(key[-1]) in lines[number - 1]), first)

@@ -1,0 +1,163 @@
+"""The keys of cluster.toml."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from types import MappingProxyType
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
+
+from slxc.spec import hostlist
+from slxc.spec.settings import EnrootConf, SlurmConf
+from slxc.spec.values import ClusterName, Hostlist, HostPath, Mebibytes, NodePath, PlugstackWord
+
+CONTROLLER = "ctl"
+DEFAULT_NAME = "dev"
+
+
+class Conflict(ValueError):
+    """Values that are each valid do not fit together. `key` is the one to change."""
+
+    def __init__(self, message: str, *key: str | int) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Slurm(Table):
+    version: Literal["24.11"] = "24.11"
+    conf: SlurmConf = Field(default_factory=lambda: MappingProxyType({}))
+
+
+class NodeGroup(Table):
+    names: Hostlist = "cn[1-2]"
+    cpus: int = Field(default=4, ge=1, le=4096, strict=True)
+    memory: Mebibytes = 2048
+
+    @property
+    def hostnames(self) -> tuple[str, ...]:
+        return hostlist.expand(self.names)
+
+
+class PyxisConf(Table):
+    """pyxis's arguments in plugstack.conf. One that is left out keeps pyxis's default."""
+
+    runtime_path: PlugstackWord | None = None
+    execute_entrypoint: bool | None = None
+    container_scope: Literal["job", "global"] | None = None
+    sbatch_support: bool | None = None
+    remap_root: bool | None = None
+    epilog: bool | None = None
+
+
+class Pyxis(Table):
+    source: Literal["builtin", "none"] = "builtin"
+    conf: PyxisConf = Field(default_factory=PyxisConf)
+
+
+class Enroot(Table):
+    source: Literal["builtin"] = "builtin"
+    conf: EnrootConf = Field(default_factory=lambda: MappingProxyType({}))
+
+
+class Plugin(Table):
+    source: HostPath
+    args: tuple[PlugstackWord, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.source.stem
+
+    @field_validator("source")
+    @classmethod
+    def _is_python_module(cls, source: Path) -> Path:
+        if not source.is_file() or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*\.py", source.name):
+            raise ValueError(
+                f"{source.name!r} is not a Python plugin. "
+                "Give a file whose name is letters, digits, - and _, such as hello.py"
+            )
+        return source
+
+
+class File(Table):
+    source: HostPath
+    target: NodePath
+    nodes: Hostlist | None = None
+
+    @property
+    def destination(self) -> str:
+        """As with cp, a file whose target ends in / keeps its name."""
+        if self.target.endswith("/") and not self.source.is_dir():
+            return self.target + self.source.name
+        return self.target
+
+    def goes_to(self, node: str) -> bool:
+        return self.nodes is None or node in hostlist.expand(self.nodes)
+
+
+class ClusterSpec(Table):
+    """A whole cluster. `ClusterSpec()` is the default one."""
+
+    format: Literal[1] = 1
+    name: ClusterName = DEFAULT_NAME
+    backend: Literal["docker"] = "docker"
+    internet: StrictBool = True
+    slurm: Slurm = Field(default_factory=Slurm)
+    nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(),))
+    pyxis: Pyxis = Field(default_factory=Pyxis)
+    enroot: Enroot = Field(default_factory=Enroot)
+    plugins: tuple[Plugin, ...] = ()
+    files: tuple[File, ...] = ()
+
+    @property
+    def compute_nodes(self) -> dict[str, NodeGroup]:
+        return {name: group for group in self.nodes for name in group.hostnames}
+
+    @property
+    def hostnames(self) -> tuple[str, ...]:
+        return (CONTROLLER, *self.compute_nodes)
+
+    @property
+    def default_memory_per_cpu(self) -> int:
+        """Low enough that a job with no --mem can have every CPU of any node."""
+        return max(1, min(group.memory // group.cpus for group in self.nodes))
+
+    @model_validator(mode="after")
+    def _nodes_are_distinct(self) -> Self:
+        if not self.nodes:
+            raise Conflict("is empty. Add a group, or remove the key for the default", "nodes")
+        taken = {CONTROLLER, "localhost"}
+        for index, group in enumerate(self.nodes):
+            for name in group.hostnames:
+                if name.lower() in taken:
+                    raise Conflict(f"{name} is taken. Choose another name", "nodes", index, "names")
+                taken.add(name.lower())
+            if len(taken) - 2 > hostlist.MAX_NODES:
+                message = f"brings the cluster past the limit of {hostlist.MAX_NODES} nodes"
+                raise Conflict(message, "nodes", index, "names")
+        return self
+
+    @model_validator(mode="after")
+    def _files_go_to_known_nodes(self) -> Self:
+        for index, file in enumerate(self.files):
+            if unknown := set(hostlist.expand(file.nodes or CONTROLLER)) - set(self.hostnames):
+                message = (
+                    f"the cluster has no {hostlist.fold(unknown)}. "
+                    f"Choose from {hostlist.fold(self.hostnames)}"
+                )
+                raise Conflict(message, "files", index, "nodes")
+        return self
+
+    @model_validator(mode="after")
+    def _plugins_are_distinct(self) -> Self:
+        uses = Counter(["pyxis"] if self.pyxis.source != "none" else [])
+        for index, plugin in enumerate(self.plugins):
+            uses[plugin.name] += 1
+            if uses[plugin.name] > 1:
+                message = f"another plugin is named {plugin.name}. Rename the file"
+                raise Conflict(message, "plugins", index, "source")
+        return self

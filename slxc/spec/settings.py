@@ -1,0 +1,65 @@
+"""`conf` tables, whose keys are Slurm's or enroot's rather than ours."""
+
+import re
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Annotated
+
+from pydantic import AfterValidator, PlainSerializer, PlainValidator
+
+Scalar = str | int | float | bool
+Setting = Scalar | tuple[Scalar, ...]
+
+# slxc finds the controller, the nodes and the logs by these.
+_FIXED_SLURM_KEYS = {
+    "nodename": "Describe nodes with [[nodes]]",
+    "slurmctldhost": "The controller is always ctl; remove it",
+    "slurmctldlogfile": "Remove it, and read the log with `slxc logs`",
+    "slurmdlogfile": "Remove it, and read the log with `slxc logs`",
+}
+_ENROOT_KEY = (
+    r"ENROOT_[A-Z_]+|(NVIDIA|MELLANOX)_[A-Za-z0-9_]+|SSL_CERT_(DIR|FILE)|(all|no|https?)_proxy"
+)
+
+
+def _scalar(value: object) -> Scalar:
+    if not isinstance(value, Scalar):
+        raise ValueError("must be text, a number, true or false")
+    if isinstance(value, str) and not value.replace("\t", " ").isprintable():
+        raise ValueError("holds a line break or a control character. Write it on one line")
+    return value
+
+
+def _slurm_value(value: object) -> Setting:
+    values = tuple(map(_scalar, value if isinstance(value, list | tuple) else [value]))
+    return values if isinstance(value, list | tuple) else values[0]
+
+
+def _slurm_key(key: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", key):
+        raise ValueError("is not a slurm.conf key. Write one such as KillWait")
+    if cure := _FIXED_SLURM_KEYS.get(key.lower()):
+        raise ValueError(f"is set by slxc. {cure}")
+    return key
+
+
+def _enroot_key(key: str) -> str:
+    if not re.fullmatch(_ENROOT_KEY, key):
+        raise ValueError("is not an enroot.conf key. Write one such as ENROOT_MOUNT_HOME")
+    return key
+
+
+SlurmConf = Annotated[
+    Mapping[
+        Annotated[str, AfterValidator(_slurm_key)], Annotated[Setting, PlainValidator(_slurm_value)]
+    ],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]
+EnrootConf = Annotated[
+    Mapping[
+        Annotated[str, AfterValidator(_enroot_key)], Annotated[Scalar, PlainValidator(_scalar)]
+    ],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]

@@ -1,0 +1,79 @@
+"""The kinds of value that cluster.toml holds. Each check's message names the cure."""
+
+import posixpath
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+
+from slxc.spec import hostlist
+
+MIN_MEMORY_MIB = 64
+_MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
+# Mounted afresh at every start, which would hide a file put there.
+_VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
+
+
+def check_cluster_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise ValueError(
+            f"{name!r} cannot name a cluster. Use up to 40 lower-case letters, digits, - and _, "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def _mebibytes(size: object) -> int:
+    """As in Slurm, units are binary and a bare number is mebibytes."""
+    match = re.fullmatch(
+        r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(?:([kmgt])(?:i?b?))?", str(size).strip().lower()
+    )
+    if not match:
+        raise ValueError(f'{size!r} is not a size. Write a number and a unit: "2G" or "512M"')
+    mebibytes = int(float(match[1]) * _MIB_PER_UNIT[match[2] or ""])
+    if mebibytes < MIN_MEMORY_MIB:
+        raise ValueError(
+            f"{size!r} is {mebibytes} MiB, and a node needs {MIN_MEMORY_MIB}. "
+            'Write a larger size with its unit: "2G"'
+        )
+    return mebibytes
+
+
+def _hostlist(text: str) -> str:
+    return hostlist.fold(hostlist.expand(text))
+
+
+def _host_path(text: object, info: ValidationInfo) -> Path:
+    if not isinstance(text, str | Path) or text == "":
+        raise ValueError('must be a path in quotes, such as "./prolog.d"')
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    path = (folder / posixpath.expanduser(text)).absolute()
+    if not path.exists():
+        raise ValueError(f"{path} does not exist. A relative path starts from {folder}")
+    return path
+
+
+def _node_path(text: str) -> str:
+    if not text.startswith("/") or not text.isprintable():
+        raise ValueError(f"{text!r} is not an absolute path. Write one that starts with /")
+    path = posixpath.normpath("/" + text.lstrip("/"))
+    if any(f"{path}/".startswith(f"{folder}/") for folder in _VOLATILE_FOLDERS):
+        raise ValueError(f"{path} would be gone once the node starts. Choose a place such as /etc")
+    return path + "/" if text.endswith("/") and path != "/" else path
+
+
+def _plugstack_word(text: str) -> str:
+    if not re.fullmatch(r"[^\s#\\]+", text) or not text.isprintable():
+        raise ValueError(
+            f"{text!r} cannot stand in plugstack.conf. Write it with no blank, # or backslash"
+        )
+    return text
+
+
+ClusterName = Annotated[str, AfterValidator(check_cluster_name)]
+Mebibytes = Annotated[int, BeforeValidator(_mebibytes)]
+Hostlist = Annotated[str, AfterValidator(_hostlist)]
+HostPath = Annotated[Path, BeforeValidator(_host_path)]
+NodePath = Annotated[str, AfterValidator(_node_path)]
+PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]
