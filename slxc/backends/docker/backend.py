@@ -1,0 +1,148 @@
+"""The Backend protocol on the docker SDK."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from http import HTTPStatus
+from ipaddress import IPv4Network
+from typing import IO, Any
+
+from docker.errors import APIError, NotFound
+
+from slxc.backends.docker import labels
+from slxc.backends.docker.container import create_container
+from slxc.backends.docker.engine import connect, explained
+from slxc.backends.docker.images import DockerImages
+from slxc.backends.docker.network import create_network
+from slxc.backends.docker.process import DockerProcess
+from slxc.backends.protocol import ClusterState, HostFacts, NodePlan, NodeState, Process
+from slxc.errors import SlxcError
+from slxc.parallel import in_parallel
+from slxc.waiting import NotYet, wait_for
+
+_STATES: dict[str, NodeState] = {"created": "new", "running": "running"}
+
+
+class DockerBackend:
+    def __init__(self) -> None:
+        self._api = connect()
+        self.images = DockerImages(self._api)
+
+    def host_facts(self) -> HostFacts:
+        with explained("describe its host"):
+            info = self._api.info()
+        return HostFacts(int(info["CgroupVersion"]), info["MemoryLimit"], info["SwapLimit"])
+
+    def clusters(self) -> dict[str, ClusterState]:
+        with explained("list clusters"):
+            containers, networks, volumes = self._objects()
+        nodes: dict[str, dict[str, NodeState]] = defaultdict(dict)
+        for container in containers:
+            cluster, node = container["Labels"][labels.CLUSTER], container["Labels"][labels.NODE]
+            nodes[cluster][node] = _STATES.get(container["State"], "stopped")
+
+        states = {}
+        for each in [*volumes, *containers, *networks]:  # the network knows most, so it comes last
+            name = each["Labels"][labels.CLUSTER]
+            states[name] = ClusterState(
+                name,
+                int(each["Labels"][labels.FORMAT_VERSION]),
+                IPv4Network(each["IPAM"]["Config"][0]["Subnet"]) if "IPAM" in each else None,
+                each["Labels"].get(labels.RECORD, ""),
+                nodes[name],
+            )
+        return states
+
+    def create_network(self, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+        with explained("create a network"):
+            return create_network(self._api, cluster, record, internet=internet)
+
+    def create_node(self, cluster: str, plan: NodePlan) -> None:
+        with explained(f"create {plan.name}"):
+            create_container(self._api, cluster, plan)
+
+    def set_running(self, cluster: str, node: str, running: bool) -> None:
+        with explained(f"{'start' if running else 'stop'} {node}"):
+            (self._api.start if running else self._api.stop)(self._container(cluster, node))
+
+    def put(self, cluster: str, node: str, archive: IO[bytes]) -> None:
+        with explained(f"copy files to {node}"):
+            # Without this, a file whose target is a folder would replace the whole folder.
+            answer = self._api.put(
+                self._api._url("/containers/{0}/archive", self._container(cluster, node)),  # type: ignore[attr-defined]
+                params={"path": "/", "noOverwriteDirNonDir": "true"},
+                data=iter(lambda: archive.read(1 << 20), b""),
+            )
+            self._api._raise_for_status(answer)  # type: ignore[attr-defined]
+
+    def get(self, cluster: str, node: str, path: str, archive: IO[bytes]) -> bool:
+        with explained(f"copy {path} from {node}"):
+            container = self._container(cluster, node)
+            try:
+                chunks, status = self._api.get_archive(container, path)
+                if status["linkTarget"]:
+                    chunks, status = self._api.get_archive(container, status["linkTarget"])
+            except NotFound:
+                return False
+            archive.writelines(chunks)
+        return True
+
+    def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
+        with explained(f"run a command on {node}"):
+            try:
+                return DockerProcess(self._api, self._container(cluster, node), command, tty)
+            except APIError as error:
+                if error.status_code != HTTPStatus.CONFLICT:
+                    raise
+        raise SlxcError(f"{node} is not running", cure="Start it with `slxc up`.")
+
+    def remove(self, cluster: str, node: str | None = None) -> None:
+        def remove_what_is_left() -> None:
+            containers, networks, volumes = self._objects(cluster, node)
+            try:
+                in_parallel(self._remove_container, containers)
+                for volume in volumes:
+                    self._api.remove_volume(volume["Name"])
+                for network in networks:
+                    self._api.remove_network(network["Id"])
+            except APIError as error:
+                # The engine may still be at work on a request of a killed slxc.
+                raise NotYet(str(error.explanation)) from None
+            if containers or networks or volumes:
+                raise NotYet("new objects keep appearing")
+
+        with explained(f"remove {node or cluster}"):
+            wait_for(f"Docker to remove {node or cluster}", remove_what_is_left, timeout=30)
+
+    def _remove_container(self, container: dict[str, Any]) -> None:
+        with suppress(NotFound):
+            self._api.remove_container(container["Id"], force=True)
+
+    def _container(self, cluster: str, node: str) -> str:
+        if found := self._containers(cluster, node):
+            return str(found[0]["Id"])
+        raise SlxcError(
+            f"the cluster {cluster} has lost its node {node}", cure="Restore it with `slxc up`."
+        )
+
+    def _containers(self, cluster: str | None, node: str | None) -> list[dict[str, Any]]:
+        # `docker commit` copies a node's labels to an image, and so to the user's own containers.
+        return [
+            each
+            for each in self._api.containers(all=True, filters=labels.matching(cluster, node))
+            if _own_name(each["Labels"]) in each["Names"]
+        ]
+
+    def _objects(
+        self, cluster: str | None = None, node: str | None = None
+    ) -> tuple[list[dict[str, Any]], ...]:
+        ours = labels.matching(cluster, node)
+        return (
+            self._containers(cluster, node),
+            self._api.networks(filters=ours),
+            self._api.volumes(filters=ours)["Volumes"] or [],
+        )
+
+
+def _own_name(found: dict[str, str]) -> str:
+    return "/" + labels.object_name(found[labels.CLUSTER], found.get(labels.NODE, ""))

@@ -1,0 +1,72 @@
+"""A NodePlan in Docker's terms."""
+
+from pathlib import Path
+from typing import Any
+
+from docker import APIClient
+from docker.types import Mount
+
+from slxc.backends.docker import labels
+from slxc.backends.docker.images import reference
+from slxc.backends.protocol import NodePlan
+from slxc.errors import SlxcError
+
+# SYS_ADMIN for cgroups and mounts; Slurm renices jobs and reads their /proc entries.
+_CAPABILITIES = ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"]
+_APPARMOR_PROFILE = Path("/etc/apparmor.d/slxc-node")
+
+
+def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
+    volumes = {path: _volume_name(path, cluster) for path in plan.shared_paths}
+    volumes |= {path: _volume_name(path, cluster, plan.name) for path in plan.private_paths}
+    _refuse_foreign_volumes(api, cluster, set(volumes.values()))
+
+    profile = _APPARMOR_PROFILE.name if _APPARMOR_PROFILE.exists() else "unconfined"
+    host_config = api.create_host_config(
+        cap_add=_CAPABILITIES,
+        # The default filter and profile forbid user namespaces, mounts and pivot_root.
+        security_opt=["seccomp=unconfined", f"apparmor={profile}"],
+        cgroupns="private",
+        shm_size=plan.shm_mib << 20,
+        mounts=[
+            Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
+            for path, name in volumes.items()
+        ],
+        network_mode="none",
+    )
+    # A user namespace may mount sysfs only where nothing masks it. /proc/sys stays read-only.
+    host_config["MaskedPaths"] = []
+
+    networking: Any = None
+    if plan.address:
+        (network,) = (each["Name"] for each in api.networks(filters=labels.matching(cluster)))
+        host_config["NetworkMode"] = network
+        endpoint = api.create_endpoint_config(ipv4_address=plan.address)
+        networking = api.create_networking_config({network: endpoint})
+
+    created = api.create_container(
+        reference(plan.image),
+        list(plan.command),
+        name=labels.object_name(cluster, plan.name),
+        hostname=plan.name,
+        labels=labels.of_cluster(cluster) | {labels.NODE: plan.name},
+        host_config=host_config,
+        networking_config=networking,
+        use_config_proxy=False,
+    )
+    return str(created["Id"])
+
+
+def _volume_name(path: str, *owner: str) -> str:
+    return labels.object_name(*owner, path.strip("/").replace("/", "_"))
+
+
+def _refuse_foreign_volumes(api: APIClient, cluster: str, names: set[str]) -> None:
+    """Docker would mount an existing volume of that name, whoever made it."""
+    found = api.volumes(filters={"name": labels.object_name(cluster)})["Volumes"] or []
+    for volume in found:
+        if volume["Name"] in names and (volume["Labels"] or {}).get(labels.CLUSTER) != cluster:
+            raise SlxcError(
+                f"the Docker volume {volume['Name']} exists, and slxc did not make it",
+                cure="Give the cluster another name, or remove the volume.",
+            )

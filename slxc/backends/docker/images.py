@@ -1,0 +1,53 @@
+"""Node images in the engine."""
+
+import json
+from http import HTTPStatus
+from pathlib import Path
+
+from docker import APIClient
+from docker.errors import APIError
+
+from slxc.backends.docker import labels
+from slxc.backends.docker.engine import explained, refusal
+
+REPOSITORY = "slxc-image"
+
+
+def reference(name: str) -> str:
+    return f"{REPOSITORY}:{name}"
+
+
+class DockerImages:
+    def __init__(self, api: APIClient) -> None:
+        self._api = api
+
+    def names(self) -> set[str]:
+        with explained("list images"):
+            images = self._api.images(filters={"label": labels.IMAGE})
+        # An image that a user derived from ours inherits the label, but not the name.
+        return {
+            image["Labels"][labels.IMAGE]
+            for image in images
+            if reference(image["Labels"][labels.IMAGE]) in (image["RepoTags"] or [])
+        }
+
+    def add(self, name: str, root_filesystem: Path) -> None:
+        action = f"import the image {name}"
+        with explained(action):
+            answer = self._api.import_image_from_file(
+                str(root_filesystem), REPOSITORY, name, changes=[f"LABEL {labels.IMAGE}={name}"]
+            )
+        # A failure after the upload began comes in the body of a successful answer.
+        for line in answer.splitlines():
+            if reason := json.loads(line).get("error"):
+                raise refusal(action, reason)
+
+    def remove(self, name: str) -> bool:
+        with explained(f"remove the image {name}"):
+            try:
+                self._api.remove_image(reference(name))
+            except APIError as error:
+                if error.status_code == HTTPStatus.CONFLICT:
+                    return False
+                raise
+        return True

@@ -1,0 +1,23 @@
+"""How slxc names and recognises what it made. It touches nothing without these labels."""
+
+from slxc.backends.protocol import FORMAT
+
+CLUSTER = "slxc.cluster"
+FORMAT_VERSION = "slxc.format"
+NODE = "slxc.node"
+RECORD = "slxc.record"
+IMAGE = "slxc.image"
+
+
+def of_cluster(cluster: str) -> dict[str, str]:
+    return {CLUSTER: cluster, FORMAT_VERSION: str(FORMAT)}
+
+
+def matching(cluster: str | None = None, node: str | None = None) -> dict[str, list[str]]:
+    wanted = [f"{CLUSTER}={cluster}" if cluster else CLUSTER]
+    return {"label": [*wanted, f"{NODE}={node}"] if node else wanted}
+
+
+def object_name(*parts: str) -> str:
+    """No cluster or node name holds a dot, so two clusters' objects never share a name."""
+    return ".".join(["slxc", *parts])

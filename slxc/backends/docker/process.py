@@ -1,0 +1,68 @@
+"""`docker exec`, with its streams."""
+
+import socket
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from docker import APIClient
+from docker.errors import APIError
+
+from slxc.backends.docker.engine import explained
+from slxc.backends.protocol import Stream
+from slxc.waiting import NotYet, wait_for
+
+_FRAME_HEADER = struct.Struct(">BxxxL")
+
+
+class DockerProcess:
+    def __init__(self, api: APIClient, container: str, command: Sequence[str], tty: bool) -> None:
+        self._api, self._tty = api, tty
+        self._id = api.exec_create(container, list(command), stdin=True, tty=tty)["Id"]
+        connection: Any = api.exec_start(self._id, tty=tty, socket=True)
+        self._socket: socket.socket = getattr(connection, "_sock", connection)
+        self._socket.settimeout(None)
+        # Output that arrived with the HTTP header is in this buffer, no longer in the socket.
+        self._response = connection._response
+        self._reader = self._response.raw._fp.fp
+
+    def write(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def close_input(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def output(self) -> Iterator[tuple[Stream, bytes]]:
+        # The engine resets the connection when a command ends with input unread.
+        with suppress(ConnectionResetError):
+            if self._tty:
+                while data := self._reader.read1():
+                    yield Stream.STDOUT, data
+                return
+            while len(header := self._reader.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+                stream, size = _FRAME_HEADER.unpack(header)
+                yield Stream(min(stream, Stream.STDERR)), self._reader.read(size)
+
+    def resize(self, columns: int, rows: int) -> None:
+        with suppress(APIError):  # the command has ended
+            self._api.exec_resize(self._id, height=rows, width=columns)
+
+    def exit_status(self) -> int:
+        def status() -> int:
+            with explained("tell how a command ended"):
+                state = self._api.exec_inspect(self._id)
+            if state["Running"] or state["ExitCode"] is None:
+                raise NotYet("its output has ended, but it still runs")
+            return int(state["ExitCode"])
+
+        return wait_for("a command's exit status", status)
+
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.hang_up()
+        self._response.close()
