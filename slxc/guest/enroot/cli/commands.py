@@ -1,0 +1,46 @@
+"""The table of enroot's commands."""
+
+from slxc.guest.enroot.cli import running, stored
+from slxc.guest.enroot.cli.syntax import Command
+
+_NONE, _ONE, _MANY = range(1), range(1, 2), 1 << 30
+_ENV = {"-e, --env KEY[=VALUE]": "Set a variable in the container, or copy it from here"}
+_FORCE = {"-f, --force": "Replace what exists"}
+_NAME = {"-n, --name NAME": "Name of the container (default: from the image's)"}
+
+COMMANDS = {
+    "create": Command(stored.create, "create [options] [--] IMAGE", _ONE, _NAME | _FORCE),
+    "exec": Command(
+        running.exec_, "exec [options] [--] PID COMMAND [ARG...]", range(2, _MANY), _ENV
+    ),
+    "export": Command(
+        stored.export,
+        "export [options] [--] NAME",
+        _ONE,
+        {"-o, --output FILE": "The image to write (default: NAME.sqsh)"} | _FORCE,
+    ),
+    "list": Command(stored.list_, "list [options]", _NONE, {"-f, --fancy": "Show processes too"}),
+    "remove": Command(
+        stored.remove,
+        "remove [options] [--] NAME...",
+        range(1, _MANY),
+        {"-f, --force": "Do not ask"},
+    ),
+    "start": Command(
+        running.start,
+        "start [options] [--] NAME|IMAGE [COMMAND] [ARG...]",
+        range(1, _MANY),
+        {
+            "-c, --conf SCRIPT": "A bash script that configures the container",
+            **_ENV,
+            "-m, --mount FSTAB": "A mount, as fstab fields joined by colons",
+            "--rc SCRIPT": "Run this in place of the image's /etc/rc",
+            "-r, --root": "Be root in the container",
+            "-w, --rw": "Make the root filesystem writable",
+            "--net": "Use a new network namespace",
+            "--ipc": "Use a new IPC namespace",
+            "--uts": "Use a new UTS namespace",
+        },
+    ),
+    "version": Command(stored.version, "version", _NONE),
+}

@@ -1,0 +1,82 @@
+"""Small files, and paths inside a root filesystem."""
+
+import errno
+import os
+
+_MOST_LINKS = 40
+
+
+def read(path: str) -> str:
+    """A file's text, or nothing if it is absent."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall())
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def write(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(os.fsencode(text))
+
+
+def listing(folder: str, suffix: str = "") -> list[str]:
+    """As the shell's FOLDER/*SUFFIX."""
+    try:
+        names = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+    return [f"{folder}/{name}" for name in names if name.endswith(suffix) and name[0] != "."]
+
+
+def in_memory(text: str = "") -> int:
+    """A descriptor of an anonymous file, never one of the standard three."""
+    descriptor = os.memfd_create("enroot")
+    if descriptor < 3:  # an epilog starts with them closed, and this fills the gap
+        return in_memory(text)
+    os.pwrite(descriptor, os.fsencode(text), 0)
+    return descriptor
+
+
+def contents(descriptor: int) -> str:
+    return os.fsdecode(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
+
+
+def resolve(root: str, path: str) -> str:
+    """The host's path for `path` inside `root`, following links as if `root` were /."""
+    pending = path.split("/")[::-1]
+    resolved: list[str] = []
+    links = 0
+    while pending:
+        part = pending.pop()
+        if part == "..":
+            if not resolved:
+                raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), path)
+            resolved.pop()
+        elif part not in ("", "."):
+            try:
+                target = os.readlink("/".join([root, *resolved, part]))
+            except OSError:
+                resolved.append(part)
+                continue
+            if (links := links + 1) > _MOST_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), path)
+            resolved = [] if target.startswith("/") else resolved
+            pending += target.split("/")[::-1]
+    return "/".join([root, *resolved])
+
+
+def is_same(descriptor: int, path: str) -> bool:
+    """Whether `path` still names the file that was opened."""
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
+
+
+def describe_disk(path: str) -> str:
+    """The filesystem that holds `path` and its free space, for a message about a failed write."""
+    while not os.path.ismount(path):
+        path = os.path.dirname(path)
+    disk = os.statvfs(path)
+    return f"the filesystem {path} ({disk.f_bavail * disk.f_frsize >> 20} MiB free)"

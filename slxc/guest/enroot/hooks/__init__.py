@@ -1,0 +1,51 @@
+"""Runs hooks.d.
+
+A stock hook is a small script there, so that a site can remove, link or reorder it as usual. But
+starting a program for each is most of what enroot's start costs, so we recognise those scripts
+and call their functions instead.
+"""
+
+import os
+
+from slxc.guest.enroot import EnrootError, files, programs
+from slxc.guest.enroot.assembly import Assembly
+from slxc.guest.enroot.hooks import accounts, slurm, system
+
+STANDARD = {
+    "10-aptfix": system.let_apt_stay_root,
+    "10-cgroups": system.show_own_cgroups,
+    "10-devices": system.restrict_devices,
+    "10-home": system.mount_home,
+    "10-localtime": system.copy_time_zone,
+    "10-shadow": accounts.add_accounts,
+}
+EXTRA = {"50-slurm-pmi": slurm.pass_pmi, "50-slurm-pytorch": slurm.set_up_pytorch}
+
+
+def script_for(name: str) -> str:
+    return f'#!/bin/sh\nexec enroot-hook {name} "$@"\n'
+
+
+_BY_SCRIPT = {script_for(name): hook for name, hook in (STANDARD | EXTRA).items()}
+_LONGEST_SCRIPT = max(map(len, _BY_SCRIPT))
+
+
+def run_hooks(container: Assembly) -> None:
+    for path in container.settings.config_files("hooks.d", ".sh"):
+        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+            continue
+        is_small = os.path.getsize(path) <= _LONGEST_SCRIPT
+        if is_small and (hook := _BY_SCRIPT.get(files.read(path))):
+            hook(container)
+        else:
+            _run_program(path, container)
+
+
+def _run_program(path: str, container: Assembly) -> None:
+    container.write_hook_files()
+    # bash is the parent, as under enroot: it runs a script with no #! line, and tools that look
+    # at their parent's namespaces may, since it is dumpable.
+    command = ["bash", "-c", '"$0" >/dev/null; exit', path]
+    if status := programs.wait(programs.spawn(command, container.caller, {})):
+        raise EnrootError(f"{path} exited with return code {status}")
+    container.read_hook_files()

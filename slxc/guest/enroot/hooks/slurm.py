@@ -1,0 +1,57 @@
+"""Stock hooks for MPI and PyTorch under Slurm."""
+
+from slxc.guest.enroot.assembly import Assembly
+
+_PMIX_PARAMETERS = {
+    "PMIX_MCA_ptl": "PMIX_PTL_MODULE",
+    "PMIX_MCA_psec": "PMIX_SECURITY_MODE",
+    "PMIX_MCA_gds": "PMIX_GDS_MODULE",
+}
+
+
+def pass_pmi(container: Assembly) -> None:
+    caller = container.caller
+    if not (caller.get("SLURM_JOB_ID") and caller.get("SLURM_STEP_ID")):
+        return
+    uses_pmix = (caller.get("SLURM_MPI_TYPE") or "pmix").startswith("pmix")
+    prefixes = ("SLURM_", "PMI_", "PMIX_") if uses_pmix else ("SLURM_", "PMI_")
+    container.variables += [pair for pair in caller.items() if pair[0].startswith(prefixes)]
+    if not uses_pmix:
+        return
+    for parameter, source in _PMIX_PARAMETERS.items():
+        if caller.get(source) and not caller.get(parameter):
+            container.variables.append((parameter, caller[source]))
+    if folder := caller.get("PMIX_SERVER_TMPDIR"):
+        container.mount(folder, folder, "x-create=dir,rbind,rw,nosuid,nodev,noexec,private,nofail")
+
+
+def set_up_pytorch(container: Assembly) -> None:
+    if not container.has("PYTORCH_VERSION"):
+        return
+    get = container.caller.get
+
+    def number(name: str) -> int:
+        return int(text) if (text := get(name, "")).isdecimal() else 0
+
+    job = number("SLURM_JOB_ID")
+    shares_nodes = number("SLURM_STEP_NUM_TASKS") > number("SLURM_STEP_NUM_NODES")
+    wanted = {
+        "MASTER_ADDR": first_host(get("SLURM_STEP_NODELIST", "")),
+        "MASTER_PORT": str(61000 + job % 4536) if job else "",
+        "WORLD_SIZE": get("SLURM_NTASKS"),
+        "RANK": get("SLURM_PROCID"),
+        "LOCAL_RANK": get("SLURM_LOCALID"),
+        "OMP_NUM_THREADS": "1" if shares_nodes else "",
+    }
+    for name, value in wanted.items():
+        if value and not container.has(name):
+            container.variables.append((name, value))
+
+
+def first_host(hostlist: str) -> str:
+    """Without scontrol, which may not be on the daemon's PATH."""
+    text, *bracketed = hostlist.split("[")
+    for piece in bracketed:
+        ranges, _, rest = piece.partition("]")
+        text += ranges.split(",")[0].split("-")[0] + rest
+    return text.split(",")[0]

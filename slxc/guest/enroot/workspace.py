@@ -1,0 +1,95 @@
+"""Folders and files that appear and vanish whole, whatever races or is killed.
+
+Work on PATH happens in a hidden sibling, under a lock that ends with the worker. So a workspace
+whose lock is free is a dead worker's, and anybody may delete it.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from slxc.guest.enroot import EnrootError, files, programs
+
+_SUFFIX = ".partial"
+
+
+class Workspace:
+    """Entering waits for whoever else works on the same path."""
+
+    def __init__(self, final: str, environ: dict[str, str]) -> None:
+        parent, name = os.path.split(final)
+        self._final, self._environ = final, environ
+        self._folder = f"{parent}/.{name}{_SUFFIX}"
+        self._lock = -1
+        self.path = f"{self._folder}/new"
+        """Where to build. It does not exist yet."""
+
+    def __enter__(self) -> Workspace:
+        while not self._acquire(fcntl.LOCK_EX):
+            pass
+        self._empty()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._empty()
+            os.unlink(f"{self._folder}/lock")
+            os.rmdir(self._folder)
+        except OSError:
+            pass  # the next worker has already moved in
+        finally:
+            os.close(self._lock)
+
+    def scratch(self, name: str) -> str:
+        """Another path on the same filesystem, deleted with the workspace."""
+        return f"{self._folder}/{name}"
+
+    def publish(self) -> None:
+        """Put what was built in place of whatever is there."""
+        if os.path.isdir(self.path):
+            self.discard()
+        os.rename(self.path, self._final)
+
+    def discard(self) -> None:
+        """Take away what is there, at once. It is deleted with the workspace."""
+        if os.path.lexists(self._final):
+            if os.path.isdir(self._final) and not os.access(self._final, os.W_OK):
+                os.chmod(self._final, 0o700)  # moving a folder rewrites its `..`
+            os.rename(self._final, self.scratch("old"))
+
+    def _acquire(self, how: int) -> bool:
+        try:
+            os.mkdir(self._folder, 0o700)
+        except FileExistsError:
+            pass
+        lock = f"{self._folder}/lock"
+        try:
+            self._lock = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        except FileNotFoundError:
+            return False
+        try:
+            fcntl.flock(self._lock, how)
+            if files.is_same(self._lock, lock):
+                return True
+        except BlockingIOError:
+            pass
+        os.close(self._lock)
+        return False
+
+    def _empty(self) -> None:
+        for name in os.listdir(self._folder):
+            if name != "lock":
+                programs.delete_tree(self.scratch(name), self._environ)
+
+
+def sweep(parent: str, environ: dict[str, str]) -> None:
+    """Delete the workspaces that killed workers left in a folder."""
+    for name in os.listdir(parent):
+        if name.startswith(".") and name.endswith(_SUFFIX):
+            workspace = Workspace(f"{parent}/{name[1 : -len(_SUFFIX)]}", environ)
+            try:
+                if workspace._acquire(fcntl.LOCK_EX | fcntl.LOCK_NB):
+                    workspace.__exit__()
+            except (OSError, EnrootError):
+                pass  # somebody else's, and no reason to fail our own work

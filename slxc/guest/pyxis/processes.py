@@ -1,0 +1,64 @@
+"""pyxis's child processes."""
+
+from __future__ import annotations
+
+import os
+
+from slxc.guest.enroot import files, programs
+from slxc.guest.spank import SpankError
+from slxc.guest.spank.bridge import describe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+ANCHOR_COMMAND = ["sh", "-c", "kill -STOP $$ ; exit 0"]
+"""The anchor stops inside the new container, so that tasks can take its namespaces."""
+
+_BEYOND_ANY_DESCRIPTOR = 2**31 - 1
+
+
+def close_descriptors(keep: int = 2) -> None:
+    """All but the standard ones and `keep`."""
+    os.closerange(3, keep)
+    os.closerange(keep + 1, _BEYOND_ANY_DESCRIPTOR)
+
+
+def run_logged(command: list[str], environ: dict[str, str]) -> tuple[int, str]:
+    """A program's status, and its output and errors as one text."""
+    log = files.in_memory()
+    with open(os.devnull, "rb") as nothing, open(log, "rb"):
+        status = programs.wait(
+            programs.spawn(command, environ, {0: nothing.fileno(), 1: log, 2: log})
+        )
+        return status, files.contents(log)
+
+
+def as_user(uid: int, gid: int, groups: list[int], work: Callable[[], None]) -> None:
+    """Do `work` in a child that has given up root for good. Its failure is raised here."""
+    report = files.in_memory()
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            close_descriptors(keep=report)
+            _become(uid, gid, groups)
+            work()
+            status = 0
+        except BaseException as error:
+            os.write(report, os.fsencode(describe(error)))
+        finally:
+            os._exit(status)
+    status, message = programs.wait(child), files.contents(report)
+    os.close(report)
+    if status != 0:
+        raise SpankError(message or f"child {child} terminated with signal {-status}")
+
+
+def _become(uid: int, gid: int, groups: list[int]) -> None:
+    try:
+        files.write("/proc/self/oom_score_adj", "0")  # slurmstepd's immunity is not the user's
+    except OSError:
+        pass
+    os.setgroups(groups)
+    os.setresgid(gid, gid, gid)
+    os.setresuid(uid, uid, uid)

@@ -1,0 +1,64 @@
+"""pyxis's folder on the node. Root works in it, so nothing there is taken on trust."""
+
+import os
+import stat
+
+from slxc.guest.spank import SpankError
+
+# enroot works out its default paths from these.
+_PATH_VARIABLES = ("HOME", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
+
+
+def make_runtime_path(path: str) -> None:
+    _make_folder(path, 0o755, 0, 0, "slurmd: ")
+
+
+def make_user_folder(runtime_path: str, uid: int, gid: int) -> None:
+    _make_folder(f"{runtime_path}/{uid}", 0o700, uid, gid, "")
+
+
+def note_job(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
+    """Tell the epilog, which lacks the job's environment, where this step's containers are."""
+    entries = [f"{name}={environ[name]}\0" for name in _PATH_VARIABLES if name in environ]
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+    with open(os.open(_job_note(runtime_path, job_id), flags, 0o600), "wb") as note:
+        note.write(os.fsencode("".join(["step=\0", *entries, "\0"])))
+
+
+def take_job_notes(runtime_path: str, job_id: int) -> list[dict[str, str]]:
+    """The distinct path variables of the job's container steps on this node."""
+    path = _job_note(runtime_path, job_id)
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as note:
+            steps = os.fsdecode(note.read()).split("\0\0")[:-1]
+    except FileNotFoundError:
+        return []
+    os.unlink(path)
+    return [dict(entry.split("=", 1) for entry in step.split("\0")[1:]) for step in set(steps)]
+
+
+def _job_note(runtime_path: str, job_id: int) -> str:
+    return f"{runtime_path}/job-{job_id}.{os.uname().nodename}"
+
+
+def _make_folder(path: str, mode: int, uid: int, gid: int, prefix: str) -> None:
+    try:
+        try:
+            os.mkdir(path, mode)
+        except FileExistsError:
+            pass
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | (os.O_NOFOLLOW if uid else 0))
+    except OSError as error:
+        raise SpankError(f"{prefix}couldn't mkdir {path}: {error.strerror}") from None
+    try:
+        found = os.fstat(folder)
+        if found.st_uid not in (0, uid):
+            raise SpankError(f"{prefix}{path} belongs to uid {found.st_uid}; remove it")
+        if (found.st_uid, stat.S_IMODE(found.st_mode)) != (
+            uid,
+            mode,
+        ) and not found.st_mode & stat.S_ISVTX:
+            os.fchmod(folder, mode)
+            os.fchown(folder, uid, gid)
+    finally:
+        os.close(folder)

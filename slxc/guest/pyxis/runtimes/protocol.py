@@ -1,0 +1,44 @@
+"""What pyxis asks of a container runtime. Only type checkers import this."""
+
+from typing import Protocol
+
+from slxc.guest.pyxis.mounts import Mount
+
+
+class Runtime(Protocol):
+    """Every method runs as the job's user."""
+
+    held: list[int]
+    """Descriptors that must stay open for as long as the step's container lives."""
+
+    def names(self) -> list[str]: ...
+
+    def processes(self, name: str) -> list[int] | None:
+        """Those that run in the container, or None if there is no such container."""
+
+    def origin(self, name: str) -> str:
+        """The image that the container was made from, if that is known."""
+
+    def create(
+        self, name: str, image: str, origin: str, *, replace: bool, disposable: bool
+    ) -> bool:
+        """Make a container from a file or a URI. False if another step has just made it.
+
+        A disposable container need not be a plain folder.
+        """
+
+    def start(
+        self, target: str, mounts: list[Mount], variables: list[str], *, entrypoint: bool, log: int
+    ) -> int:
+        """Start the anchor in a container or an image file, with its output going to `log`.
+
+        Returns the id of a child process, which stops itself once it is inside.
+        """
+
+    def export(self, name: str, path: str) -> None: ...
+
+    def remove(self, name: str) -> None:
+        """It is no error if the container is not there."""
+
+    def tidy(self) -> None:
+        """Delete the step's scratch files."""

@@ -1,0 +1,87 @@
+"""A step that has a container, from slurmstepd's start to its last task's end."""
+
+from __future__ import annotations
+
+import sys
+
+from slxc.guest.pyxis import entry, importer, runtime_path, saving
+from slxc.guest.pyxis.config import Config
+from slxc.guest.pyxis.meeting import Meeting
+from slxc.guest.pyxis.options import Options
+from slxc.guest.pyxis.processes import as_user
+from slxc.guest.pyxis.request import Request
+from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
+from slxc.guest.pyxis.setup import Setup
+from slxc.guest.spank import Spank, SpankError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class ContainerStep:
+    def __init__(self, spank: Spank, options: Options, config: Config) -> None:
+        """In slurmstepd, as root."""
+        self._request = Request(spank, options, config)
+        self._meeting = Meeting()
+        self._tasks = self._running_tasks = spank.local_task_count
+        runtime_path.make_user_folder(config.runtime_path, spank.uid, spank.gid)
+        if config.container_scope == "job":
+            runtime_path.note_job(config.runtime_path, spank.job_id, spank.environ())
+
+    def enter(self, spank: Spank) -> None:
+        """In each task, as the user. Work done here is charged to the job."""
+        setup = Setup(spank, self._request)
+        try:
+            doorway = self._meeting.once(setup.run)
+            # From here on an import would read the image's files.
+            sys.path.clear()
+            entry.enter(spank, doorway, self._request.options)
+            self._meeting.count_entry()
+        finally:
+            setup.dismiss_anchor()
+
+    def task_ended(self, spank: Spank) -> None:
+        """In slurmstepd, as root. Slurm reports the last task's end only once this returns."""
+        self._running_tasks -= 1
+        if self._running_tasks:
+            return
+        self._meeting.close()
+        request, options = self._request, self._request.options
+        self._environ = request.runtime_environ(spank.environ())
+        has_run = self._meeting.entries == self._tasks
+
+        if request.writes_save and has_run and self._attempt(spank, self._save):
+            spank.notice(f"exported container {request.name} to {options.save}")
+        if request.uses_importer:
+            self._attempt(spank, lambda: importer.release(request.config.importer, self._environ))
+        if not options.name:
+            spank.info(f"removing container filesystem: {request.name}")
+        if not (options.name and has_run):
+            self._attempt(spank, self._clean_up)
+
+    def _attempt(self, spank: Spank, work: Callable[[], None]) -> bool:
+        try:
+            as_user(self._request.uid, self._request.gid, self._request.groups, work)
+        except SpankError as error:
+            spank.error(str(error))
+            return False
+        return True
+
+    def _save(self) -> None:
+        request = self._request
+        target = saving.target_of(request.options.save, self._environ)
+        try:
+            choose_runtime(self._environ, request.config, request.uid).export(request.name, target)
+        except FAILURES as error:
+            raise failure(f"failed to export container {request.name} to {target}", error) from None
+
+    def _clean_up(self) -> None:
+        request = self._request
+        runtime = choose_runtime(self._environ, request.config, request.uid)
+        try:
+            runtime.tidy()
+            if not request.options.name:
+                runtime.remove(request.name)
+        except FAILURES as error:
+            raise failure(f"failed to remove container {request.name}", error) from None
