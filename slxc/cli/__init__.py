@@ -1,0 +1,5 @@
+"""The `slxc` command. It parses, calls the API and prints."""
+
+from slxc.cli.app import main
+
+__all__ = ["main"]

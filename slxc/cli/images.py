@@ -1,0 +1,54 @@
+"""Commands about images and caches."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from slxc import imaging
+from slxc.backends import connect
+from slxc.cli.options import Json
+from slxc.cli.output import print_json, print_table, shown_progress
+from slxc.cluster import images
+
+app = Typer(help="Build and list images.", no_args_is_help=True)
+
+
+@app.command()
+def build(
+    names: Annotated[list[str] | None, Argument(help="Recipes. Default: all.")] = None,
+) -> None:
+    """Build images that are not in the cache, and print their paths."""
+    for recipe in [imaging.load_recipe(name) for name in names or []] or imaging.all_recipes():
+        with shown_progress() as progress:
+            path = imaging.build(recipe, progress)
+        print(path)
+
+
+@app.command("list")
+@app.command("ls", hidden=True)
+def list_(json: Json = False) -> None:
+    """List the recipes, and which of them are built."""
+    found = list(images.image_statuses(connect()))
+    if json:
+        print_json([asdict(each) for each in found])
+        return
+    rows = [
+        (
+            each.name,
+            each.digest,
+            "no" if each.size is None else f"{each.size >> 20} MiB",
+            "yes" if each.in_engine else "no",
+            each.description,
+        )
+        for each in found
+    ]
+    print_table(["NAME", "DIGEST", "CACHED", "IN ENGINE", "DESCRIPTION"], rows)
+
+
+def prune(
+    everything: Annotated[bool, Option("--all", help="Also the current images.")] = False,
+) -> None:
+    """Free caches: outdated images and plugin builds. What a cluster uses stays."""
+    removed = list(images.prune(connect(), everything=everything))
+    print("\n".join(f"Removed {each}" for each in removed) or "Nothing to remove")

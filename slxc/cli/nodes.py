@@ -1,0 +1,95 @@
+"""Commands that reach into nodes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from slxc.cli.options import Name, NodeName, User
+from slxc.cli.terminal import run_attached
+from slxc.cluster import attach
+from slxc.cluster import logs as daemon_logs
+from slxc.errors import SlxcError
+from slxc.slurm import DEFAULT_USER
+from slxc.spec import CONTROLLER
+
+
+def exec_(
+    command: Annotated[list[str], Argument(metavar="COMMAND...")],
+    name: Name = None,
+    node: NodeName = CONTROLLER,
+    user: User = DEFAULT_USER,
+    workdir: Annotated[str | None, Option(help="Default: the user's home.")] = None,
+    env: Annotated[
+        list[str] | None, Option(metavar="K=V", help="A variable to set. K alone passes yours.")
+    ] = None,
+    tty: Annotated[bool, Option("--tty", "-t", help="Give the command a terminal.")] = False,
+) -> None:
+    """Run a command on a node. Its input, output and exit status pass through untouched."""
+    variables = dict(map(_variable, env or []))
+    target = attach(name).node(node)
+    raise Exit(run_attached(target, command, user=user, workdir=workdir, env=variables, tty=tty))
+
+
+def shell(name: Name = None, node: NodeName = CONTROLLER, user: User = DEFAULT_USER) -> None:
+    """Open a login shell on a node."""
+    target = attach(name).node(node)
+    raise Exit(run_attached(target, ["bash", "--login"], user=user, tty=sys.stdin.isatty()))
+
+
+def cp(
+    paths: Annotated[list[str], Argument(metavar="SOURCE... TARGET")],
+    name: Name = None,
+) -> None:
+    """Copy files or folders in or out. NODE:PATH is in a node, and :PATH is on ctl."""
+    *sources, (target_node, target) = map(_place, paths)
+    if not sources or any((node is None) == (target_node is None) for node, _ in sources):
+        raise SlxcError(
+            "cp copies between this host and a node",
+            cure="Write exactly one side as NODE:PATH: slxc cp job.sh ctl:/shared/",
+        )
+    cluster = attach(name)
+    # As with cp, several sources need a folder.
+    target += "/" if len(sources) > 1 and target else ""
+    for source_node, source in sources:
+        if source_node is None:
+            cluster.node(target_node or CONTROLLER).put(source, target)
+        else:
+            cluster.node(source_node or CONTROLLER).get(source, target)
+
+
+def logs(
+    daemon: Annotated[
+        str | None, Argument(help="slurmctld, slurmd, munged or syslog. Default: all.")
+    ] = None,
+    name: Name = None,
+    node: Annotated[str | None, Option(help="Default: all.")] = None,
+    follow: Annotated[bool, Option("--follow", "-f", help="Keep printing new lines.")] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Collect them as FOLDER/NODE/DAEMON.log.")
+    ] = None,
+) -> None:
+    """Print, follow or collect the daemons' logs."""
+    if follow and output:
+        raise SlxcError("--follow and --output cannot be combined")
+    chosen = daemon_logs.choose(attach(name), node, daemon)
+    if output:
+        daemon_logs.collect(chosen, output)
+        print(f"Wrote {len(chosen)} logs to {output}")
+        return
+    for log, line in (daemon_logs.follow if follow else daemon_logs.lines)(chosen):
+        print(f"{log.node.name} {log.daemon}: {line}" if len(chosen) > 1 else line, flush=follow)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals and name not in os.environ:
+        raise SlxcError(f"--env {name}: no such variable is set", cure=f"Write {name}=VALUE.")
+    return name, value if equals else os.environ[name]
+
+
+def _place(text: str) -> tuple[str | None, str]:
+    node, colon, path = text.partition(":")
+    return (node, path) if colon and "/" not in node else (None, text)

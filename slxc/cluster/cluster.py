@@ -1,0 +1,48 @@
+"""A running cluster."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from slxc.backends import Backend
+from slxc.cluster.node import Node
+from slxc.errors import SlxcError, suggest
+from slxc.slurm import SlurmClient
+from slxc.spec import CONTROLLER
+
+
+class Cluster(SlurmClient):
+    """Made by `up` or `attach`. Leaving its `with` block removes it."""
+
+    def __init__(self, backend: Backend, name: str, hostnames: Iterable[str]) -> None:
+        self._backend = backend
+        self._nodes = {hostname: Node(backend, name, hostname) for hostname in hostnames}
+        self.name = name
+        super().__init__(self.controller._start)
+
+    def __repr__(self) -> str:
+        return f"<Cluster {self.name}>"
+
+    @property
+    def controller(self) -> Node:
+        """`ctl`, which is also the login node."""
+        return self._nodes[CONTROLLER]
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The controller, then the compute nodes."""
+        return list(self._nodes.values())
+
+    def node(self, name: str) -> Node:
+        if name not in self._nodes:
+            raise SlxcError(f"{self.name} has no node {name!r}", cure=suggest(name, self._nodes))
+        return self._nodes[name]
+
+    def down(self) -> None:
+        """Remove everything that the cluster owns, its homes and shared files included."""
+        self._backend.remove(self.name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()

@@ -1,0 +1,38 @@
+"""The daemons that a node's init supervises. images/node has the other half of this."""
+
+from slxc.spec import CONTROLLER
+
+LOGS = {
+    "slurmctld": "/var/log/slurm/slurmctld.log",
+    "slurmd": "/var/log/slurm/slurmd.log",
+    "munged": "/var/log/munge/munged.log",
+    "syslog": "/var/log/syslog",
+}
+FAILURES_COMMAND = ["sh", "-c", "cat /run/slxc/failed/* 2>/dev/null || true"]
+NODE_STATES_COMMAND = ["/usr/libexec/slxc/node-states"]
+
+
+def daemons_of(node: str) -> tuple[str, ...]:
+    return ("slurmctld" if node == CONTROLLER else "slurmd", "munged", "syslog")
+
+
+def init_command(node: str) -> tuple[str, ...]:
+    return ("/usr/bin/tini", "--", "/usr/sbin/slxc-init", *daemons_of(node))
+
+
+def stop_command(daemon: str) -> list[str]:
+    # force-stop exits 1 when it had to kill, which is a stop all the same.
+    script = 'sv -w 5 force-stop "$1" || sv -w 5 stop "$1"'
+    return ["sh", "-c", script, "stop", f"/run/slxc/service/{daemon}"]
+
+
+def start_command(daemon: str) -> list[str]:
+    script = 'rm -f "/run/slxc/failed/$1" && sv up "/run/slxc/service/$1"'
+    return ["sh", "-c", script, "start", daemon]
+
+
+def probe_command(daemon: str) -> list[str]:
+    """Succeeds once the daemon takes requests."""
+    listens = 'ss -Hlp --tcp | grep -qF "\\"$1\\""'
+    script = {"munged": "munge --no-input", "syslog": "ss -Hxa | grep -q /dev/log"}
+    return ["sh", "-c", script.get(daemon, listens), "probe", daemon]

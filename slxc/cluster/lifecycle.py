@@ -1,0 +1,80 @@
+"""up, attach and down."""
+
+import os
+from contextlib import suppress
+
+from slxc.backends import Backend, ClusterState, connect
+from slxc.cache import locked
+from slxc.cluster.cluster import Cluster
+from slxc.cluster.guest_software import BUILDER, guest_software
+from slxc.cluster.images import ensure_node_image
+from slxc.cluster.provision import start_nodes
+from slxc.cluster.readiness import wait_until_ready
+from slxc.cluster.record import hostnames_of, record_of, refuse_changes
+from slxc.errors import SlxcError
+from slxc.progress import Progress
+from slxc.spec import ClusterSpec, cluster_name, load_spec
+
+
+def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
+    """Create a cluster, or start what is missing of it, and return once a job has run on it.
+
+    A new cluster that fails to start is removed, unless `keep` is true.
+    """
+    return bring_up(connect(), spec or load_spec(), Progress(), keep=keep)
+
+
+def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: bool) -> Cluster:
+    if os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false"):
+        spec = spec.model_copy(update={"internet": False})
+    record = record_of(spec)
+    cluster = Cluster(backend, spec.name, spec.hostnames)
+
+    with locked(f"cluster-{spec.name}", progress):
+        if found := backend.clusters().get(spec.name):
+            refuse_changes(found, record)
+            backend.remove(spec.name, BUILDER)
+        existing = (
+            {name: state for name, state in found.nodes.items() if name != BUILDER} if found else {}
+        )
+        image = ensure_node_image(backend, progress)
+        try:
+            subnet = (found and found.subnet) or backend.create_network(
+                spec.name, record, internet=spec.internet
+            )
+            software = guest_software(backend, spec, image, progress)
+            progress.step(f"Starting {len(spec.hostnames)} nodes")
+            start_nodes(backend, spec, image, subnet, software, existing)
+            progress.step("Running a first job")
+            wait_until_ready(cluster, needs_user_namespaces=spec.pyxis.source != "none")
+        except BaseException:
+            if not (found or keep):
+                progress.step("Removing the unfinished cluster")
+                with suppress(SlxcError):  # the first error says more
+                    cluster.down()
+            raise
+    return cluster
+
+
+def attach(name: str | None = None) -> Cluster:
+    """An existing cluster. The name defaults as on the command line."""
+    backend = connect()
+    state = find(backend, cluster_name(name))
+    return Cluster(backend, state.name, hostnames_of(state))
+
+
+def down(name: str | None = None) -> bool:
+    """Remove everything that a cluster owns, whatever its state. False if there was nothing."""
+    backend, name = connect(), cluster_name(name)
+    with locked(f"cluster-{name}", Progress()):
+        existed = name in backend.clusters()
+        backend.remove(name)
+    return existed
+
+
+def find(backend: Backend, name: str) -> ClusterState:
+    clusters = backend.clusters()
+    if name not in clusters:
+        others = f", or choose with --name from: {', '.join(sorted(clusters))}" if clusters else ""
+        raise SlxcError(f"there is no cluster {name!r}", cure=f"Start it with `slxc up`{others}.")
+    return clusters[name]

@@ -1,0 +1,142 @@
+"""One node of a running cluster."""
+
+import io
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slxc.archive import unpack
+from slxc.backends import Backend, Process
+from slxc.cluster import copying, daemons
+from slxc.cluster.command import RunningCommand
+from slxc.errors import SlxcError, suggest
+from slxc.result import Result
+from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER, complete, words_of
+from slxc.waiting import NotYet, wait_for
+
+if TYPE_CHECKING:
+    from testinfra.host import Host
+
+
+class Node:
+    def __init__(self, backend: Backend, cluster: str, name: str) -> None:
+        self._backend, self._cluster = backend, cluster
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name} of {self._cluster}>"
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        user: str = DEFAULT_USER,
+        workdir: str | None = None,
+        env: Mapping[str, str] | None = None,
+        input: str | bytes = b"",
+        timeout: float | None = DEFAULT_TIMEOUT,
+        check: bool = True,
+    ) -> Result:
+        """Run a command outside Slurm. A failure raises CommandError unless `check` is false."""
+        running = self._start(command, user=user, workdir=workdir, env=env)
+        return complete(running, input, timeout, check)
+
+    @cached_property
+    def host(self) -> "Host":
+        """The node as a testinfra host, whose commands run as root."""
+        from slxc.cluster.testinfra_host import host_of
+
+        return host_of(
+            self.name, lambda text: self.run(["sh", "-c", text], user="root", check=False)
+        )
+
+    @property
+    def daemons(self) -> tuple[str, ...]:
+        return daemons.daemons_of(self.name)
+
+    def stop(self) -> None:
+        """Shut the node down. Its disks are kept."""
+        self._backend.set_running(self._cluster, self.name, False)
+
+    def start(self) -> None:
+        """Start a stopped node, and wait until its daemons answer."""
+        self._backend.set_running(self._cluster, self.name, True)
+        for daemon in self.daemons:
+            self._wait_until_answering(daemon)
+
+    def stop_daemon(self, daemon: str) -> None:
+        """Stop a daemon, until `start_daemon` or the node's next start."""
+        self.run(daemons.stop_command(self._known(daemon)), user="root")
+
+    def start_daemon(self, daemon: str) -> None:
+        """Start a stopped daemon, and wait until it answers."""
+        self.run(daemons.start_command(self._known(daemon)), user="root")
+        self._wait_until_answering(daemon)
+
+    def log(self, daemon: str) -> str:
+        """A daemon's whole log. It can be read while the node is stopped."""
+        return self._read(daemons.LOGS[self._known(daemon)]).decode(errors="replace")
+
+    def put(self, source: str | os.PathLike[str], target: str) -> None:
+        """Copy a file or folder from the host, as `cp -r` would."""
+        with copying.archive_for(Path(source), target, self.run) as archive:
+            self._backend.put(self._cluster, self.name, archive)
+
+    def get(self, source: str, target: str | os.PathLike[str]) -> None:
+        """Copy a file or folder to the host, as `cp -r` would."""
+        path = copying.absolute(source)
+        with tempfile.TemporaryFile() as archive:
+            if not self._backend.get(self._cluster, self.name, path, archive):
+                raise SlxcError(f"there is no {path} on {self.name}")
+            copying.extract(archive, os.path.basename(path), os.fspath(target))
+
+    def _start(
+        self,
+        command: Sequence[str],
+        *,
+        user: str,
+        env: Mapping[str, str] | None,
+        workdir: str | None = None,
+        tty: bool = False,
+    ) -> RunningCommand:
+        words = words_of(command)
+        return RunningCommand(
+            self._spawn, self.name, words, user=user, workdir=workdir, env=env or {}, tty=tty
+        )
+
+    def _spawn(self, command: Sequence[str], tty: bool) -> Process:
+        return self._backend.spawn(self._cluster, self.name, command, tty=tty)
+
+    def _read(self, path: str) -> bytes:
+        archive = io.BytesIO()
+        if not self._backend.get(self._cluster, self.name, path, archive):
+            return b""
+        archive.seek(0)
+        content = next(unpack(archive)).content
+        return content if isinstance(content, bytes) else b""
+
+    def _known(self, daemon: str) -> str:
+        if daemon not in self.daemons:
+            raise SlxcError(
+                f"{self.name} has no daemon {daemon!r}", cure=suggest(daemon, self.daemons)
+            )
+        return daemon
+
+    def _raise_if_a_daemon_failed(self) -> None:
+        if last_words := self.run(daemons.FAILURES_COMMAND, user="root").stdout:
+            raise SlxcError(
+                f"a daemon on {self.name} does not start",
+                details=last_words,
+                cure="Check the settings, files and plugins that the lines above mention.",
+            )
+
+    def _wait_until_answering(self, daemon: str) -> None:
+        def answers() -> None:
+            if not self.run(daemons.probe_command(daemon), user="root", check=False).ok:
+                self._raise_if_a_daemon_failed()
+                raise NotYet(f"see `slxc logs --node {self.name} {daemon}`")
+
+        wait_for(f"{daemon} on {self.name}", answers)

@@ -1,0 +1,83 @@
+"""Brings each node into being, with its files, and starts it."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from ipaddress import IPv4Network
+from itertools import islice
+
+from slxc.archive import Entry, entries_of, pack
+from slxc.backends import Backend, NodePlan, NodeState
+from slxc.cluster.daemons import init_command
+from slxc.cluster.node import Node
+from slxc.parallel import in_parallel
+from slxc.render import render_files
+from slxc.spec import CONTROLLER, ClusterSpec
+
+_SHARED_PATHS = ("/home", "/shared")
+_PRIVATE_PATHS = ("/local", "/tmp")
+_CONTROLLER_SHM_MIB = 2048
+_MUNGE_KEY = "/etc/munge/munge.key"
+# The engine mounts its own files over these. A node's init copies ours into them.
+_ENGINE_MANAGED = ("/etc/hosts", "/etc/resolv.conf", "/etc/hostname")
+
+
+def start_nodes(
+    backend: Backend,
+    spec: ClusterSpec,
+    image: str,
+    subnet: IPv4Network,
+    software: list[Entry],
+    existing: Mapping[str, NodeState],
+) -> None:
+    """Does only what `existing` shows to be missing, so it also completes an interrupted start."""
+    after_gateway = map(str, islice(subnet.hosts(), 1, None))
+    addresses = dict(zip(spec.hostnames, after_gateway, strict=False))
+    facts = backend.host_facts()
+    configuration = render_files(
+        spec, addresses, limits_memory=facts.limits_memory, limits_swap=facts.limits_swap
+    )
+    common = [*software, *configuration, _munge_key(backend, spec.name, existing)]
+    has_shared_files = existing.get(CONTROLLER, "new") != "new"
+
+    def start(name: str) -> None:
+        if name not in existing:
+            backend.create_node(spec.name, _plan(spec, name, image, addresses[name]))
+        if existing.get(name, "new") == "new":
+            files = common + _site_files(spec, name, with_shared=not has_shared_files)
+            with pack(map(_redirected, files)) as archive:
+                backend.put(spec.name, name, archive)
+        backend.set_running(spec.name, name, True)
+
+    in_parallel(start, spec.hostnames)
+
+
+def _plan(spec: ClusterSpec, name: str, image: str, address: str) -> NodePlan:
+    shm_mib = _CONTROLLER_SHM_MIB if name == CONTROLLER else spec.compute_nodes[name].memory
+    return NodePlan(
+        name, image, init_command(name), address, _SHARED_PATHS, _PRIVATE_PATHS, shm_mib
+    )
+
+
+def _munge_key(backend: Backend, cluster: str, existing: Mapping[str, NodeState]) -> Entry:
+    started = [Node(backend, cluster, name) for name, state in existing.items() if state != "new"]
+    key = started[0]._read(_MUNGE_KEY) if started else secrets.token_bytes(128)
+    return Entry(_MUNGE_KEY, key, mode=0o400)
+
+
+def _site_files(spec: ClusterSpec, node: str, *, with_shared: bool) -> list[Entry]:
+    """What lands on a shared volume is written once, through the controller."""
+    chosen = []
+    for file in spec.files:
+        goes_here = file.goes_to(node)
+        for entry in entries_of(file.source, file.destination):
+            is_shared = f"/{entry.path.split('/')[1]}" in _SHARED_PATHS
+            if (with_shared and node == CONTROLLER) if is_shared else goes_here:
+                chosen.append(entry)
+    return chosen
+
+
+def _redirected(entry: Entry) -> Entry:
+    if entry.path not in _ENGINE_MANAGED:
+        return entry
+    return replace(entry, path=entry.path.replace("/etc/", "/etc/slxc/engine-managed/"))

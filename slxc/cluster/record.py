@@ -1,0 +1,52 @@
+"""What the engine remembers of the spec that a cluster was made from."""
+
+import json
+from typing import Any
+
+from slxc.archive import digest, entries_of
+from slxc.backends import ClusterState
+from slxc.errors import SlxcError
+from slxc.spec import CONTROLLER, ClusterSpec
+
+
+def record_of(spec: ClusterSpec) -> str:
+    # Without defaults, so that a key added by a later release changes no record.
+    settings = spec.model_dump(mode="json", exclude_defaults=True)
+    contents = {
+        "plugins": [digest(entries_of(each.source, "/")) for each in spec.plugins],
+        "files": [digest(entries_of(each.source, "/")) for each in spec.files],
+    }
+    return json.dumps({"hostnames": spec.hostnames, "settings": settings, "contents": contents})
+
+
+def hostnames_of(state: ClusterState) -> list[str]:
+    check_format(state)
+    return list(json.loads(state.record)["hostnames"]) if state.record else [CONTROLLER]
+
+
+def check_format(state: ClusterState) -> None:
+    if state.is_from_newer_release:
+        raise SlxcError(
+            f"the cluster {state.name} was made by a newer slxc (format {state.format})",
+            cure=f"Upgrade slxc, or remove it with `slxc down --name {state.name}`.",
+        )
+
+
+def refuse_changes(state: ClusterState, record: str) -> None:
+    check_format(state)
+    if not state.record:
+        return
+    old: dict[str, Any] = json.loads(state.record)
+    new: dict[str, Any] = json.loads(record)
+    changed = {
+        key
+        for part in ("settings", "contents")
+        for key in old[part].keys() | new[part].keys()
+        if old[part].get(key) != new[part].get(key)
+    }
+    if changed:
+        raise SlxcError(
+            f"the cluster {state.name} exists, and differs in: {', '.join(sorted(changed))}",
+            cure=f"A cluster cannot be changed. Remove it with `slxc down --name {state.name}`, "
+            "which deletes its homes, or start another with --name.",
+        )

@@ -1,0 +1,46 @@
+"""A job submitted with sbatch."""
+
+import re
+from collections.abc import Mapping
+from textwrap import dedent
+
+from slxc.result import Result
+from slxc.slurm.job import Job
+from slxc.slurm.login import DEFAULT_TIMEOUT, Login
+from slxc.slurm.options import Option, long_options
+
+
+class BatchJob(Job):
+    def __init__(self, login: Login, script: str, options: Mapping[str, Option]) -> None:
+        script = dedent(script).lstrip("\n")
+        script = script if script.startswith("#!") else f"#!/bin/bash\n{script}"
+        self._submission = login.run(["sbatch", "--parsable", *long_options(options)], script)
+        super().__init__(login, int(self._submission.stdout.split(";")[0]))
+
+    def wait(self, *, timeout: float = DEFAULT_TIMEOUT, check: bool = True) -> Result:
+        """Wait for the end. As in Slurm, errors are in stdout unless `error=` named a file.
+
+        A job that Slurm ended has the status of a shell's killed command, 128 plus the signal.
+        """
+        self._wait_until_over(timeout)
+        description = self._description()
+
+        def field(name: str, value: str = r"\S*") -> str:
+            found = re.search(rf"^\s*(?:.* )?{name}=({value})", description, re.MULTILINE)
+            return found[1] if found else ""
+
+        status, signal = map(int, field("ExitCode").split(":"))
+        stdout, stderr = field("StdOut", ".*"), field("StdErr", ".*")
+        result = Result(
+            self._submission.command,
+            field("BatchHost") or self._submission.node,
+            self._login.user,
+            status or (128 + signal if signal else int(field("JobState") != "COMPLETED")),
+            self._read(stdout),
+            self._read(stderr) if stderr != stdout else b"",
+        )
+        return result.check() if check else result
+
+    def _read(self, path: str) -> bytes:
+        """Empty if the job never started, or wrote to a place that only its node has."""
+        return self._login.run(["cat", "--", path], check=False).stdout_bytes

@@ -1,0 +1,60 @@
+"""What batch jobs and allocations have in common."""
+
+from slxc.errors import SlxcError
+from slxc.slurm.login import DEFAULT_TIMEOUT, Login
+from slxc.waiting import NotYet, wait_for
+
+_FINAL_STATES = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
+
+
+class Job:
+    def __init__(self, login: Login, id: int) -> None:
+        self._login = login
+        self.id = id
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id} of {self._login.user}>"
+
+    @property
+    def state(self) -> str:
+        """As squeue spells it: PENDING, RUNNING, COMPLETED and so on."""
+        return self._states()[0]
+
+    def wait_until_running(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        def runs() -> None:
+            if (state := self.state) in _FINAL_STATES:
+                raise SlxcError(f"job {self.id} is already {state}")
+            if state != "RUNNING":
+                raise NotYet(self._description())
+
+        wait_for(f"job {self.id} to run", runs, timeout=timeout)
+
+    def cancel(self) -> None:
+        """Cancel the job, and wait until its nodes have run their epilogs."""
+        self._login.run(["scancel", "--quiet", str(self.id)])
+        self._wait_until_over(DEFAULT_TIMEOUT)
+
+    def _wait_until_over(self, timeout: float) -> None:
+        def is_over() -> None:
+            if not _FINAL_STATES.issuperset(self._states()):
+                raise NotYet(self._description())
+
+        wait_for(f"job {self.id} to end", is_over, timeout=timeout)
+
+    def _states(self) -> list[str]:
+        """One for each task of a job array."""
+        command = ["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={self.id}"]
+        return self._login.run(command).stdout.split()
+
+    def _description(self) -> str:
+        return self._login.run(["scontrol", "show", "job", str(self.id)]).stdout
