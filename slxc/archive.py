@@ -108,6 +108,6 @@ def digest(entries: Iterable[Entry], *facts: str) -> str:
     total = hashlib.sha256(repr(facts).encode())
     for entry in entries:
         with entry.open() as content:
-            content_hash = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+            content_hash = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         total.update(repr((entry.path, entry.link, entry.mode, content_hash)).encode())
     return total.hexdigest()[:16]

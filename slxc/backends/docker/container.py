@@ -42,7 +42,7 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
         (network,) = (each["Name"] for each in api.networks(filters=labels.matching(cluster)))
         host_config["NetworkMode"] = network
         endpoint = api.create_endpoint_config(ipv4_address=plan.address)
-        networking = api.create_networking_config({network: endpoint})
+        networking = {"EndpointsConfig": {network: endpoint}}
 
     created = api.create_container(
         reference(plan.image),

@@ -21,11 +21,7 @@ class Pyxis(Plugin):
     def init(self, spank: Spank) -> None:
         if spank.context == "slurmd":
             _start_slurmd(spank)
-        elif (
-            spank.context == "local"
-            or Config(spank.args).sbatch_support
-            or spank.context == "remote"
-        ):
+        elif spank.context != "allocator" or Config(spank.args).sbatch_support:
             self._offer_options(spank)
 
     def init_post_opt(self, spank: Spank) -> None:

@@ -22,7 +22,7 @@ def let_apt_stay_root(container: Assembly) -> None:
 
 
 def show_own_cgroups(container: Assembly) -> None:
-    hierarchies = {}
+    hierarchies: dict[str, tuple[str, str]] = {}
     for line in files.read("/proc/self/mountinfo").splitlines():
         mount, _, filesystem = line.partition(" - ")
         if filesystem.startswith("cgroup"):
