@@ -97,7 +97,7 @@ def unpack(packed: IO[bytes]) -> Iterator[Entry]:
                 f"/{header.name}",
                 content.read() if content else None,
                 header.linkname if header.issym() else None,
-                header.mode,
+                stat.S_IMODE(header.mode),
                 header.uid,
                 header.gid,
             )

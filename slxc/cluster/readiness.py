@@ -1,5 +1,6 @@
 """Ready means that every node is in service and a step has run as an ordinary user."""
 
+import shlex
 import time
 from dataclasses import dataclass
 
@@ -101,9 +102,10 @@ def _user_namespace_cure(cluster: Cluster) -> str:
 
 
 def apparmor_cure() -> str:
+    profile = shlex.quote(str(paths.IMAGES / "slxc-node.apparmor"))
     return (
         "AppArmor restricts them on this host. Install slxc's profile, then run `slxc up` again:\n"
-        f"  sudo install -m 644 '{paths.IMAGES}/slxc-node.apparmor' /etc/apparmor.d/slxc-node\n"
+        f"  sudo install -m 644 {profile} /etc/apparmor.d/slxc-node\n"
         "  sudo apparmor_parser -r /etc/apparmor.d/slxc-node"
     )
 

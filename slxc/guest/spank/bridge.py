@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # In slurmstepd, failing one of these leaves srun exiting 0, or drains the node.
 _BEFORE_TASKS = ("init", "init_post_opt", "user_init", "task_init_privileged")
+_OUR_PACKAGES = ("slxc.guest", "slxc.guest.spank")
 
 
 class _Loaded:
@@ -92,6 +93,6 @@ def describe(error: BaseException) -> str:
     except ImportError:  # inside a container, where the host's modules are out of reach
         return repr(error)
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename == __file__:
+    while frames and frames.tb_frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

@@ -1,0 +1,112 @@
+"""The cluster itself: real daemons, real limits."""
+
+import pytest
+
+from slxc import CommandError, SlxcError
+from slxc.waiting import NotYet, wait_for
+
+FILL = "import sys; bytes([1]) * (int(sys.argv[1]) << 20)"
+
+
+def test_tasks_spread_over_nodes(cluster):
+    hosts = cluster.srun(["hostname"], nodes=2, ntasks_per_node=2).stdout.split()
+    assert sorted(hosts) == ["cn1", "cn1", "cn2", "cn2"]
+
+
+def test_users_groups_and_sudo(cluster):
+    script = ["sh", "-c", "id -gn; sudo id -un"]
+    seen = [cluster.srun(script, user=user).stdout.split() for user in ("user1", "user2", "user3")]
+    assert seen == [["group1", "root"], ["group1", "root"], ["group2", "root"]]
+
+
+def test_home_and_shared_are_shared_and_the_rest_is_private(cluster, name):
+    paths = [f"{folder}/{name}" for folder in ("/home/user1", "/shared", "/local", "/tmp")]
+    cluster.srun(["touch", *paths], nodelist="cn1")
+    assert [cluster.node("cn2").host.file(path).exists for path in paths] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert cluster.srun(["findmnt", "-no", "SIZE", "/dev/shm"]).stdout.strip() == "2G"
+
+
+def test_memory_limit_is_enforced(cluster):
+    assert cluster.srun(["python3", "-c", FILL, "16"], mem="64M").ok
+    too_much = cluster.srun(["python3", "-c", FILL, "256"], mem="64M", check=False)
+    assert not too_much.ok
+    assert "Out Of Memory" in too_much.stderr or "Killed" in too_much.stderr
+
+
+def test_no_cgroup_outlives_its_job(cluster, image, hold):
+    def job_cgroups():
+        return cluster.node("cn1").host.check_output(
+            "find /sys/fs/cgroup -type d -name 'job_*' || :"
+        )
+
+    def all_are_gone():
+        if left := job_cgroups():
+            raise NotYet(left)
+
+    with cluster.salloc(nodelist="cn1") as job:
+        job.srun(
+            ["sh", "-c", "setsid sleep 600 </dev/null >/dev/null 2>&1 &"], container_image=image
+        )
+    cancelled = hold(f"--container-image={image}")
+    assert f"job_{cancelled.id}" in job_cgroups()
+    cancelled.cancel()
+
+    wait_for("the jobs' cgroups to go", all_are_gone, timeout=20)
+    assert not cluster.node("cn1").host.process.filter(comm="sleep")
+
+
+def test_batch_job_gives_its_output_and_status(cluster, name):
+    job = cluster.sbatch(
+        """
+        #!/bin/sh
+        #SBATCH --nodes=2
+        echo "$SLURM_JOB_NODELIST"
+        echo trouble >&2
+        exit 3
+        """,
+        error=f"{name} %j.err",
+    )
+    result = job.wait(check=False)
+    assert (result.stdout, result.stderr, result.returncode) == ("cn[1-2]\n", "trouble\n", 3)
+    assert job.state == "FAILED"
+
+
+def test_impossible_allocation_is_an_error(cluster):
+    with pytest.raises(CommandError, match="Memory specification can not be satisfied"):
+        cluster.salloc(mem="1T")
+
+
+def test_step_that_takes_too_long_is_given_up(cluster):
+    with pytest.raises(SlxcError, match="timed out after 2 s: srun"):
+        cluster.srun(["sleep", "600"], nodes=2, exclusive=True, timeout=2)
+    assert cluster.srun(["true"], nodes=2, exclusive=True).ok
+
+
+def test_daemon_stops_and_starts(cluster):
+    node = cluster.node("cn1")
+    node.stop_daemon("slurmd")
+    try:
+        assert not node.host.process.filter(comm="slurmd")
+    finally:
+        node.start_daemon("slurmd")
+    assert cluster.srun(["hostname"], nodelist="cn1").stdout == "cn1\n"
+
+
+def test_node_stops_and_starts_with_its_disks(cluster, image, name):
+    cluster.srun(["touch", "/marker"], nodelist="cn2", container_image=image, container_name=name)
+    node = cluster.node("cn2")
+    node.stop()
+    try:
+        with pytest.raises(SlxcError, match="cn2 is not running"):
+            node.run(["true"])
+        assert "slurmd version" in node.log("slurmd")
+    finally:
+        node.start()
+    assert (
+        cluster.srun(["ls", "/marker"], nodelist="cn2", container_name=name).stdout == "/marker\n"
+    )

@@ -1,0 +1,70 @@
+"""What goes wrong before any node starts."""
+
+import os
+import subprocess
+
+import pytest
+
+
+def test_mistyped_key(slxc):
+    (slxc.folder / "cluster.toml").write_text("[[nodes]]\nmemroy = '1G'\n")
+    assert slxc.error("up") == (
+        "error: cannot use cluster.toml\n"
+        "  line 2: nodes.memroy: unknown key. Did you mean `memory`?\n"
+    )
+
+
+def test_missing_file(slxc):
+    assert "cannot read gone.toml: No such file or directory" in slxc.error("up", "-f", "gone.toml")
+
+
+def test_missing_engine(slxc):
+    message = slxc.error("up", env={"DOCKER_HOST": f"unix://{slxc.folder}/none"})
+    assert f"no Docker engine answers at unix://{slxc.folder}/none" in message
+    assert "make setup" in message
+
+
+def test_unknown_context_is_not_taken_for_the_default(slxc):
+    message = slxc.error("ls", env={"DOCKER_CONTEXT": "typo", "DOCKER_HOST": ""})
+    assert "there is no Docker context 'typo'" in message
+
+
+def test_missing_host_tool(slxc):
+    env = {"PATH": str(slxc.folder), "SLXC_CACHE_DIR": str(slxc.folder)}
+    message = slxc.error("image", "build", "debian", env=env)
+    assert "sudo apt-get install mmdebstrap squashfs-tools-ng" in message
+
+
+def test_unknown_recipe(slxc):
+    assert "Did you mean `debian`?" in slxc.error("image", "build", "debain")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "cause"),
+    [("true", "not enough disk space"), ("mount -o remount,nr_inodes=2 .", "No space left")],
+)
+def test_full_disk(slxc, prepare, cause):
+    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    if subprocess.run([*unshare, "true"]).returncode != 0:
+        pytest.skip("this user may not make a mount namespace to hold a small disk")
+    script = f'mount -t tmpfs -o size=1m small "$PWD" && cd "$PWD" && {prepare} && exec "$@"'
+    program, slxc.program = slxc.program, unshare[0]
+    command = [*unshare[1:], "sh", "-c", script, "sh", program, "image", "build"]
+    message = slxc.error(*command, env={"SLXC_CACHE_DIR": str(slxc.folder)})
+    assert cause in message
+    assert "Free some space" in message
+
+
+@pytest.mark.parametrize("command", ["up", "down", "status", "init"])
+def test_name_with_shell_characters_is_refused(slxc, command):
+    assert "cannot name a cluster" in slxc.error(command, "--name", "a$(touch x);b")
+    assert not list(slxc.folder.iterdir())
+
+
+def test_init_keeps_an_existing_file_unless_forced(slxc):
+    file = slxc.folder / "cluster.toml"
+    file.write_text("mine")
+    assert "--force" in slxc.error("init")
+    assert file.read_text() == "mine"
+    slxc("init", "--force", "--name", "lab")
+    assert 'name = "lab"' in file.read_text()

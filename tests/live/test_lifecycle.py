@@ -1,0 +1,163 @@
+"""up and down, also when things go wrong."""
+
+import json
+import shlex
+import signal
+
+import pytest
+
+import slxc as api
+from slxc.backends import connect
+from slxc.cluster.images import ensure_node_image
+from slxc.cluster.readiness import apparmor_cure
+from slxc.progress import Progress
+from slxc.waiting import NotYet, wait_for
+
+# A process whose ids have no mapping may not make a user namespace, so the kernel itself refuses.
+REFUSING_PLUGIN = """
+import ctypes
+from slxc.guest.spank import Plugin
+
+class Refuse(Plugin):
+    def task_init(self, spank):
+        ctypes.CDLL(None).unshare(0x10000000)
+"""
+
+
+@pytest.fixture
+def name(slxc, new_name):
+    slxc.env["SLXC_CLUSTER"] = new_name()
+    return slxc.env["SLXC_CLUSTER"]
+
+
+def test_two_clusters_side_by_side_share_nothing(cluster, new_name, objects_of):
+    with api.up(api.load_spec(name=new_name(), nodes=1)) as other:
+        other.srun(["touch", "/shared/of-the-other"])
+        assert not cluster.controller.host.file("/shared/of-the-other").exists
+        credential = other.controller.run(["munge", "-n"]).stdout
+        assert (
+            "Invalid credential"
+            in cluster.controller.run(["unmunge"], input=credential, check=False).stderr
+        )
+    assert objects_of(other.name) == []
+    assert cluster.srun(["true"], nodes=2).ok
+
+
+def test_nodes_are_not_privileged_and_offline(cluster, engine):
+    assert (
+        engine.containers.get(f"slxc.{cluster.name}.cn1").attrs["HostConfig"]["Privileged"] is False
+    )
+    node = cluster.node("cn1").host
+    assert node.check_output("findmnt -no OPTIONS /proc/sys").startswith("ro,")
+    assert node.check_output("findmnt -no OPTIONS /sys").startswith("ro,")
+    (network,) = engine.networks.list(filters={"label": f"slxc.cluster={cluster.name}"})
+    assert network.attrs["Internal"] is True
+
+
+def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, engine):
+    (slxc.folder / "motd").write_text("one")
+    (slxc.folder / "cluster.toml").write_text("[[files]]\nsource = 'motd'\ntarget = '/shared/motd'")
+    slxc("up")
+    slxc("exec", "--", "sudo", "sh", "-c", "echo edited >/shared/motd")
+    engine.containers.get(f"slxc.{name}.cn1").stop()
+    engine.containers.get(f"slxc.{name}.cn2").remove(force=True)
+    states = [node["state"] for node in json.loads(slxc("status", "--json").stdout)["nodes"]]
+    assert states == ["running", "stopped", "missing"]
+
+    slxc("up")
+    assert slxc("exec", "--", "srun", "-N2", "cat", "/shared/motd").stdout == "edited\n" * 2
+
+    assert "differs in: nodes\n" in slxc.error("up", "--nodes", 3)
+    (slxc.folder / "motd").write_text("two")
+    assert "differs in: files\n" in slxc.error("up")
+    assert slxc("exec", "--", "cat", "/shared/motd").stdout == "edited\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"cluster.toml": "slurm.conf.KilWait = 1"}, "unrecognized key: KilWait"),
+        ({"cluster.toml": "pyxis.conf.runtime_path = '/a/b'"}, "couldn't mkdir /a/b"),
+        (
+            {"cluster.toml": "plugins = [{source = 'p.py'}]", "p.py": "import nothing_like_it"},
+            "No module named 'nothing_like_it'",
+        ),
+        (
+            {"cluster.toml": "plugins = [{source = 'p.py'}]", "p.py": REFUSING_PLUGIN},
+            "nodes cannot make user namespaces",
+        ),
+    ],
+    ids=["slurmctld", "slurmd", "plugin", "user namespaces"],
+)
+def test_failed_up_says_why_and_leaves_nothing(slxc, name, objects_of, files, message):
+    for file, text in files.items():
+        (slxc.folder / file).write_text(text)
+    assert message in slxc.error("up")
+    assert objects_of(name) == []
+
+
+def test_cure_for_apparmor_names_a_profile_that_is_shipped():
+    with open(shlex.split(apparmor_cure().splitlines()[1])[4]) as profile:
+        assert "userns," in profile.read()
+
+
+def test_failed_up_can_be_kept(slxc, name):
+    (slxc.folder / "cluster.toml").write_text("slurm.conf.KilWait = 1")
+    slxc.error("up", "--keep")
+    assert "KilWait" in slxc("logs", "slurmctld").stdout
+
+
+def start_and_signal(slxc, objects_of, name, objects, number):
+    def far_enough():
+        if len(objects_of(name)) < objects:
+            raise NotYet
+
+    with slxc.start("up") as up:
+        wait_for(f"{objects} objects", far_enough, timeout=900)
+        up.send_signal(number)
+        assert up.wait() != 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupted_up_cleans_up(slxc, name, objects_of, number):
+    start_and_signal(slxc, objects_of, name, 3, number)
+    assert objects_of(name) == []
+
+
+@pytest.mark.parametrize("objects", [1, 4, 12])
+def test_down_removes_all_that_a_killed_up_left(slxc, name, objects_of, objects):
+    start_and_signal(slxc, objects_of, name, objects, signal.SIGKILL)
+    slxc("down")
+    assert objects_of(name) == []
+
+
+def test_up_completes_a_killed_up(slxc, name, objects_of):
+    start_and_signal(slxc, objects_of, name, 12, signal.SIGKILL)
+    slxc("up")
+    assert sorted(slxc("exec", "--", "srun", "-N2", "hostname").stdout.split()) == ["cn1", "cn2"]
+
+
+def test_down_spares_look_alikes_and_up_does_not_adopt_them(slxc, name, engine, objects_of):
+    image = f"slxc-image:{ensure_node_image(connect(), Progress())}"
+    # As a container made from a committed node has.
+    inherited = {"slxc.cluster": name, "slxc.node": "cn1", "slxc.format": "1"}
+    strangers = [
+        engine.containers.create(image, "true", name=f"slxc.{name}.mine", labels=inherited),
+        engine.networks.create(f"slxc.{name}.net", internal=True),
+        engine.volumes.create(f"slxc.{name}.home"),
+    ]
+    try:
+        assert "slxc did not make it" in slxc.error("up")
+        slxc("down")
+        assert objects_of(name) == sorted(each.name for each in strangers)
+    finally:
+        for each in strangers:
+            each.remove()
+
+
+def test_cluster_of_a_newer_format_is_listed_and_removable_but_not_used(slxc, name, engine):
+    engine.volumes.create(f"slxc.{name}.home", labels={"slxc.cluster": name, "slxc.format": "99"})
+    assert "made by a newer slxc" in slxc.error("up")
+    assert name in slxc("ls").stdout
+    slxc("down")
+    assert name not in slxc("ls").stdout
