@@ -15,9 +15,10 @@ mkdir -p /shared /local /etc/slxc/engine-managed /var/log/slurm
 install -d -o slurm -g slurm /var/spool/slurmctld
 install -d /var/spool/slurmd
 
-for daemon in munged slurmctld slurmd syslog; do
+for daemon in munged registry slurmctld slurmd syslog; do
     ln -s /usr/libexec/slxc/daemon-exited "/etc/sv/$daemon/finish"
     ln -s "/run/slxc/supervise.$daemon" "/etc/sv/$daemon/supervise"
 done
+/usr/libexec/slxc/registry-add.py /srv/images/debian.sqsh debian latest
 rm -f /usr/lib/*/libpython3*.a /usr/lib/python3*/config-*/libpython3*.a /usr/lib/*/libslurm.a
 INSIDE

@@ -1,6 +1,6 @@
 """Installs the guest programs on this machine, and writes a tar archive of them to stdout.
 
-usage: python3 -m slxc.guest.install [--pyxis | --pyxis-with-epilog] [--enroot] [PLUGIN.py...]
+Run it as `python3 -m slxc.guest.install`.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from py_compile import PycInvalidationMode
 
+from slxc.guest import upstream
 from slxc.guest.enroot.install import install_enroot
 from slxc.guest.spank.bridge import describe
 from slxc.guest.spank.build import build_shim
@@ -28,7 +29,11 @@ def install(choices: argparse.Namespace) -> Iterator[Path]:
     yield _PACKAGE
     if choices.enroot:
         yield from install_enroot()
+    if choices.upstream_enroot:
+        yield from upstream.install_enroot(choices.upstream_enroot)
     _SHIMS.mkdir(parents=True, exist_ok=True)
+    if choices.upstream_pyxis:
+        yield upstream.install_pyxis(choices.upstream_pyxis, _SHIMS)
     if choices.pyxis or choices.pyxis_with_epilog:
         source = "slxc.guest.pyxis.plugin"
         yield build_shim("pyxis", source, _SHIMS, with_epilog=choices.pyxis_with_epilog)
@@ -41,6 +46,8 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     for flag in ("--pyxis", "--pyxis-with-epilog", "--enroot"):
         parser.add_argument(flag, action="store_true")
+    for option in ("--upstream-pyxis", "--upstream-enroot"):
+        parser.add_argument(option, type=Path, metavar="FOLDER")
     parser.add_argument("plugins", nargs="*", type=Path)
     try:
         with redirect_stdout(sys.stderr):  # a plugin may print as it is imported

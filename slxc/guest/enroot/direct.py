@@ -13,19 +13,25 @@ def mount_image(image: str, container: Assembly) -> None:
     layers = container.scratch()
     for folder in (f"{layers}/lower", f"{layers}/upper", container.root):
         os.mkdir(folder, 0o755)
-    _serve(image, f"{layers}/lower", container.caller)
-    overlay.mount_layers(layers, container.root, container.settings)
-
-
-def _serve(image: str, target: str, environ: dict[str, str]) -> None:
     options = f"ro,uid={os.geteuid()},gid={os.getegid()}"
-    command = [programs.find("squashfuse", environ), "-f", "-o", options, image, target]
+    _serve(["squashfuse", "-f", "-o", options, image, f"{layers}/lower"], image, container.caller)
+    if container.settings["NATIVE_OVERLAYFS"]:
+        overlay.mount_layers(layers, container.root, container.settings)
+        return
+    os.mkdir(f"{layers}/work")
+    options = f"lowerdir={layers}/lower,upperdir={layers}/upper,workdir={layers}/work"
+    _serve(["fuse-overlayfs", "-f", "-o", options, container.root], image, container.caller)
+
+
+def _serve(command: list[str], image: str, environ: dict[str, str]) -> None:
+    """Start a FUSE server that ends with this process, and wait for its mount."""
+    program = programs.find(command[0], environ)
     with open("/proc/self/mounts", "rb") as mounts:
         if (server := os.fork()) == 0:
             try:
                 linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
                 os.setsid()  # Ctrl-C is for the command
-                os.execve(command[0], command, environ)
+                os.execve(program, command, environ)
             finally:
                 os._exit(1)
         # The first becomes readable if the server ends, and the second flags each new mount.

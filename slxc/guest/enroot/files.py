@@ -42,17 +42,20 @@ def contents(descriptor: int) -> str:
     return os.fsdecode(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
 
 
-def resolve(root: str, path: str) -> str:
-    """The host's path for `path` inside `root`, following links as if `root` were /."""
+def resolve(root: str, path: str, *, may_climb: bool = False) -> str:
+    """The host's path for `path` inside `root`, following links as if `root` were /.
+
+    Going above the root is an error, or with `may_climb` stays there, as in a chroot.
+    """
     pending = path.split("/")[::-1]
     resolved: list[str] = []
     links = 0
     while pending:
         part = pending.pop()
         if part == "..":
-            if not resolved:
+            if not (resolved or may_climb):
                 raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), path)
-            resolved.pop()
+            del resolved[-1:]
         elif part not in ("", "."):
             try:
                 target = os.readlink("/".join([root, *resolved, part]))

@@ -4,8 +4,15 @@ import fcntl
 import os
 
 from slxc.guest.enroot import EnrootError, files, linux
+from slxc.guest.enroot.termination import Terminated
 
 DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+
+class Killed(EnrootError):
+    def __init__(self, program: str, signal: int) -> None:
+        hint = " (is the job short of memory?)" if signal == linux.SIGKILL else ""
+        super().__init__(f"{program} was killed by signal {signal}{hint}")
 
 
 def find(program: str, environ: dict[str, str]) -> str:
@@ -39,17 +46,25 @@ def spawn(command: list[str], environ: dict[str, str], streams: dict[int, int]) 
 
 def wait(pid: int) -> int:
     """The exit status, or minus the signal that killed it."""
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except Terminated:
+        os.kill(pid, linux.SIGTERM)
+        os.waitpid(pid, 0)
+        raise Terminated(f"received SIGTERM, forwarding to child {pid}") from None
 
 
 def capture(
-    command: list[str], environ: dict[str, str], input: str | int = ""
+    command: list[str],
+    environ: dict[str, str],
+    input: str | int = "",
+    more_streams: dict[int, int] | None = None,
 ) -> tuple[int, str, str]:
     """Run a program on a text or a descriptor. Returns its status, output and errors."""
     stdin = files.in_memory(input) if isinstance(input, str) else os.dup(input)
     streams = {0: stdin, 1: files.in_memory(), 2: files.in_memory()}
     try:
-        status = wait(spawn(command, environ, streams))
+        status = wait(spawn(command, environ, streams | (more_streams or {})))
         return status, files.contents(streams[1]), files.contents(streams[2])
     finally:
         for descriptor in streams.values():
@@ -60,8 +75,7 @@ def run(command: list[str], environ: dict[str, str], input: str | int = "") -> s
     """Run a program that must succeed, and return its output."""
     status, output, errors = capture(command, environ, input)
     if status < 0:
-        hint = " (is the job short of memory?)" if status == -linux.SIGKILL else ""
-        raise EnrootError(f"{command[0]} was killed by signal {-status}{hint}")
+        raise Killed(command[0], -status)
     if status != 0:
         last_lines = [line for line in (errors or output).splitlines() if line.strip()][-8:]
         raise EnrootError(

@@ -17,6 +17,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+ENTERED, IMPORTER_CALLED = "e", "i"
+"""Events that slurmstepd needs to know of at the end."""
+
 _WORKING, _FAILED, _READY = b"W", b"F", b"R"
 _NOT_STARTED = "container was not started successfully by another task"
 
@@ -33,8 +36,8 @@ class Doorway:
 
 class Meeting:
     def __init__(self) -> None:
-        self._state, self._entries = files.in_memory(), files.in_memory()
-        fcntl.fcntl(self._entries, fcntl.F_SETFL, os.O_APPEND)
+        self._state, self._events = files.in_memory(), files.in_memory()
+        fcntl.fcntl(self._events, fcntl.F_SETFL, os.O_APPEND)
         self._sender, self._receiver = descriptors.channel()
 
     def once(self, set_up: Callable[[], Doorway]) -> Doorway:
@@ -52,12 +55,11 @@ class Meeting:
         finally:
             fcntl.lockf(self._state, fcntl.LOCK_UN)
 
-    def count_entry(self) -> None:
-        os.write(self._entries, b".")
+    def record(self, event: str) -> None:
+        os.write(self._events, event.encode())
 
-    @property
-    def entries(self) -> int:
-        return os.fstat(self._entries).st_size
+    def count(self, event: str) -> int:
+        return files.contents(self._events).count(event)
 
     def close(self) -> None:
         """Lets go of the namespaces and of whatever else was held for the step."""

@@ -7,14 +7,15 @@ import time
 
 from slxc.guest.enroot import environment, files, linux, namespaces
 from slxc.guest.pyxis import importer, saving
-from slxc.guest.pyxis.meeting import Doorway
+from slxc.guest.pyxis.meeting import IMPORTER_CALLED, Doorway, Meeting
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
 from slxc.guest.spank import Spank, SpankError
 
 
 class Setup:
-    def __init__(self, spank: Spank, request: Request) -> None:
+    def __init__(self, spank: Spank, request: Request, meeting: Meeting) -> None:
+        self._meeting = meeting
         self._spank, self._request, self._options = spank, request, request.options
         self._environ = request.runtime_environ(spank.environ())
         self._anchor: int | None = None
@@ -141,6 +142,7 @@ class Setup:
 
     def _create_with_importer(self) -> str:
         program = self._request.config.importer
+        self._meeting.record(IMPORTER_CALLED)
         try:
             try:
                 file = importer.get(program, self._request.uri, self._environ)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 
-from slxc.guest.pyxis import entry, importer, runtime_path, saving
+from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
+from slxc.guest.pyxis import entry, importer, runtime_path, saving, task_prolog
 from slxc.guest.pyxis.config import Config
-from slxc.guest.pyxis.meeting import Meeting
+from slxc.guest.pyxis.meeting import ENTERED, IMPORTER_CALLED, Meeting
 from slxc.guest.pyxis.options import Options
 from slxc.guest.pyxis.processes import as_user
 from slxc.guest.pyxis.request import Request
@@ -31,13 +32,17 @@ class ContainerStep:
 
     def enter(self, spank: Spank) -> None:
         """In each task, as the user. Work done here is charged to the job."""
-        setup = Setup(spank, self._request)
+        setup = Setup(spank, self._request, self._meeting)
         try:
-            doorway = self._meeting.once(setup.run)
+            with RaisingOnTerm():
+                doorway = self._meeting.once(setup.run)
+            task_prolog.launch_scripts_directly(spank)
             # From here on an import would read the image's files.
             sys.path.clear()
             entry.enter(spank, doorway, self._request.options)
-            self._meeting.count_entry()
+            self._meeting.record(ENTERED)
+        except Terminated as cancellation:
+            raise SpankError(str(cancellation)) from None
         finally:
             setup.dismiss_anchor()
 
@@ -49,11 +54,11 @@ class ContainerStep:
         self._meeting.close()
         request, options = self._request, self._request.options
         self._environ = request.runtime_environ(spank.environ())
-        has_run = self._meeting.entries == self._tasks
+        has_run = self._meeting.count(ENTERED) == self._tasks
 
         if request.writes_save and has_run and self._attempt(spank, self._save):
             spank.notice(f"exported container {request.name} to {options.save}")
-        if request.uses_importer:
+        if self._meeting.count(IMPORTER_CALLED):
             self._attempt(spank, lambda: importer.release(request.config.importer, self._environ))
         if not options.name:
             spank.info(f"removing container filesystem: {request.name}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _slurm = ctypes.CDLL(None)
 _CONTEXTS: tuple[Context, ...] = ("local", "remote", "allocator", "slurmd", "job_script")
-_JOB_ARGV, _JOB_ENV, _SUPPLEMENTARY_GIDS = 9, 10, 19
+_JOB_ARGV, _JOB_ENV, _SUPPLEMENTARY_GIDS, _SLURM_VERSION = 9, 10, 19, 20
 _OptionCallback = ctypes.CFUNCTYPE(c_int, c_int, c_char_p, c_int)
 _live_callbacks: list[object] = []
 
@@ -83,6 +83,12 @@ class Spank:
         gids, count = POINTER(c_uint32)(), c_int()
         self._item(_SUPPLEMENTARY_GIDS, "groups", byref(gids), byref(count))
         return list(gids[: count.value])
+
+    @property
+    def slurm_version(self) -> str:
+        version = c_char_p()
+        self._item(_SLURM_VERSION, "slurm_version", byref(version))
+        return (version.value or b"").decode()
 
     @property
     def argv(self) -> list[str]:

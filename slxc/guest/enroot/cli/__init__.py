@@ -11,12 +11,14 @@ from slxc.guest.enroot.cli.commands import COMMANDS
 from slxc.guest.enroot.cli.syntax import UsageError, log
 from slxc.guest.enroot.environment import of_process
 from slxc.guest.enroot.settings import Settings
+from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
 
 
 def main(program: str) -> int:
     run = {"enroot": _enroot, "enroot-mount": helpers.mount, "enroot-hook": helpers.hook}[program]
     try:
-        run(sys.argv[1:])
+        with RaisingOnTerm():
+            run(sys.argv[1:])
     except UsageError as usage:
         print(usage)
         return usage.status
@@ -25,6 +27,8 @@ def main(program: str) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except Terminated:
+        return 143
     return 0
 
 

@@ -1,15 +1,17 @@
 """The table of enroot's commands."""
 
-from slxc.guest.enroot.cli import running, stored
+from slxc.guest.enroot.cli import imports, running, stored
 from slxc.guest.enroot.cli.syntax import Command
 
 _NONE, _ONE, _MANY = range(1), range(1, 2), 1 << 30
 _ENV = {"-e, --env KEY[=VALUE]": "Set a variable in the container, or copy it from here"}
 _FORCE = {"-f, --force": "Replace what exists"}
 _NAME = {"-n, --name NAME": "Name of the container (default: from the image's)"}
+_ARCH = {"-a, --arch ARCH": "x86_64, aarch64 or ppc64le (default: this machine's)"}
 
 COMMANDS = {
     "create": Command(stored.create, "create [options] [--] IMAGE", _ONE, _NAME | _FORCE),
+    "digest": Command(imports.digest, "digest [options] [--] URI", _ONE, _ARCH),
     "exec": Command(
         running.exec_, "exec [options] [--] PID COMMAND [ARG...]", range(2, _MANY), _ENV
     ),
@@ -19,7 +21,14 @@ COMMANDS = {
         _ONE,
         {"-o, --output FILE": "The image to write (default: NAME.sqsh)"} | _FORCE,
     ),
+    "import": Command(
+        imports.import_,
+        "import [options] [--] URI",
+        _ONE,
+        _ARCH | {"-o, --output FILE": "The image to write (default: IMAGE+TAG.sqsh)"},
+    ),
     "list": Command(stored.list_, "list [options]", _NONE, {"-f, --fancy": "Show processes too"}),
+    "load": Command(imports.load, "load [options] [--] URI", _ONE, _ARCH | _NAME | _FORCE),
     "remove": Command(
         stored.remove,
         "remove [options] [--] NAME...",

@@ -9,7 +9,7 @@ import os
 
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.assembly import Assembly
-from slxc.guest.enroot.hooks import accounts, slurm, system
+from slxc.guest.enroot.hooks import accounts, mellanox, slurm, system
 
 STANDARD = {
     "10-aptfix": system.let_apt_stay_root,
@@ -18,6 +18,7 @@ STANDARD = {
     "10-home": system.mount_home,
     "10-localtime": system.copy_time_zone,
     "10-shadow": accounts.add_accounts,
+    "99-mellanox": mellanox.show_devices,
 }
 EXTRA = {"50-slurm-pmi": slurm.pass_pmi, "50-slurm-pytorch": slurm.set_up_pytorch}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from slxc.guest.enroot import describe, files, fstab, overlay, start
-from slxc.guest.enroot.cache import Cache, Entry, cache_folder
+from slxc.guest.enroot.cache import Cache, cache_folder
 from slxc.guest.enroot.containers import LOCK, AlreadyExists, Containers, copy_tree, processes_in
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.squashfs import ImageFile
@@ -90,19 +90,22 @@ class BuiltinRuntime:
                 sweep(folder, self._settings.environ)
 
     def _fill(self, root: str, image: str, *, as_overlay: bool) -> None:
-        with ImageFile(image) as file:
-            if not as_overlay:
-                file.unpack(root, self._settings)
-                return
-            tree = Cache(self._settings).provide(
-                file.identity(), lambda path: file.unpack(path, self._settings)
-            )
-        self._use(tree, root, as_overlay=as_overlay)
+        settings = self._settings
+        if not image.startswith("/"):
+            from slxc.guest.enroot.importing import provide_tree
 
-    def _use(self, tree: Entry, root: str, *, as_overlay: bool) -> None:
+            tree = provide_tree(image, settings, say=lambda _: None)
+        else:
+            with ImageFile(image) as file:
+                if not as_overlay:
+                    file.unpack(root, settings)
+                    return
+                tree = Cache(settings).provide(
+                    file.identity(), lambda path: file.unpack(path, settings)
+                )
         if as_overlay:
             overlay.lay_out(tree.path, root)
             self.held.append(tree.lock)
         else:
-            copy_tree(tree.path, root, self._settings)
+            copy_tree(tree.path, root, settings)
             os.close(tree.lock)

@@ -1,0 +1,43 @@
+"""Installs builds of NVIDIA's pyxis and enroot that the user supplied."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from slxc.guest.enroot.hooks import EXTRA
+from slxc.guest.spank import SpankError
+
+
+def install_pyxis(folder: Path, plugins: Path) -> Path:
+    _unpack_packages(folder)
+    libraries = [*folder.glob("*.so"), *folder.rglob("spank_pyxis.so")]
+    if not libraries:
+        raise SpankError("the package in [pyxis] source has no spank_pyxis.so")
+    return Path(shutil.copyfile(libraries[0], plugins / "spank_pyxis.so"))
+
+
+def install_enroot(folder: Path) -> Iterator[Path]:
+    _unpack_packages(folder)
+    if not (folder / "usr/bin/enroot").exists():
+        raise SpankError(
+            "the packages in [enroot] source have no /usr/bin/enroot; add the main one"
+        )
+    for file in sorted(folder.rglob("*")):
+        if not file.is_dir():
+            (target := "/" / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            yield Path(shutil.copy(file, target, follow_symlinks=False))
+    for hook in EXTRA:
+        yield Path(shutil.copy(f"/usr/share/enroot/hooks.d/{hook}.sh", "/etc/enroot/hooks.d"))
+
+
+def _unpack_packages(folder: Path) -> None:
+    """Not with `dpkg -i`: the node image already has what they depend on."""
+    packages = sorted(folder.glob("*.deb"))
+    if len([each for each in packages if "+caps" not in each.name]) > 1:
+        names = ", ".join(each.name for each in packages)
+        raise SpankError(f"source has several builds ({names}); name one .deb")
+    for package in packages:
+        if subprocess.run(["dpkg-deb", "--extract", package, folder]).returncode != 0:
+            raise SpankError(f"{package.name} is not a whole Debian package")
+        package.unlink()
