@@ -14,7 +14,9 @@ shell: cluster-up
 test: lint setup
 	$(BIN)/pytest
 
+# With PYXIS and ENROOT naming NVIDIA's builds, also the scenarios on the other three pairings.
 test-all: test
+	$(if $(PYXIS)$(ENROOT),scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)')
 
 scenarios: setup
 	$(BIN)/pytest scenarios
@@ -27,6 +29,7 @@ lint: .venv/installed
 
 bench: setup
 	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 
 setup: .venv/installed
 	@scripts/setup-host.sh

@@ -12,7 +12,7 @@ from slxc.backends import connect
 from slxc.cli.options import Json, Name
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import lifecycle
-from slxc.cluster.status import status_of, summary_of, unenforced
+from slxc.cluster.status import plugin_mismatches, status_of, summary_of, unenforced
 from slxc.errors import SlxcError
 from slxc.render import example_cluster_file
 from slxc.spec import DEFAULT_FILE, cluster_name, load_spec
@@ -35,7 +35,9 @@ def up(
     engine = connect()
     print_warnings(unenforced(engine.host_facts()))
     with shown_progress() as progress:
-        lifecycle.bring_up(engine, spec, progress, keep=keep)
+        cluster = lifecycle.bring_up(engine, spec, progress, keep=keep)
+    if any(file.nodes for file in spec.files):  # nothing else can make a new cluster's nodes differ
+        print_warnings(plugin_mismatches(cluster.nodes))
     print(
         f"{spec.name} is ready after {time.monotonic() - began:.1f} s: "
         f"ctl and {fold(spec.compute_nodes)}, with Slurm {spec.slurm.version}"

@@ -7,11 +7,11 @@ from typer import Argument, Option, Typer
 
 from slxc import imaging
 from slxc.backends import connect
-from slxc.cli.options import Json
+from slxc.cli.options import Json, Name
 from slxc.cli.output import print_json, print_table, shown_progress
-from slxc.cluster import images
+from slxc.cluster import attach, images
 
-app = Typer(help="Build and list images.", no_args_is_help=True)
+app = Typer(help="Build, list and add images.", no_args_is_help=True)
 
 
 @app.command()
@@ -23,6 +23,24 @@ def build(
         with shown_progress() as progress:
             path = imaging.build(recipe, progress)
         print(path)
+
+
+@app.command()
+def add(
+    source: Annotated[
+        str, Argument(help="A squashfs, a tar, an OCI archive, or an image in your Docker engine.")
+    ],
+    repository: Annotated[
+        str | None, Argument(metavar="[REPOSITORY[:TAG]]", help="Default: from the source's name.")
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Put an image into the cluster's registry, and print its value for --container-image."""
+    cluster = attach(name)
+    with shown_progress() as progress:
+        progress.step(f"Adding {source}")
+        reference = cluster.add_image(source, repository)
+    print(reference)
 
 
 @app.command("list")

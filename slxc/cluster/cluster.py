@@ -1,9 +1,11 @@
 """A running cluster."""
 
+import os
 from collections.abc import Iterable
 from typing import Self
 
 from slxc.backends import Backend
+from slxc.cluster import registry
 from slxc.cluster.node import Node
 from slxc.errors import SlxcError, suggest
 from slxc.slurm import SlurmClient
@@ -36,6 +38,14 @@ class Cluster(SlurmClient):
         if name not in self._nodes:
             raise SlxcError(f"{self.name} has no node {name!r}", cure=suggest(name, self._nodes))
         return self._nodes[name]
+
+    def add_image(self, source: str | os.PathLike[str], name: str | None = None) -> str:
+        """Put an image into the cluster's registry, and return its value for --container-image.
+
+        `source` is a squashfs, a tar, an OCI archive, or an image in the host's Docker engine.
+        `name` is REPOSITORY[:TAG], and by default follows from the source's.
+        """
+        return registry.add_image(self.controller, os.fspath(source), name)
 
     def down(self) -> None:
         """Remove everything that the cluster owns, its homes and shared files included."""

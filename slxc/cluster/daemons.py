@@ -7,13 +7,17 @@ LOGS = {
     "slurmd": "/var/log/slurm/slurmd.log",
     "munged": "/var/log/munge/munged.log",
     "syslog": "/var/log/syslog",
+    "registry": "/var/log/registry.log",
 }
 FAILURES_COMMAND = ["sh", "-c", "cat /run/slxc/failed/* 2>/dev/null || true"]
+PLUGINS_COMMAND = ["/usr/libexec/slxc/list-plugins"]
 NODE_STATES_COMMAND = ["/usr/libexec/slxc/node-states"]
 
 
 def daemons_of(node: str) -> tuple[str, ...]:
-    return ("slurmctld" if node == CONTROLLER else "slurmd", "munged", "syslog")
+    if node == CONTROLLER:
+        return ("slurmctld", "munged", "syslog", "registry")
+    return ("slurmd", "munged", "syslog")
 
 
 def init_command(node: str) -> tuple[str, ...]:
@@ -33,6 +37,6 @@ def start_command(daemon: str) -> list[str]:
 
 def probe_command(daemon: str) -> list[str]:
     """Succeeds once the daemon takes requests."""
-    listens = 'ss -Hlp --tcp | grep -qF "\\"$1\\""'
+    listens = 'ss -Hlp --tcp | grep -qF "$1"'
     script = {"munged": "munge --no-input", "syslog": "ss -Hxa | grep -q /dev/log"}
     return ["sh", "-c", script.get(daemon, listens), "probe", daemon]

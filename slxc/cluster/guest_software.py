@@ -8,6 +8,7 @@ from slxc.archive import Entry, digest, entries_of, pack, unpack
 from slxc.backends import Backend, NodePlan
 from slxc.cache import cached
 from slxc.cluster.node import Node
+from slxc.cluster.upstream import UPSTREAM, upstream_builds
 from slxc.errors import SlxcError
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
@@ -24,8 +25,11 @@ def guest_software(
 ) -> list[Entry]:
     sources = [*_guest_sources(), *_plugin_sources(spec)]
     arguments = [f"{_PLUGINS}/{plugin.source.name}" for plugin in spec.plugins]
-    if spec.enroot.source == "builtin":
+    if spec.enroot.is_builtin:
         arguments.append("--enroot")
+    for part, entries in upstream_builds(spec, progress).items():
+        sources += entries
+        arguments.append(f"--upstream-{part}={UPSTREAM}/{part}")
     if spec.pyxis.source == "builtin":
         arguments.append("--pyxis-with-epilog" if _pyxis_needs_epilog(spec) else "--pyxis")
 

@@ -9,7 +9,7 @@ from slxc.cluster.cluster import Cluster
 from slxc.cluster.guest_software import BUILDER, guest_software
 from slxc.cluster.images import ensure_node_image
 from slxc.cluster.provision import start_nodes
-from slxc.cluster.readiness import wait_until_ready
+from slxc.cluster.readiness import FirstJobRefused, wait_until_ready
 from slxc.cluster.record import hostnames_of, record_of, refuse_changes
 from slxc.errors import SlxcError
 from slxc.progress import Progress
@@ -19,7 +19,7 @@ from slxc.spec import ClusterSpec, cluster_name, load_spec
 def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
     """Create a cluster, or start what is missing of it, and return once a job has run on it.
 
-    A new cluster that fails to start is removed, unless `keep` is true.
+    A new cluster that fails to start is removed, unless `keep` is true or only that job failed.
     """
     return bring_up(connect(), spec or load_spec(), Progress(), keep=keep)
 
@@ -46,9 +46,9 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
             progress.step(f"Starting {len(spec.hostnames)} nodes")
             start_nodes(backend, spec, image, subnet, software, existing)
             progress.step("Running a first job")
-            wait_until_ready(cluster, needs_user_namespaces=spec.pyxis.source != "none")
-        except BaseException:
-            if not (found or keep):
+            wait_until_ready(cluster, spec)
+        except BaseException as error:
+            if not (found or keep or isinstance(error, FirstJobRefused)):
                 progress.step("Removing the unfinished cluster")
                 with suppress(SlxcError):  # the first error says more
                     cluster.down()

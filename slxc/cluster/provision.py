@@ -1,6 +1,5 @@
 """Brings each node into being, with its files, and starts it."""
 
-import secrets
 from collections.abc import Mapping
 from dataclasses import replace
 from ipaddress import IPv4Network
@@ -10,6 +9,7 @@ from slxc.archive import Entry, entries_of, pack
 from slxc.backends import Backend, NodePlan, NodeState
 from slxc.cluster.daemons import init_command
 from slxc.cluster.node import Node
+from slxc.cluster.secrets import secrets_of
 from slxc.parallel import in_parallel
 from slxc.render import render_files
 from slxc.spec import CONTROLLER, ClusterSpec
@@ -17,7 +17,6 @@ from slxc.spec import CONTROLLER, ClusterSpec
 _SHARED_PATHS = ("/home", "/shared")
 _PRIVATE_PATHS = ("/local", "/tmp")
 _CONTROLLER_SHM_MIB = 2048
-_MUNGE_KEY = "/etc/munge/munge.key"
 # The engine mounts its own files over these. A node's init copies ours into them.
 _ENGINE_MANAGED = ("/etc/hosts", "/etc/resolv.conf", "/etc/hostname")
 
@@ -37,7 +36,8 @@ def start_nodes(
     configuration = render_files(
         spec, addresses, limits_memory=facts.limits_memory, limits_swap=facts.limits_swap
     )
-    common = [*software, *configuration, _munge_key(backend, spec.name, existing)]
+    started = [Node(backend, spec.name, name) for name, state in existing.items() if state != "new"]
+    common = [*software, *configuration, *secrets_of(spec, started)]
     has_shared_files = existing.get(CONTROLLER, "new") != "new"
 
     def start(name: str) -> None:
@@ -57,12 +57,6 @@ def _plan(spec: ClusterSpec, name: str, image: str, address: str) -> NodePlan:
     return NodePlan(
         name, image, init_command(name), address, _SHARED_PATHS, _PRIVATE_PATHS, shm_mib
     )
-
-
-def _munge_key(backend: Backend, cluster: str, existing: Mapping[str, NodeState]) -> Entry:
-    started = [Node(backend, cluster, name) for name, state in existing.items() if state != "new"]
-    key = started[0]._read(_MUNGE_KEY) if started else secrets.token_bytes(128)
-    return Entry(_MUNGE_KEY, key, mode=0o400)
 
 
 def _site_files(spec: ClusterSpec, node: str, *, with_shared: bool) -> list[Entry]:

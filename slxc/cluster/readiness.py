@@ -9,6 +9,7 @@ from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import NODE_STATES_COMMAND
 from slxc.errors import SlxcError, last_lines
 from slxc.result import Result
+from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
 
@@ -19,6 +20,10 @@ _SUSPICION_DELAY = 1.5
 # Making a namespace is not enough: AppArmor allows that and then refuses the mapping.
 _USER_NAMESPACE_STEP = ["unshare", "--user", "--map-root-user", "--mount", "true"]
 _APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+
+
+class FirstJobRefused(SlxcError):
+    """The daemons run, and the site's own policy may be all that is in the way."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +45,14 @@ def slurm_states(cluster: Cluster) -> dict[str, SlurmState]:
     return {name: SlurmState(state, "" if why == "none" else why) for name, state, why in rows}
 
 
-def wait_until_ready(cluster: Cluster, *, needs_user_namespaces: bool) -> None:
+def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
+    cluster.controller._wait_until_answering("registry")
     states = _wait_for_nodes(cluster)
     # Where the user's own jobs fill the cluster, they are the proof.
-    if any(each.state == "idle" for each in states.values()):
-        command = _USER_NAMESPACE_STEP if needs_user_namespaces else ["true"]
-        step = cluster.srun(command, job_name="slxc-ready", immediate=30, check=False)
+    if spec.ready.enabled and any(each.state == "idle" for each in states.values()):
+        command = ["true"] if spec.pyxis.source == "none" else _USER_NAMESPACE_STEP
+        srun = ["srun", "--job-name=slxc-ready", "--immediate=30", *spec.ready.options, *command]
+        step = cluster.controller.run(srun, check=False)
         if not step.ok:
             raise _failed_step(cluster, step)
 
@@ -89,7 +96,12 @@ def _failed_step(cluster: Cluster, step: Result) -> SlxcError:
     tails = [
         _log_tail(cluster, node) for node in (drained or [each.name for each in cluster.nodes])[:2]
     ]
-    return SlxcError("the cluster cannot run a job", details="\n".join([repr(step), *tails]))
+    return FirstJobRefused(
+        f"the cluster {cluster.name} is up, but its first job failed",
+        details="\n".join([repr(step), *tails]),
+        cure="The cluster was kept. If a policy refuses the job, give srun's options in "
+        'cluster.toml, as [ready] options = ["--time=1"], or set enabled = false there.',
+    )
 
 
 def _user_namespace_cure(cluster: Cluster) -> str:

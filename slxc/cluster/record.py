@@ -1,6 +1,7 @@
 """What the engine remembers of the spec that a cluster was made from."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from slxc.archive import digest, entries_of
@@ -11,12 +12,18 @@ from slxc.spec import CONTROLLER, ClusterSpec
 
 def record_of(spec: ClusterSpec) -> str:
     # Without defaults, so that a key added by a later release changes no record.
-    settings = spec.model_dump(mode="json", exclude_defaults=True)
+    settings = spec.model_dump(mode="json", exclude_defaults=True, exclude={"ready"})
     contents = {
-        "plugins": [digest(entries_of(each.source, "/")) for each in spec.plugins],
-        "files": [digest(entries_of(each.source, "/")) for each in spec.files],
+        "plugins": [_digest_of(each.source) for each in spec.plugins],
+        "pyxis": _digest_of(spec.pyxis.source),
+        "enroot": _digest_of(spec.enroot.source),
+        "files": [_digest_of(each.source) for each in spec.files],
     }
     return json.dumps({"hostnames": spec.hostnames, "settings": settings, "contents": contents})
+
+
+def _digest_of(source: str | Path) -> str | None:
+    return digest(entries_of(source, "/")) if isinstance(source, Path) else None
 
 
 def hostnames_of(state: ClusterState) -> list[str]:

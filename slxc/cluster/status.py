@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 from slxc.backends import Backend, ClusterState, HostFacts
 from slxc.cluster.cluster import Cluster
+from slxc.cluster.daemons import PLUGINS_COMMAND
+from slxc.cluster.node import Node
 from slxc.cluster.readiness import SlurmState, slurm_states
 from slxc.cluster.record import hostnames_of
+from slxc.parallel import in_parallel
 from slxc.spec import CONTROLLER
+from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet
 
 
@@ -55,6 +59,8 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
             in_slurm = slurm_states(Cluster(backend, state.name, names))
         except NotYet as reason:
             warnings.append(f"Slurm does not answer: {str(reason).strip()}")
+    running = [name for name in names if state.nodes.get(name) == "running"]
+    warnings += plugin_mismatches([Node(backend, state.name, name) for name in running])
     nodes = [
         NodeStatus(
             name,
@@ -66,6 +72,20 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     ]
     summary = summary_of(state)
     return Status(state.name, summary.backend, summary.state, facts.cgroup_version, warnings, nodes)
+
+
+def plugin_mismatches(nodes: list[Node]) -> list[str]:
+    """A node without a plugin ignores its options, and would run a container step on the host."""
+    lists = in_parallel(lambda node: node.run(PLUGINS_COMMAND, check=False).stdout.split(), nodes)
+    loaded = {node.name: plugins for node, plugins in zip(nodes, lists, strict=True)}
+    warnings = []
+    for plugin in loaded.get(CONTROLLER, []):
+        if lacking := [name for name, plugins in loaded.items() if plugin not in plugins]:
+            warnings.append(
+                f"{plugin} is in the plugstack of ctl and not of {fold(lacking)}. "
+                "Steps there will ignore its options."
+            )
+    return warnings
 
 
 def unenforced(facts: HostFacts) -> list[str]:

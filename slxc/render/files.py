@@ -17,8 +17,10 @@ _TARGETS = {
     "plugstack.conf": "/etc/slurm/plugstack.conf",
     "prolog": "/etc/slurm/prolog",
     "epilog": "/etc/slurm/epilog",
+    "enroot-paths": "/etc/slxc/enroot-paths",
     "enroot.conf": "/etc/enroot/enroot.conf",
     "hosts": "/etc/hosts",
+    "registry-logins": "/etc/slxc/registry/logins",
 }
 
 
@@ -31,6 +33,8 @@ def render_files(
         "spec": spec,
         "controller": CONTROLLER,
         "addresses": addresses,
+        # Our overlays need a volume. NVIDIA's enroot cannot find running containers on one.
+        "enroot_data": "/local/enroot/data" if spec.enroot.is_builtin else "/var/lib/enroot",
         "limits_memory": limits_memory,
         "limits_swap": limits_swap,
     }

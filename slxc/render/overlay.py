@@ -7,6 +7,8 @@ from slxc.spec import Setting
 
 # The value of such a key is itself a list of settings.
 _SLURM_RECORDS = {"partitionname", "nodeset", "downnodes"}
+# Leaving any other key out turns it off, or restores its default.
+_ON_IN_ENROOT = {"ENROOT_LOGIN_SHELL", "ENROOT_NATIVE_OVERLAYFS", "ENROOT_ROOTFS_OVERLAY"}
 
 
 def slurm_overlay(text: str, conf: Mapping[str, Setting]) -> str:
@@ -43,4 +45,6 @@ def _slurm_line(key: str, value: Setting) -> str:
 
 def _enroot_line(key: str, value: Setting) -> str:
     """Not quoted, because enroot.conf's values are meant for the shell: $(id -u)."""
-    return f"{key} {('y' if value else 'n') if isinstance(value, bool) else value}"
+    if value is False:
+        return f"{key} n" if key in _ON_IN_ENROOT else ""
+    return f"{key} {'y' if value is True else value}"

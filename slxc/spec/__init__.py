@@ -1,12 +1,13 @@
 """cluster.toml becomes a validated, frozen ClusterSpec. No other code reads the file."""
 
 from slxc.spec.load import DEFAULT_FILE, cluster_name, load_spec, parse_spec
-from slxc.spec.model import CONTROLLER, ClusterSpec, NodeGroup
+from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec, NodeGroup
 from slxc.spec.settings import Setting
 
 __all__ = [
     "CONTROLLER",
     "DEFAULT_FILE",
+    "REGISTRY",
     "ClusterSpec",
     "NodeGroup",
     "Setting",

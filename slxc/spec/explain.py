@@ -45,6 +45,9 @@ def _problem(finding: ErrorDetails, key: Key) -> str:
         return "is missing. Add it to this table."
     if kind == "value_error":
         return f"{context['error']}."
+    if kind == "string_pattern_mismatch":
+        example = ', such as "4.1.2"' if key[-1] == "version" else ""
+        return f"{given} is not a valid value{example}."
     if kind == "literal_error":
         return f"must be {context['expected']}, not {given}.".replace("'", '"')
     if kind == "tuple_type" and len(key) == 1:

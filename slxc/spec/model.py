@@ -4,16 +4,27 @@ import re
 from collections import Counter
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from slxc.spec import hostlist
-from slxc.spec.settings import EnrootConf, SlurmConf
-from slxc.spec.values import ClusterName, Hostlist, HostPath, Mebibytes, NodePath, PlugstackWord
+from slxc.spec.settings import EnrootConf, Logins, SlurmConf
+from slxc.spec.values import (
+    ClusterName,
+    DnsName,
+    Hostlist,
+    HostPath,
+    Mebibytes,
+    NodePath,
+    PlugstackWord,
+    choice_or_path,
+)
 
 CONTROLLER = "ctl"
 DEFAULT_NAME = "dev"
+REGISTRY = "registry.test"
+_DOCKER_HUB = ("docker.io", "registry-1.docker.io", "index.docker.io")
 
 
 class Conflict(ValueError):
@@ -52,16 +63,63 @@ class PyxisConf(Table):
     sbatch_support: bool | None = None
     remap_root: bool | None = None
     epilog: bool | None = None
+    use_enroot_load: bool | None = None
+    use_squashfuse: bool | None = None
+    importer: PlugstackWord | None = None
 
 
 class Pyxis(Table):
-    source: Literal["builtin", "none"] = "builtin"
+    source: Annotated[str | Path, choice_or_path("builtin", "none")] = "builtin"
     conf: PyxisConf = Field(default_factory=PyxisConf)
+
+    @field_validator("source")
+    @classmethod
+    def _is_library_or_package(cls, source: str | Path) -> str | Path:
+        if isinstance(source, Path) and not (source.is_file() and source.suffix in (".so", ".deb")):
+            raise ValueError(f"{source} is not a build of pyxis. Name spank_pyxis.so or a .deb")
+        return source
 
 
 class Enroot(Table):
-    source: Literal["builtin"] = "builtin"
+    source: Annotated[str | Path, choice_or_path("builtin")] = "builtin"
+    version: str | None = Field(default=None, pattern=r"^[0-9]+\.[0-9]+\.[0-9]+$")
     conf: EnrootConf = Field(default_factory=lambda: MappingProxyType({}))
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.source == "builtin" and self.version is None
+
+    @field_validator("source")
+    @classmethod
+    def _is_packages_or_tree(cls, source: str | Path) -> str | Path:
+        if isinstance(source, Path) and not (
+            source.suffix == ".deb"
+            or any(source.glob("enroot*.deb"))
+            or (source / "usr/bin/enroot").exists()
+        ):
+            raise ValueError(
+                f"{source} is not a build of enroot. "
+                "Name a .deb, a folder of them, or a tree that has usr/bin/enroot"
+            )
+        return source
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if self.version and isinstance(self.source, Path):
+            raise Conflict("cannot stand beside source. Remove one of them", "enroot", "version")
+        return self
+
+
+class Registry(Table):
+    aliases: tuple[DnsName, ...] | None = None
+    """Other registries' names that lead to this one. By default Docker Hub's, when offline."""
+    logins: Logins = Field(default_factory=lambda: MappingProxyType({}))
+
+
+class Ready(Table):
+    enabled: StrictBool = True
+    options: tuple[Annotated[str, Field(pattern=r"^[^\x00]+$")], ...] = ()
+    """Words for srun, such as --account=test."""
 
 
 class Plugin(Table):
@@ -110,6 +168,8 @@ class ClusterSpec(Table):
     nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(),))
     pyxis: Pyxis = Field(default_factory=Pyxis)
     enroot: Enroot = Field(default_factory=Enroot)
+    registry: Registry = Field(default_factory=Registry)
+    ready: Ready = Field(default_factory=Ready)
     plugins: tuple[Plugin, ...] = ()
     files: tuple[File, ...] = ()
 
@@ -120,6 +180,16 @@ class ClusterSpec(Table):
     @property
     def hostnames(self) -> tuple[str, ...]:
         return (CONTROLLER, *self.compute_nodes)
+
+    @property
+    def registry_names(self) -> tuple[str, ...]:
+        aliases = self.registry.aliases
+        if aliases is None:
+            aliases = () if self.internet else _DOCKER_HUB
+        expanded = (
+            name for each in aliases for name in (_DOCKER_HUB if each in _DOCKER_HUB else [each])
+        )
+        return tuple(dict.fromkeys([REGISTRY, *expanded]))
 
     @property
     def default_memory_per_cpu(self) -> int:
@@ -139,6 +209,12 @@ class ClusterSpec(Table):
             if len(taken) - 2 > hostlist.MAX_NODES:
                 message = f"brings the cluster past the limit of {hostlist.MAX_NODES} nodes"
                 raise Conflict(message, "nodes", index, "names")
+        return self
+
+    @model_validator(mode="after")
+    def _aliases_are_not_nodes(self) -> Self:
+        for name in {*self.hostnames, "localhost"}.intersection(self.registry_names):
+            raise Conflict(f"{name} is a node. Choose another name", "registry", "aliases")
         return self
 
     @model_validator(mode="after")

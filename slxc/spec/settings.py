@@ -49,6 +49,23 @@ def _enroot_key(key: str) -> str:
     return key
 
 
+def _login(name: str) -> str:
+    if not re.fullmatch(r"[^\s:-][^\s:]*", name) or not name.isprintable():
+        raise ValueError("is not a login. Write one with no blank or colon")
+    return name
+
+
+def _password(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[!-~]{1,72}", value):
+        raise ValueError("must be a password in quotes: up to 72 ASCII characters, with no blank")
+    return value
+
+
+Logins = Annotated[
+    Mapping[Annotated[str, AfterValidator(_login)], Annotated[str, PlainValidator(_password)]],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]
 SlurmConf = Annotated[
     Mapping[
         Annotated[str, AfterValidator(_slurm_key)], Annotated[Setting, PlainValidator(_slurm_value)]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
 from slxc.spec import hostlist
 
@@ -71,9 +71,26 @@ def _plugstack_word(text: str) -> str:
     return text
 
 
+def _dns_name(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]+([.-]+[a-z0-9]+)*", text.lower()) or len(text) > 253:
+        raise ValueError(f'{text!r} is not a host name. Write it with no port or scheme: "nvcr.io"')
+    return text.lower()
+
+
+def choice_or_path(*choices: str) -> PlainValidator:
+    def check(text: object, info: ValidationInfo) -> str | Path:
+        try:
+            return text if isinstance(text, str) and text in choices else _host_path(text, info)
+        except ValueError as error:
+            raise ValueError(f"{error}. Or write {' or '.join(choices)}") from None
+
+    return PlainValidator(check)
+
+
 ClusterName = Annotated[str, AfterValidator(check_cluster_name)]
 Mebibytes = Annotated[int, BeforeValidator(_mebibytes)]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
 HostPath = Annotated[Path, BeforeValidator(_host_path)]
 NodePath = Annotated[str, AfterValidator(_node_path)]
+DnsName = Annotated[str, AfterValidator(_dns_name)]
 PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]

@@ -9,7 +9,7 @@ _MOST_NODES = 5
 def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
     sections = []
     for log in logs.choose(cluster):
-        if log.daemon == "munged" or log.node not in cluster.nodes[:_MOST_NODES]:
+        if log.daemon in ("munged", "registry") or log.node not in cluster.nodes[:_MOST_NODES]:
             continue
         try:
             text = last_lines(log.read())

@@ -66,4 +66,8 @@ def test_limit_that_the_host_cannot_enforce_is_not_asked_for():
 
 
 def test_hosts_has_every_node():
-    assert rendered("/etc/hosts")[-3:] == ["10.0.0.2 ctl", "10.0.0.3 cn1", "10.0.0.4 cn2"]
+    assert rendered("/etc/hosts")[-3:] == [
+        "10.0.0.2 ctl registry.test",
+        "10.0.0.3 cn1",
+        "10.0.0.4 cn2",
+    ]

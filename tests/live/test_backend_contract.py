@@ -63,7 +63,8 @@ def test_files_go_in_and_out_of_a_stopped_node(backend, pair):
 
     file = Entry("/own/new/file", b"text", mode=0o640, uid=5, gid=6)
     backend.put(pair, "a", pack([file, Entry("/link", link=file.path)]))
-    assert backend.get(pair, "a", "/link", archive := io.BytesIO())
+    archive = io.BytesIO()
+    assert backend.get(pair, "a", "/link", archive)
     archive.seek(0)
     assert list(unpack(archive)) == [Entry("/file", b"text", mode=0o640, uid=5, gid=6)]
     assert not backend.get(pair, "a", "/absent", io.BytesIO())

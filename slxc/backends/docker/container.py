@@ -13,6 +13,8 @@ from slxc.errors import SlxcError
 
 # SYS_ADMIN for cgroups and mounts; Slurm renices jobs and reads their /proc entries.
 _CAPABILITIES = ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"]
+# A rule and not a device, which would have to exist on the host. The node's init makes it.
+_FUSE_RULE = "c 10:229 rwm"
 _APPARMOR_PROFILE = Path("/etc/apparmor.d/slxc-node")
 
 
@@ -27,6 +29,7 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
         # The default filter and profile forbid user namespaces, mounts and pivot_root.
         security_opt=["seccomp=unconfined", f"apparmor={profile}"],
         cgroupns="private",
+        device_cgroup_rules=[_FUSE_RULE],
         shm_size=plan.shm_mib << 20,
         mounts=[
             Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))

@@ -1,14 +1,16 @@
 """Node images in the engine."""
 
 import json
+import re
 from http import HTTPStatus
 from pathlib import Path
+from typing import IO
 
 from docker import APIClient
 from docker.errors import APIError
 
 from slxc.backends.docker import labels
-from slxc.backends.docker.engine import explained, refusal
+from slxc.backends.docker.engine import connect, explained, refusal
 
 REPOSITORY = "slxc-image"
 
@@ -51,3 +53,19 @@ class DockerImages:
                     return False
                 raise
         return True
+
+
+def save_users_image(name: str, archive: IO[bytes]) -> bool:
+    """Write any image of the engine as `docker save` would. False if there is no such image."""
+    with explained(f"save the image {name}"):
+        api = connect()
+        try:
+            # With no tag, the engine would send every tag of that repository.
+            archive.writelines(
+                api.get_image(name if re.search(r"[:@][^/]*$", name) else f"{name}:latest")
+            )
+        except APIError as error:
+            if error.is_client_error():
+                return False
+            raise
+    return True
