@@ -1,6 +1,24 @@
 import secrets
+from pathlib import Path
+from textwrap import dedent
 
 import pytest
+from oci_images import write_archive
+
+from slxc import load_spec
+
+
+def pytest_runtest_setup(item):
+    """With NVIDIA's builds named in --slxc-file, skip what shows that ours differ from them."""
+    if file := item.config.getoption("--slxc-file"):
+        spec = load_spec(file)
+        is_nvidias = {
+            "pyxis": isinstance(spec.pyxis.source, Path),
+            "enroot": not spec.enroot.is_builtin,
+        }
+        for part in (part for marker in item.iter_markers("differs") for part in marker.args):
+            if is_nvidias[part]:
+                pytest.skip(f"a deliberate difference from NVIDIA's {part}")
 
 
 @pytest.fixture
@@ -26,15 +44,53 @@ def crun(cluster, image):
 
 
 @pytest.fixture
-def data_path(cluster):
-    """All that is in user1's ENROOT_DATA_PATH on a node, hidden files included."""
-    return lambda node: (
-        cluster.node(node).run(["ls", "-A", "/local/enroot/data/user-1001"]).stdout.split()
-    )
+def sh(cluster):
+    """Runs a bash script outside Slurm, on ctl unless a node is named."""
+
+    def run(script, node="ctl", **options):
+        return cluster.node(node).run(["bash", "-ec", dedent(script)], **options)
+
+    return run
 
 
 @pytest.fixture
-def hold(cluster, name):
+def data_path(sh):
+    """All that is in user1's ENROOT_DATA_PATH on a node, hidden files included."""
+    script = "eval ls -A $(sed -n 's/^ENROOT_DATA_PATH//p' /etc/enroot/enroot.conf)"
+    return lambda node: sh(script, node).stdout.split()
+
+
+@pytest.fixture
+def make_image(cluster, tmp_path, name):
+    """Puts a small image with a shell in the registry. See oci_images.write_archive."""
+
+    def make(*layers, repository=name, **options):
+        write_archive(tmp_path / "image.tar", cluster.controller, layers, **options)
+        return cluster.add_image(tmp_path / "image.tar", repository)
+
+    return make
+
+
+@pytest.fixture
+def small_disk(sh):
+    """Mounts 8 MB over a folder of cn1 until the test ends."""
+    mounted = []
+
+    def mount(folder):
+        sh(
+            f"mkdir -p {folder}; mount -t tmpfs -o size=8m,mode=1777 small {folder}",
+            "cn1",
+            user="root",
+        )
+        mounted.append(folder)
+
+    yield mount
+    for folder in mounted:
+        sh(f"umount --lazy {folder}", "cn1", user="root")
+
+
+@pytest.fixture
+def hold(cluster, sh, name):
     """Starts a container step on cn1 that runs a script and then waits. Returns its batch job."""
     jobs = []
 
@@ -46,9 +102,15 @@ def hold(cluster, name):
                 nodelist="cn1",
             )
         )
-        cluster.controller.run(["sh", "-c", f"until grep -sq ready {ready}; do sleep 0.05; done"])
+        sh(f"until grep -sq ready {ready}; do sleep 0.05; done")
         return jobs[-1]
 
     yield start
     for job in jobs:
         job.cancel()
+
+
+@pytest.fixture
+def nodes_stay_in_service(sh):
+    yield
+    assert sh("sinfo --noheader --list-reasons").stdout == ""

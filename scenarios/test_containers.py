@@ -120,3 +120,119 @@ def test_options_without_an_image_are_ignored_aloud(cluster):
     result = cluster.srun(["which", "srun"], container_workdir="/usr")
     assert result.stdout == "/usr/bin/srun\n"
     assert "ignoring --container-workdir because neither --container-image nor" in result.stderr
+
+
+def test_environment_twins_yield_to_options(cluster, image):
+    env = {
+        "PYXIS_CONTAINER_IMAGE": image,
+        "PYXIS_CONTAINER_WORKDIR": "/usr",
+        "PYXIS_CONTAINER_MOUNTS": "/shared:/twin",
+        "PYXIS_CONTAINER_REMAP_ROOT": "yes",
+    }
+    look = ["sh", "-c", "pwd -P; id -u; ls -d /twin /option 2>/dev/null; true"]
+    assert cluster.srun(look, env=env).stdout.split() == ["/usr", "0", "/twin"]
+    options = {"container_workdir": "/etc", "container_mounts": "/shared:/option"}
+    overridden = cluster.srun(look, env=env, no_container_remap_root=True, **options)
+    assert overridden.stdout.split() == ["/etc", "1001", "/option"]
+
+
+@pytest.mark.differs("pyxis")
+@pytest.mark.parametrize("twin", ["IMAGE=", "MOUNTS=data:/x", "WRITABLE=maybe"])
+def test_malformed_twin_fails_the_step(cluster, twin, nodes_stay_in_service):
+    # Through --export, so that only the node sees it.
+    result = cluster.srun(["/bin/echo", "ran"], export=f"ALL,PYXIS_CONTAINER_{twin}", check=False)
+    assert (result.ok, result.stdout) == (False, "")
+    assert f"PYXIS_CONTAINER_{twin.partition('=')[0]}" in result.stderr
+
+
+@pytest.mark.differs("pyxis")
+def test_mounts_and_variable_names_meet_no_shell(crun, sh, name):
+    text = f"$(touch$IFS/shared/{name})"
+    result = crun("ls -d /*touch*", container_mounts=f"/tmp:/{text}", container_env=text)
+    assert result.stdout == "/$(touch$IFS\n"
+    sh(f"test ! -e /shared/{name}")
+
+
+def test_job_without_home_or_path(cluster, image):
+    result = cluster.srun(["printenv", "A", "HOME"], container_image=image, export="A=1,B=2")
+    assert result.stdout == "1\n/home/user1\n"
+
+
+def test_unshare(cluster, crun, sh):
+    if "--uts" not in sh("srun enroot start --help").stdout:
+        pytest.skip("this enroot is older than --container-unshare")
+    script = "cd /proc/self/ns; readlink ipc uts"
+    on_host = set(sh(script, "cn1").stdout.split())
+    assert set(crun(script).stdout.split()) == on_host
+    apart = crun(script, container_unshare=["ipc", "uts"], ntasks=2).stdout.split()
+    assert len(set(apart) - on_host) == 2
+
+
+@pytest.mark.differs("enroot")  # whose cgroups hook fails under this option on cgroup v1
+def test_unshare_net_leaves_only_loopback(crun):
+    result = crun("ls /sys/class/net; cat /sys/class/net/lo/flags", container_unshare="net")
+    assert result.stdout == "lo\n0x9\n"
+
+
+def test_seccomp_pretends_that_owners_and_ids_change(crun):
+    script = "touch /x; chown 5:5 /x; stat -c %u /x; setpriv --reuid 7 --clear-groups id -u"
+    assert crun(script, container_remap_root=True).stdout == "0\n0\n"
+
+
+def test_root_keeps_its_privileges_only_when_it_asks(crun):
+    script = "touch /x; chown 5:5 /x; stat -c %u /x"
+    assert crun(script, user="root").stdout == "0\n"
+    assert crun(script, user="root", env={"ENROOT_ALLOW_SUPERUSER": "y"}).stdout == "5\n"
+    assert crun(script, env={"ENROOT_ALLOW_SUPERUSER": "y"}).stdout == "1001\n"
+
+
+def test_job_cannot_move_the_sites_paths_or_choose_its_programs(crun, sh, name):
+    sh(f"""
+        mkdir {name}
+        for program in enroot unsquashfs unshare rm; do ln -s /bin/false {name}/$program; done
+    """)
+    env = {"ENROOT_DATA_PATH": "/proc/no", "PATH": f"/home/user1/{name}:/usr/bin"}
+    assert crun("echo ran", container_name=name, env=env).stdout == "ran\n"
+
+
+def test_task_inherits_no_descriptor_from_the_set_up(cluster, image):
+    look = ["sh", "-c", "ls /proc/$$/fd"]
+    assert cluster.srun(look, container_image=image).stdout == cluster.srun(look).stdout
+
+
+def test_packages_install_and_upgrade_in_an_unnamed_container(crun):
+    script = """
+        cd /tmp
+        apt-get install -y /opt/packages/hello.deb >/dev/null
+        dpkg-query -Wf '${Version}\\n' hello
+
+        # A later gzip, which replaces a file of the image and turns one of its folders into a link.
+        mkdir -p new/DEBIAN new/usr/bin new/usr/share/doc
+        printf '#!/bin/sh\\necho upgraded\\n' >new/usr/bin/zmore && chmod +x new/usr/bin/zmore
+        printf '#!/bin/sh\\nmv /usr/share/doc/gzip /usr/share/gzip-old\\n' >new/DEBIAN/preinst
+        chmod +x new/DEBIAN/preinst
+        ln -s hello new/usr/share/doc/gzip
+        dpkg-query -s gzip | grep -E '^(Package|Arch|Description|Maint)' >new/DEBIAN/control
+        echo 'Version: 99' >>new/DEBIAN/control
+        dpkg-deb --build new >/dev/null && dpkg --install new.deb >/dev/null
+        zmore; readlink /usr/share/doc/gzip
+    """
+    version, *upgraded = crun(script, container_remap_root=True).stdout.split()
+    assert version.startswith("2.")
+    assert upgraded == ["upgraded", "hello"]
+
+
+@pytest.mark.differs("pyxis", "enroot")
+def test_unnamed_container_is_an_overlay_unless_turned_off(crun):
+    script = """perl -e 'rename("/opt", "/moved") or print $!'"""
+    assert crun(script).stdout == "Invalid cross-device link"
+    assert crun(script, env={"ENROOT_ROOTFS_OVERLAY": "n"}).stdout == ""
+
+
+@pytest.mark.differs("pyxis")
+def test_c10_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
+    crun("touch /old", container_name=name)
+    assert "ignoring" not in crun("ls /old", container_name=name).stderr
+    other = make_image()
+    result = crun("ls /old", container_name=name, container_image=other)
+    assert f"ignoring --container-image={other}: the container pyxis_{name} exists" in result.stderr

@@ -3,6 +3,7 @@
 import pytest
 
 INSTALL = ["dpkg", "--install", "/opt/packages/hello.deb"]
+OLD_KEY = pytest.mark.differs("pyxis")
 
 
 def scoped(**conf):
@@ -11,12 +12,12 @@ def scoped(**conf):
 
 JOB_SCOPE = [
     pytest.param(marks=scoped(container_scope="job"), id="container_scope=job"),
-    pytest.param(marks=scoped(epilog=1), id="epilog=1"),
+    pytest.param(marks=[scoped(epilog=1), OLD_KEY], id="epilog=1"),
 ]
 GLOBAL_SCOPE = [
     pytest.param(id="default"),
     pytest.param(marks=scoped(container_scope="global"), id="container_scope=global"),
-    pytest.param(marks=scoped(epilog=0), id="epilog=0"),
+    pytest.param(marks=[scoped(epilog=0), OLD_KEY], id="epilog=0"),
 ]
 
 

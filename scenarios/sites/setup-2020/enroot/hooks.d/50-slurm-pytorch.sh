@@ -1,0 +1,1 @@
+/usr/share/enroot/hooks.d/50-slurm-pytorch.sh

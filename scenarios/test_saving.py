@@ -1,0 +1,54 @@
+"""--container-save (C09)."""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("nodes_stay_in_service")
+
+
+def test_saved_image_has_the_changes_and_none_of_the_mounts(crun, sh, name):
+    saved = crun(
+        "echo kept >/marker", container_save=f"{name}.sqsh", container_mounts="/shared:/mounted"
+    )
+    assert f"to {name}.sqsh" in saved.stderr
+    assert (
+        crun("cat /marker; test ! -e /mounted", container_image=f"./{name}.sqsh").stdout == "kept\n"
+    )
+    listing = sh(f"unsquashfs -lls {name}.sqsh").stdout
+    assert " user1/" not in listing
+    assert "/.lock" not in listing.replace("squashfs-root", "")
+
+
+def test_step_may_save_over_its_own_image(crun, name):
+    path = f"/shared/{name}.sqsh"
+    crun("echo 1 >/marker", container_save=path)
+    crun("echo 2 >>/marker", container_image=path, container_save=path)
+    assert crun("cat /marker", container_image=path).stdout == "1\n2\n"
+
+
+@pytest.mark.parametrize("ending", ["/", pytest.param("", marks=pytest.mark.differs("pyxis"))])
+def test_c09_directory_as_target_is_refused_before_the_task_runs(crun, sh, name, ending):
+    sh(f"mkdir /shared/{name}; touch /shared/{name}/precious")
+    result = crun("echo ran", container_save=f"/shared/{name}{ending}", check=False)
+    assert result.stdout == ""
+    assert "--container-save: target is a directory" in result.stderr
+    sh(f"test -e /shared/{name}/precious")
+
+
+@pytest.mark.differs("pyxis")
+class TestSafety:
+    def test_unwritable_target_is_refused_before_the_task_runs(self, crun):
+        result = crun("echo ran", container_save="/etc/x.sqsh", check=False)
+        assert (result.stdout, "directory is not writable" in result.stderr) == ("", True)
+
+    def test_one_node_writes(self, crun, name):
+        result = crun("hostname >/marker", nodes=2, container_save=f"/shared/{name}")
+        assert result.stderr.count("exported container") == 1
+        assert crun("cat /marker", container_image=f"/shared/{name}").stdout == "cn1\n"
+
+    def test_failed_save_is_loud_and_spares_the_earlier_image(self, crun, sh, small_disk):
+        small_disk("/mnt/small")
+        sh("echo earlier >/mnt/small/image", "cn1")
+        result = crun("true", container_save="/mnt/small/image")
+        assert "error: pyxis: failed to export container" in result.stderr
+        assert "No space left" in result.stderr
+        assert sh("cd /mnt/small; ls -A; cat image", "cn1").stdout == "image\nearlier\n"
