@@ -2,7 +2,7 @@
 
 usage: python bare_docker.py IMAGE NAME
 
-It ends once a step has run. It has no plugin, no checks and no clean-up; its objects carry the
+It ends once a step has run. It has no plugin, registry, checks or clean-up; its objects carry the
 cluster label NAME so that the caller can remove them.
 """
 
@@ -71,6 +71,7 @@ def main(image: str, cluster: str) -> None:
             cap_add=["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"],
             security_opt=["seccomp=unconfined", "apparmor=unconfined"],
             cgroupns="private",
+            device_cgroup_rules=["c 10:229 rwm"],
             mounts=[
                 Mount(path, f"{cluster}.{name}", no_copy=True, labels=labels)
                 for path, name in volumes.items()

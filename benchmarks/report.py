@@ -14,5 +14,5 @@ def report(
         low, middle, high = (1000 * each for each in quantiles(samples, method="inclusive"))
         ratio, verdict = median(samples) / baseline, ""
         if target := targets.get(name):
-            verdict = f"{target:g} {'met' if ratio <= target else 'MISSED'}"
+            verdict = f"{target:.3g} {'met' if ratio <= target else 'MISSED'}"
         print(f"{name:44}{middle:7.0f} ms{f'{low:.0f} to {high:.0f}':>16}{ratio:8.2f}  {verdict}")
