@@ -38,5 +38,9 @@ def start_command(daemon: str) -> list[str]:
 def probe_command(daemon: str) -> list[str]:
     """Succeeds once the daemon takes requests."""
     listens = 'ss -Hlp --tcp | grep -qF "$1"'
-    script = {"munged": "munge --no-input", "syslog": "ss -Hxa | grep -q /dev/log"}
+    script = {
+        "munged": "munge --no-input",
+        "syslog": "ss -Hxa | grep -q /dev/log",
+        "registry": "ss -Hlx | grep -q registry.sock && ss -Hltn | grep -q ':443 '",
+    }
     return ["sh", "-c", script.get(daemon, listens), "probe", daemon]

@@ -7,7 +7,5 @@ storage:
   delete:
     enabled: true
 http:
-  addr: :443
-  tls:
-    certificate: /etc/slxc/registry/tls.pem
-    key: /etc/slxc/registry/tls.pem
+  net: unix
+  addr: /run/slxc/registry.sock
