@@ -37,7 +37,7 @@ cd / && exec runuser -u user1 -- srun true
 def archive() -> bytes:
     files = {
         "etc/slurm/slurm.conf": SLURM_CONF,
-        "etc/slurm/cgroup.conf": "IgnoreSystemd=yes\nConstrainRAMSpace=yes\nConstrainDevices=yes\n",
+        "etc/slurm/cgroup.conf": "ConstrainRAMSpace=yes\nConstrainDevices=yes\n",
         "etc/slxc/engine-managed/hosts": "".join(
             f"{ip} {name}\n" for name, ip in ADDRESSES.items()
         ),

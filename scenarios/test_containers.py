@@ -93,7 +93,7 @@ def test_writable_and_readonly(crun):
     assert "Read-only" in crun("touch /x", container_readonly=True, check=False).stderr
     assert "Read-only" in crun("touch /x", env=read_only_site, check=False).stderr
     assert crun("touch /x", env=read_only_site, container_writable=True).ok
-    assert crun("touch /tmp/x", container_readonly=True).ok
+    assert crun("touch /tmp/x; ! touch /x", container_writable=False).ok
 
 
 @pytest.mark.parametrize(

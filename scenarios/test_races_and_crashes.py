@@ -144,6 +144,11 @@ class TestC03SmallDisks:
         small_disk(folder)
         assert crun("true", container_image=big).ok
 
+    def test_unused_images_make_room(self, crun, small_disk, big, make_image):
+        small_disk("/mnt/cache")
+        for text in "1234":
+            assert crun("cat /n", container_image=make_image({"n": text})).stdout == text
+
     @pytest.mark.parametrize("folder", ["/mnt/cache", "/mnt/data"])
     def test_full_place_is_named_and_left_empty(self, crun, sh, small_disk, big, name, folder):
         small_disk(folder)

@@ -40,6 +40,12 @@ class TestSafety:
         result = crun("echo ran", container_save="/etc/x.sqsh", check=False)
         assert (result.stdout, "directory is not writable" in result.stderr) == ("", True)
 
+    def test_planted_link_does_not_redirect_the_clean_up(self, crun, sh, name):
+        sh(f"mkdir {name}; touch {name}/precious")
+        sh(f"ln -s /home/user1/{name} /shared/.{name}.1001.partial", user="user2")
+        assert "is not a folder of yours" in crun("true", container_save=f"/shared/{name}").stderr
+        sh(f"test -e {name}/precious")
+
     def test_one_node_writes(self, crun, name):
         result = crun("hostname >/marker", nodes=2, container_save=f"/shared/{name}")
         assert result.stderr.count("exported container") == 1

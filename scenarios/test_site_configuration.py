@@ -146,6 +146,11 @@ class TestShortcuts:
         job.cancel()
         assert not cluster.node("cn1").host.process.filter(comm="squashfuse")
 
+    def test_folder_is_no_image(self, crun, sh, name):
+        sh(f"mkdir {name}")
+        assert not crun("true", container_image=f"./{name}", check=False).ok
+        sh(f"rmdir {name}")
+
     def test_use_enroot_load(self, crun, make_image, small_disk):
         small_disk("/run/pyxis")
         assert crun("ls /opt", container_image="registry.test#debian").stdout == "packages\n"

@@ -110,3 +110,15 @@ def test_node_stops_and_starts_with_its_disks(cluster, image, name):
     assert (
         cluster.srun(["ls", "/marker"], nodelist="cn2", container_name=name).stdout == "/marker\n"
     )
+
+
+def test_array_fails_if_any_task_does(cluster):
+    script = "echo $SLURM_ARRAY_TASK_ID; exit $((SLURM_ARRAY_TASK_ID == 1))"
+    result = cluster.sbatch(script, array="0-2").wait(check=False)
+    assert (result.returncode, sorted(result.stdout.split())) == (1, ["0", "1", "2"])
+
+
+def test_cluster_survives_a_reconfigure(cluster):
+    cluster.controller.run(["scontrol", "reconfigure"], user="root")
+    assert cluster.srun(["true"], nodes=2).ok
+    assert cluster.controller.run(["/usr/libexec/slxc/node-states"], user="root").ok

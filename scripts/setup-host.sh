@@ -4,7 +4,7 @@ set -eu
 scripts=$(dirname "$0")
 . "$scripts/common.sh"
 
-install_packages mmdebstrap squashfs-tools-ng uidmap debian-archive-keyring
+install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
 
 restriction=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
 profile=/etc/apparmor.d/slxc-node

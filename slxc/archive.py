@@ -26,6 +26,10 @@ class Entry:
     uid: int = 0
     gid: int = 0
 
+    @property
+    def is_folder(self) -> bool:
+        return self.content is None and self.link is None
+
     def open(self) -> IO[bytes]:
         if isinstance(self.content, Path):
             return self.content.open("rb")
@@ -78,7 +82,7 @@ def pack(entries: Iterable[Entry]) -> IO[bytes]:
             header.mtime = int(time.time())
             if entry.link is not None:
                 header.type, header.linkname = tarfile.SYMTYPE, entry.link
-            elif entry.content is None:
+            elif entry.is_folder:
                 header.type = tarfile.DIRTYPE
             with entry.open() as content:
                 header.size = content.seek(0, os.SEEK_END)

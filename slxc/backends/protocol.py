@@ -7,11 +7,17 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import IO, Literal, Protocol
 
+from slxc.errors import SlxcError
+
 FORMAT = 1
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
 
 NodeState = Literal["new", "running", "stopped"]
 """A new node was created and has never been started."""
+
+
+class NameTaken(SlxcError):
+    """Somebody else has just begun a cluster of this name, which is theirs to remove."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,12 @@ from slxc.spec import CONTROLLER
 
 
 class Cluster(SlurmClient):
-    """Made by `up` or `attach`. Leaving its `with` block removes it."""
+    """Made by `up` or `attach`. Leaving its `with` block removes it, if that call created it."""
 
-    def __init__(self, backend: Backend, name: str, hostnames: Iterable[str]) -> None:
+    def __init__(
+        self, backend: Backend, name: str, hostnames: Iterable[str], *, is_new: bool = False
+    ) -> None:
+        self._is_new = is_new
         self._backend = backend
         self._nodes = {hostname: Node(backend, name, hostname) for hostname in hostnames}
         self.name = name
@@ -55,4 +58,5 @@ class Cluster(SlurmClient):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.down()
+        if self._is_new:
+            self.down()

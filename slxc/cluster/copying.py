@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -29,6 +28,7 @@ case $(stat -Lc %A -- "$folder") in
     *) stat -Lc '%u %g' -- "$folder" ;;
 esac
 """
+_EXISTING = ["xargs", "-0r", "ls", "--directory", "--zero"]
 
 
 def absolute(path: str) -> str:
@@ -38,12 +38,14 @@ def absolute(path: str) -> str:
     return joined + "/" if path.endswith("/") and joined != "/" else joined
 
 
-def archive_for(source: Path, target: str, run: Callable[..., Result]) -> IO[bytes]:
+def archive_for(typed: str, target: str, run: Callable[..., Result]) -> IO[bytes]:
+    source = Path(typed)
+    name = "" if os.path.basename(typed.rstrip("/")) in (".", "..") else source.name
     if not source.exists():
         raise SlxcError(f"there is no {source}")
     target = absolute(target)
     target = target.rstrip("/") or "/" if source.is_dir() else target
-    command = ["sh", "-c", _LANDING, "cp", target, source.name, DEFAULT_USER]
+    command = ["sh", "-c", _LANDING, "cp", target, name, DEFAULT_USER]
     answer = run(command, user="root", check=False)
     if not answer.ok:
         raise SlxcError(f"cannot copy to {answer.node}: {answer.stderr.strip()}")
@@ -54,24 +56,26 @@ def archive_for(source: Path, target: str, run: Callable[..., Result]) -> IO[byt
             cure="Copy to /tmp, then move it with `slxc exec`.",
         )
     uid, gid = map(int, owner.split())
-    is_new = source.is_dir() and not run(["test", "-e", path], user="root", check=False).ok
-    entries = entries_of(source, path, with_folder=is_new)
-    return pack(replace(entry, uid=uid, gid=gid) for entry in entries)
+    entries = list(entries_of(source, path, with_folder=True))
+    # A folder that is there keeps its owner and mode.
+    folders = "".join(f"{entry.path}\0" for entry in entries if entry.is_folder)
+    existing = run(_EXISTING, user="root", input=folders, check=False).stdout.split("\0")
+    return pack(replace(entry, uid=uid, gid=gid) for entry in entries if entry.path not in existing)
 
 
 def extract(archive: IO[bytes], name: str, target: str) -> None:
     """Put the archive's one file or folder at `target`, or inside it if that is a folder."""
     archive.seek(0)
     with tempfile.TemporaryDirectory() as staging:
-        command = ["tar", "--extract", "--no-same-owner", "--no-same-permissions"]
-        done = subprocess.run(command, cwd=staging, stdin=archive, capture_output=True, text=True)
-        if done.returncode != 0:
-            raise SlxcError(f"cannot unpack {name}", details=done.stderr)
+        _run(["tar", "-xC", staging, "--no-same-owner", "--no-same-permissions"], name, archive)
         (copied,) = Path(staging).iterdir()
         destination = Path(target, name or copied.name) if os.path.isdir(target) else Path(target)
-        if copied.is_dir():
-            shutil.copytree(copied, destination, symlinks=True, dirs_exist_ok=True)
-        elif target.endswith("/") and not os.path.isdir(target):
+        if target.endswith("/") and not (copied.is_dir() or os.path.isdir(target)):
             raise SlxcError(f"there is no folder {target}")
-        else:
-            shutil.copy2(copied, destination)
+        _run(["cp", "-RPT", "--", str(copied), str(destination)], name)
+
+
+def _run(command: list[str], name: str, stdin: IO[bytes] | None = None) -> None:
+    done = subprocess.run(command, stdin=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise SlxcError(f"cannot copy {name} to this host", details=done.stderr)

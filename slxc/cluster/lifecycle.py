@@ -3,17 +3,19 @@
 import os
 from contextlib import suppress
 
-from slxc.backends import Backend, ClusterState, connect
+from slxc.backends import Backend, ClusterState, NameTaken, connect
 from slxc.cache import locked
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.guest_software import BUILDER, guest_software
 from slxc.cluster.images import ensure_node_image
+from slxc.cluster.node import Node
 from slxc.cluster.provision import start_nodes
-from slxc.cluster.readiness import FirstJobRefused, wait_until_ready
+from slxc.cluster.readiness import NotReady, wait_until_ready
 from slxc.cluster.record import hostnames_of, record_of, refuse_changes
 from slxc.errors import SlxcError
+from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.spec import ClusterSpec, cluster_name, load_spec
+from slxc.spec import ClusterSpec, checked, cluster_name, load_spec
 
 
 def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
@@ -21,14 +23,13 @@ def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
 
     A new cluster that fails to start is removed, unless `keep` is true or only that job failed.
     """
-    return bring_up(connect(), spec or load_spec(), Progress(), keep=keep)
+    return bring_up(connect(), checked(spec) if spec else load_spec(), Progress(), keep=keep)
 
 
 def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: bool) -> Cluster:
     if os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false"):
         spec = spec.model_copy(update={"internet": False})
     record = record_of(spec)
-    cluster = Cluster(backend, spec.name, spec.hostnames)
 
     with locked(f"cluster-{spec.name}", progress):
         if found := backend.clusters().get(spec.name):
@@ -37,6 +38,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
         existing = (
             {name: state for name, state in found.nodes.items() if name != BUILDER} if found else {}
         )
+        cluster = Cluster(backend, spec.name, spec.hostnames, is_new=not found)
         image = ensure_node_image(backend, progress)
         try:
             subnet = (found and found.subnet) or backend.create_network(
@@ -45,10 +47,11 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
             software = guest_software(backend, spec, image, progress)
             progress.step(f"Starting {len(spec.hostnames)} nodes")
             start_nodes(backend, spec, image, subnet, software, existing)
+            in_parallel(Node._start_daemons, map(cluster.node, existing))
             progress.step("Running a first job")
             wait_until_ready(cluster, spec)
         except BaseException as error:
-            if not (found or keep or isinstance(error, FirstJobRefused)):
+            if not (found or keep or isinstance(error, NotReady | NameTaken)):
                 progress.step("Removing the unfinished cluster")
                 with suppress(SlxcError):  # the first error says more
                     cluster.down()

@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slxc.archive import unpack
@@ -64,8 +63,7 @@ class Node:
     def start(self) -> None:
         """Start a stopped node, and wait until its daemons answer."""
         self._backend.set_running(self._cluster, self.name, True)
-        for daemon in self.daemons:
-            self._wait_until_answering(daemon)
+        self._start_daemons()
 
     def stop_daemon(self, daemon: str) -> None:
         """Stop a daemon, until `start_daemon` or the node's next start."""
@@ -73,7 +71,13 @@ class Node:
 
     def start_daemon(self, daemon: str) -> None:
         """Start a stopped daemon, and wait until it answers."""
-        self.run(daemons.start_command(self._known(daemon)), user="root")
+        command = daemons.start_command(self._known(daemon))
+
+        def is_supervised() -> None:
+            if not (answer := self.run(command, user="root", check=False)).ok:
+                raise NotYet(answer.stdout)
+
+        wait_for(f"the init of {self.name}", is_supervised)
         self._wait_until_answering(daemon)
 
     def log(self, daemon: str) -> str:
@@ -82,7 +86,7 @@ class Node:
 
     def put(self, source: str | os.PathLike[str], target: str) -> None:
         """Copy a file or folder from the host, as `cp -r` would."""
-        with copying.archive_for(Path(source), target, self.run) as archive:
+        with copying.archive_for(os.fspath(source), target, self.run) as archive:
             self._backend.put(self._cluster, self.name, archive)
 
     def get(self, source: str, target: str | os.PathLike[str]) -> None:
@@ -92,6 +96,10 @@ class Node:
             if not self._backend.get(self._cluster, self.name, path, archive):
                 raise SlxcError(f"there is no {path} on {self.name}")
             copying.extract(archive, os.path.basename(path), os.fspath(target))
+
+    def _start_daemons(self) -> None:
+        for daemon in ("munged", *(each for each in self.daemons if each != "munged")):
+            self.start_daemon(daemon)
 
     def _start(
         self,

@@ -16,6 +16,18 @@ from slxc.spec import CONTROLLER, ClusterSpec
 
 _SHARED_PATHS = ("/home", "/shared")
 _PRIVATE_PATHS = ("/local", "/tmp")
+# A site's copy of /etc must not change who may read these.
+_OWN_FOLDERS = {
+    "/etc",
+    "/etc/enroot",
+    "/etc/munge",
+    "/etc/slurm",
+    "/usr",
+    "/usr/local",
+    "/var",
+    *_SHARED_PATHS,
+    *_PRIVATE_PATHS,
+}
 _CONTROLLER_SHM_MIB = 2048
 # The engine mounts its own files over these. A node's init copies ours into them.
 _ENGINE_MANAGED = ("/etc/hosts", "/etc/resolv.conf", "/etc/hostname")
@@ -65,6 +77,8 @@ def _site_files(spec: ClusterSpec, node: str, *, with_shared: bool) -> list[Entr
     for file in spec.files:
         goes_here = file.goes_to(node)
         for entry in entries_of(file.source, file.destination):
+            if entry.is_folder and entry.path in _OWN_FOLDERS:
+                continue
             is_shared = f"/{entry.path.split('/')[1]}" in _SHARED_PATHS
             if (with_shared and node == CONTROLLER) if is_shared else goes_here:
                 chosen.append(entry)

@@ -8,7 +8,6 @@ from slxc import paths
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import NODE_STATES_COMMAND
 from slxc.errors import SlxcError, last_lines
-from slxc.result import Result
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
@@ -22,8 +21,8 @@ _USER_NAMESPACE_STEP = ["unshare", "--user", "--map-root-user", "--mount", "true
 _APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
-class FirstJobRefused(SlxcError):
-    """The daemons run, and the site's own policy may be all that is in the way."""
+class NotReady(SlxcError):
+    """The daemons run, and what is in the way can be mended in the running cluster."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,14 @@ def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
     cluster.controller._wait_until_answering("registry")
     states = _wait_for_nodes(cluster)
     # Where the user's own jobs fill the cluster, they are the proof.
-    if spec.ready.enabled and any(each.state == "idle" for each in states.values()):
+    is_full = bool(states) and not any(each.state == "idle" for each in states.values())
+    if spec.ready.enabled and not is_full:
         command = ["true"] if spec.pyxis.source == "none" else _USER_NAMESPACE_STEP
         srun = ["srun", "--job-name=slxc-ready", "--immediate=30", *spec.ready.options, *command]
-        step = cluster.controller.run(srun, check=False)
-        if not step.ok:
-            raise _failed_step(cluster, step)
+        try:
+            cluster.controller.run(srun)
+        except SlxcError as error:
+            raise _failed_step(cluster, error.details or error.brief) from None
 
 
 def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
@@ -68,7 +69,7 @@ def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
         missing = {name: each for name, each in states.items() if not each.in_service}
         for name, each in missing.items():
             if each.state.startswith(_ADMINISTRATOR_MUST_ACT):
-                raise SlxcError(
+                raise NotReady(
                     f"{name} is {each.state}: {each.reason}",
                     cure=f"Mend that, then run in the cluster: sudo scontrol update node={name} "
                     "state=resume",
@@ -85,20 +86,23 @@ def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
         raise
 
 
-def _failed_step(cluster: Cluster, step: Result) -> SlxcError:
-    if "unshare: " in step.stderr:
+def _failed_step(cluster: Cluster, step: str) -> SlxcError:
+    if "unshare: " in step:
         return SlxcError(
             "nodes cannot make user namespaces, so no container would start",
-            details=repr(step),
+            details=step,
             cure=_user_namespace_cure(cluster),
         )
-    drained = [name for name, each in slurm_states(cluster).items() if each.reason]
+    try:
+        drained = [name for name, each in slurm_states(cluster).items() if each.reason]
+    except NotYet:
+        drained = []
     tails = [
         _log_tail(cluster, node) for node in (drained or [each.name for each in cluster.nodes])[:2]
     ]
-    return FirstJobRefused(
+    return NotReady(
         f"the cluster {cluster.name} is up, but its first job failed",
-        details="\n".join([repr(step), *tails]),
+        details="\n".join([step, *tails]),
         cure="The cluster was kept. If a policy refuses the job, give srun's options in "
         'cluster.toml, as [ready] options = ["--time=1"], or set enabled = false there.',
     )

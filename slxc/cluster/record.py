@@ -9,10 +9,18 @@ from slxc.backends import ClusterState
 from slxc.errors import SlxcError
 from slxc.spec import CONTROLLER, ClusterSpec
 
+# Files count by their content, wherever the host keeps them.
+_NOT_COMPARED: Any = {"ready": True} | {
+    key: {"__all__": {"source"}} for key in ("plugins", "files")
+}
+
 
 def record_of(spec: ClusterSpec) -> str:
     # Without defaults, so that a key added by a later release changes no record.
-    settings = spec.model_dump(mode="json", exclude_defaults=True, exclude={"ready"})
+    settings = spec.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_COMPARED)
+    for part in ("pyxis", "enroot"):
+        if isinstance(getattr(spec, part).source, Path):
+            settings[part]["source"] = "supplied"
     contents = {
         "plugins": [_digest_of(each.source) for each in spec.plugins],
         "pyxis": _digest_of(spec.pyxis.source),
@@ -23,7 +31,11 @@ def record_of(spec: ClusterSpec) -> str:
 
 
 def _digest_of(source: str | Path) -> str | None:
-    return digest(entries_of(source, "/")) if isinstance(source, Path) else None
+    return (
+        digest(entries_of(source, "/" if source.is_dir() else source.name))
+        if isinstance(source, Path)
+        else None
+    )
 
 
 def hostnames_of(state: ClusterState) -> list[str]:
@@ -54,6 +66,7 @@ def refuse_changes(state: ClusterState, record: str) -> None:
     if changed:
         raise SlxcError(
             f"the cluster {state.name} exists, and differs in: {', '.join(sorted(changed))}",
-            cure=f"A cluster cannot be changed. Remove it with `slxc down --name {state.name}`, "
-            "which deletes its homes, or start another with --name.",
+            details=f"It was made with: {json.dumps(old['settings'])}",
+            cure="A cluster cannot be changed. Repeat the file and options that it was made with, "
+            f"start another with --name, or delete it and its homes: slxc down --name {state.name}",
         )

@@ -13,11 +13,18 @@ SPACE_NEEDED = 1500 << 20
 DISK_FULL_CURE = (
     "Free some space (`slxc prune` may help), or point SLXC_CACHE_DIR and TMPDIR at a larger disk."
 )
-_PACKAGES = {"mmdebstrap": "mmdebstrap", "tar2sqfs": "squashfs-tools-ng", "newuidmap": "uidmap"}
+_PACKAGES = {
+    "mmdebstrap": "mmdebstrap",
+    "tar2sqfs": "squashfs-tools-ng",
+    "newuidmap": "uidmap",
+    "gpg": "gpg",
+}
+_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
 def check_host(recipe: Recipe, folders: Iterable[Path]) -> None:
     _check_tools(recipe)
+    _check_keyring()
     if os.geteuid() != 0:
         _check_subordinate_ids()
     for folder in folders:
@@ -36,11 +43,20 @@ def _check_tools(recipe: Recipe) -> None:
         tools.append("tar2sqfs")
     if os.geteuid() != 0:
         tools.append("newuidmap")
+    tools.append("gpg")  # by which mmdebstrap finds Debian's keys on another distribution
     if missing := [tool for tool in tools if not shutil.which(tool)]:
         packages = " ".join(_PACKAGES[tool] for tool in missing)
         raise SlxcError(
             f"building the {recipe.name} image needs {' and '.join(missing)}",
             cure=f"Install with: sudo apt-get install {packages}",
+        )
+
+
+def _check_keyring() -> None:
+    if not _KEYRING.exists():
+        raise SlxcError(
+            "building an image needs Debian's signing keys",
+            cure="Install with: sudo apt-get install debian-archive-keyring",
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from textwrap import dedent
 
 from slxc.result import Result
@@ -21,17 +22,25 @@ class BatchJob(Job):
         """Wait for the end. As in Slurm, errors are in stdout unless `error=` named a file.
 
         A job that Slurm ended has the status of a shell's killed command, 128 plus the signal.
+        An array has the highest status of its tasks, and the output of them all.
         """
         self._wait_until_over(timeout)
-        description = self._description()
+        tasks = [self._result(each) for each in self._description().strip().split("\n\n")]
+        result = replace(
+            max(tasks, key=lambda task: task.returncode),
+            stdout_bytes=b"".join(task.stdout_bytes for task in tasks),
+            stderr_bytes=b"".join(task.stderr_bytes for task in tasks),
+        )
+        return result.check() if check else result
 
+    def _result(self, description: str) -> Result:
         def field(name: str, value: str = r"\S*") -> str:
             found = re.search(rf"^\s*(?:.* )?{name}=({value})", description, re.MULTILINE)
             return found[1] if found else ""
 
         status, signal = map(int, field("ExitCode").split(":"))
         stdout, stderr = field("StdOut", ".*"), field("StdErr", ".*")
-        result = Result(
+        return Result(
             self._submission.command,
             field("BatchHost") or self._submission.node,
             self._login.user,
@@ -39,7 +48,6 @@ class BatchJob(Job):
             self._read(stdout),
             self._read(stderr) if stderr != stdout else b"",
         )
-        return result.check() if check else result
 
     def _read(self, path: str) -> bytes:
         """Empty if the job never started, or wrote to a place that only its node has."""

@@ -1,6 +1,6 @@
 """cluster.toml becomes a validated, frozen ClusterSpec. No other code reads the file."""
 
-from slxc.spec.load import DEFAULT_FILE, cluster_name, load_spec, parse_spec
+from slxc.spec.load import DEFAULT_FILE, checked, cluster_name, load_spec, parse_spec
 from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec, NodeGroup
 from slxc.spec.settings import Setting
 
@@ -11,6 +11,7 @@ __all__ = [
     "ClusterSpec",
     "NodeGroup",
     "Setting",
+    "checked",
     "cluster_name",
     "load_spec",
     "parse_spec",

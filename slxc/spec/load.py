@@ -55,6 +55,11 @@ def parse_spec(
         raise SlxcError(f"cannot use {origin}", details=details) from None
 
 
+def checked(spec: ClusterSpec) -> ClusterSpec:
+    """pydantic's `model_copy` does not validate what it is given."""
+    return parse_spec(dict(spec), Path.cwd(), origin="the spec")
+
+
 def cluster_name(name: str | None = None, file: Path | None = DEFAULT_FILE) -> str:
     """`name`, else $SLXC_CLUSTER, else the name in ./cluster.toml, else dev.
 

@@ -76,6 +76,12 @@ def test_file_does_not_replace_a_folder(backend, pair):
     assert run(backend, pair, "a", "test -d /etc/slurm")[0] == 0
 
 
+def test_second_network_of_a_name_gives_way(backend, pair):
+    with pytest.raises(SlxcError, match="somebody else"):
+        backend.create_network(pair, "a rival's", internet=False)
+    assert backend.clusters()[pair].record == "the record"
+
+
 def test_removal_of_a_node_then_of_the_rest(backend, pair):
     backend.remove(pair, "a")
     assert list(backend.clusters()[pair].nodes) == ["b"]

@@ -102,7 +102,10 @@ def test_cp_in_and_out_keeps_content_modes_and_links(slxc, cluster):
 
     slxc("cp", "kit", "cn1:/local")
     cluster.node("cn1").run(["touch", "/local/kit/mine", "/local/kit/sub/run $x"])
-    slxc("cp", "cn1:/local/kit", "back")
+    (slxc.folder / "out").mkdir()
+    for _ in range(2):
+        slxc("cp", "cn1:/local/kit", "out")
+    (slxc.folder / "out/kit").rename(slxc.folder / "back")
     assert (slxc.folder / "back/sub/run $x").read_text() == "echo hi"
     assert (slxc.folder / "back/sub/run $x").stat().st_mode & 0o700 == 0o700
     assert os.readlink(slxc.folder / "back/link") == "/etc/hostname"
@@ -114,6 +117,14 @@ def test_cp_paths_start_from_home_and_copies_belong_to_the_folders_owner(slxc, c
     slxc("cp", "note", "ctl:/opt/renamed")
     assert cluster.controller.host.file("/home/user1/note").user == "user1"
     assert cluster.controller.host.file("/opt/renamed").user == "root"
+
+
+def test_cp_of_a_folders_contents_leaves_existing_folders_their_owners(slxc, cluster):
+    (slxc.folder / "homes/user2").mkdir(parents=True)
+    (slxc.folder / "homes/user2/gift").touch()
+    slxc("cp", "homes/.", ":/home")
+    assert cluster.controller.host.file("/home/user2/gift").exists
+    assert cluster.controller.host.file("/home/user2").user == "user2"
 
 
 def test_cp_mistakes(slxc):

@@ -64,7 +64,9 @@ def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, eng
     states = [node["state"] for node in json.loads(slxc("status", "--json").stdout)["nodes"]]
     assert states == ["running", "stopped", "missing"]
 
-    slxc("up")
+    with api.attach(name) as attached:
+        attached.controller.stop_daemon("slurmctld")
+    slxc("up", "-f", f"../{slxc.folder.name}/cluster.toml")
     assert slxc("exec", "--", "srun", "-N2", "cat", "/shared/motd").stdout == "edited\n" * 2
 
     assert "differs in: nodes\n" in slxc.error("up", "--nodes", 3)
@@ -99,6 +101,24 @@ def test_failed_up_says_why_and_leaves_nothing(slxc, name, objects_of, files, me
 def test_cure_for_apparmor_names_a_profile_that_is_shipped():
     with open(shlex.split(apparmor_cure().splitlines()[1])[4]) as profile:
         assert "userns," in profile.read()
+
+
+def test_cluster_that_can_run_no_job_is_not_ready(slxc, name):
+    (slxc.folder / "cluster.toml").write_text("slurm.conf.PartitionName = false")
+    assert "its first job failed" in slxc.error("up")
+
+
+def test_failed_init_is_shown(slxc, name):
+    (slxc.folder / "broken").write_text("#!/bin/sh\necho no cgroups today; exit 1")
+    (slxc.folder / "broken").chmod(0o755)
+    files = "[[files]]\nsource = 'broken'\ntarget = '/usr/libexec/slxc/prepare-cgroups'"
+    (slxc.folder / "cluster.toml").write_text(files)
+    assert "no cgroups today" in slxc.error("up")
+
+
+def test_copied_spec_is_checked_again():
+    with pytest.raises(api.SlxcError, match="cannot name a cluster"):
+        api.up(api.ClusterSpec().model_copy(update={"name": ""}))
 
 
 def test_failed_up_can_be_kept(slxc, name):

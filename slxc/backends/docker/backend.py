@@ -94,7 +94,12 @@ class DockerBackend:
             except APIError as error:
                 if error.status_code != HTTPStatus.CONFLICT:
                     raise
-        raise SlxcError(f"{node} is not running", cure="Start it with `slxc up`.")
+            last_words = self._api.logs(self._container(cluster, node), tail=10)
+        raise SlxcError(
+            f"{node} is not running",
+            details=last_words.decode(errors="replace"),
+            cure=f"Start it with `slxc up --name {cluster}`.",
+        )
 
     def remove(self, cluster: str, node: str | None = None) -> None:
         def remove_what_is_left() -> None:
@@ -122,7 +127,8 @@ class DockerBackend:
         if found := self._containers(cluster, node):
             return str(found[0]["Id"])
         raise SlxcError(
-            f"the cluster {cluster} has lost its node {node}", cure="Restore it with `slxc up`."
+            f"the cluster {cluster} has lost its node {node}",
+            cure=f"Restore it with `slxc up --name {cluster}`.",
         )
 
     def _containers(self, cluster: str | None, node: str | None) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ def of_cluster(cluster: str) -> dict[str, str]:
 
 
 def matching(cluster: str | None = None, node: str | None = None) -> dict[str, list[str]]:
-    wanted = [f"{CLUSTER}={cluster}" if cluster else CLUSTER]
+    wanted = [f"{CLUSTER}={cluster}" if cluster is not None else CLUSTER]
     return {"label": [*wanted, f"{NODE}={node}"] if node else wanted}
 
 

@@ -1,11 +1,10 @@
 """A container while it is being put together, as hooks see it."""
 
 import os
-import pwd
 
 from slxc.guest.enroot import environment, files, fstab, linux
 from slxc.guest.enroot.mounting import mount_all
-from slxc.guest.enroot.settings import Settings
+from slxc.guest.enroot.settings import Settings, account
 
 
 class Assembly:
@@ -13,7 +12,7 @@ class Assembly:
         """The ids are the caller's on the host."""
         self.root, self.settings = root, settings
         self.caller = settings.environ
-        self.user = pwd.getpwuid(uid)
+        self.user = account(uid)
         self.gid = gid
         self.variables: list[tuple[str, str]] = []
         self.hook_mounts = ""
@@ -33,7 +32,11 @@ class Assembly:
         path = self.path(inside)
         if files.read(path) != text:
             os.makedirs(os.path.dirname(path), 0o755, exist_ok=True)
-            files.write(path, text)
+            # A full disk must not cost a named container its /etc/passwd.
+            files.write(f"{path}+", text)
+            if os.path.exists(path):
+                os.chmod(f"{path}+", os.stat(path).st_mode)
+            os.rename(f"{path}+", path)
 
     def mount(self, source: str, target: str, options: str, type: str = "none") -> None:
         mount_all(self.root, [fstab.Mount(source, target, type, options)])

@@ -55,24 +55,32 @@ class Cache:
 
     def provide(self, key: str, make: Callable[[str], None]) -> Entry:
         """The entry for `key`. If there is none, one of the racing callers makes it at a path."""
-        while not (entry := self.find(key)):
-            sweep(self.folder, self._environ)
-            with Workspace(f"{self.folder}/{key}", self._environ) as workspace:
-                if entry := self.find(key):
-                    break
+        if entry := self.find(key):
+            return entry
+        try:
+            entry = self._make(key, make)
+        except (EnrootError, OSError) as error:
+            # The disk may be smaller than the limit, and our own unused entries what fills it.
+            if not (files.is_out_of_space(error) and self._evict(0)):
+                raise
+            entry = self._make(key, make)
+        self._evict(self._limit_kib)
+        return entry
+
+    def _make(self, key: str, make: Callable[[str], None]) -> Entry:
+        sweep(self.folder, self._environ)
+        # Eviction needs this workspace too, so the new entry is ours before it can go.
+        with Workspace(f"{self.folder}/{key}", self._environ) as workspace:
+            while not (entry := self.find(key)):
                 os.mkdir(workspace.path)
                 make(f"{workspace.path}/content")
                 usage = programs.run(["du", "-sk", f"{workspace.path}/content"], self._environ)
                 files.write(f"{workspace.path}/size", usage.split()[0])
                 workspace.publish()
-                entry = self.find(key)
-            self._evict()
-            if entry:
-                break
         return entry
 
-    def _evict(self) -> None:
-        """Delete the entries that were used longest ago, until the rest fit the limit."""
+    def _evict(self, limit_kib: int) -> bool:
+        """Delete the entries that were used longest ago, until the rest fit. False if none went."""
         entries = []
         for path in files.listing(self.folder):
             try:
@@ -81,14 +89,18 @@ class Cache:
                 )
             except (OSError, ValueError):
                 continue  # evicted by another step just now
-        excess = sum(size for _, size, _ in entries) - self._limit_kib
+        total = left = sum(size for _, size, _ in entries)
         for _, size, path in sorted(entries):
-            if excess > 0 and self._delete_unless_used(path):
-                excess -= size
+            if left > limit_kib and self._delete_unless_used(path):
+                left -= size
+        return left < total
 
     def _delete_unless_used(self, path: str) -> bool:
         try:
-            with open(f"{path}/size", "r+b") as lock, Workspace(path, self._environ) as workspace:
+            with (
+                open(f"{path}/size", "r+b") as lock,
+                Workspace(path, self._environ, wait=False) as workspace,
+            ):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if files.is_same(lock.fileno(), f"{path}/size"):
                     workspace.discard()

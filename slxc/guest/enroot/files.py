@@ -83,3 +83,8 @@ def describe_disk(path: str) -> str:
         path = os.path.dirname(path)
     disk = os.statvfs(path)
     return f"the filesystem {path} ({disk.f_bavail * disk.f_frsize >> 20} MiB free)"
+
+
+def is_out_of_space(error: Exception) -> bool:
+    """Also where it is another program's message."""
+    return "no space left" in str(error).lower() or "quota exceeded" in str(error).lower()

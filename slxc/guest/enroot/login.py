@@ -22,8 +22,13 @@ def definitions(*texts: str) -> dict[str, str]:
     found = {}
     for line in "\n".join(texts).split("\n"):
         if line and line[0] != "#" and (key := (line.replace("=", " ").split() or [""])[0]):
-            found[key] = line.strip().removeprefix(key).lstrip(" \t=").strip('"')
+            found[key] = line.strip().removeprefix(key).lstrip(" \t=").split(" #")[0].strip('" \t')
     return found
+
+
+def umask_in(defs: dict[str, str], default: int) -> int:
+    text = defs.get("UMASK", "")
+    return int(text, 8) if text and set(text) <= set("01234567") else default
 
 
 def log_in(environ: dict[str, str], host_uid: int) -> None:
@@ -44,7 +49,7 @@ def log_in(environ: dict[str, str], host_uid: int) -> None:
         environ.setdefault(name, value)
 
     if "UMASK" in defs:
-        mask = int(defs["UMASK"], 8)
+        mask = umask_in(defs, 0o022)
         if defs.get("USERGROUPS_ENAB") == "yes" and account and _has_private_group(account):
             mask = mask & ~0o070 | mask >> 3 & 0o070
         os.umask(mask)
@@ -61,8 +66,9 @@ def execute(
     command: list[str], rc: str | None, environ: dict[str, str], *, login: bool
 ) -> NoReturn:
     """`rc` is the path of the script that gets the command as its parameters, if there is one."""
-    shell = environ.get("SHELL", "")
-    shell = shell if os.path.isfile(shell) and os.access(shell, os.X_OK) else "/bin/sh"
+    fake = definitions(files.read("/etc/login.defs")).get("FAKE_SHELL", "") if login else ""
+    usable = (each for each in (fake, environ.get("SHELL", "")) if os.access(each, os.X_OK))
+    shell = next(usable, "/bin/sh")
     name = os.path.basename(shell)
     if rc:
         arguments = [rc, *command]

@@ -91,7 +91,7 @@ class Settings:
 
     def _fill_in_defaults(self) -> None:
         environ = self.environ
-        home = environ.get("HOME") or pwd.getpwuid(os.geteuid()).pw_dir
+        home = environ.get("HOME") or account(os.geteuid()).pw_dir
         for name, variable, fallback in [
             ("RUNTIME_PATH", "XDG_RUNTIME_DIR", "/run"),
             ("DATA_PATH", "XDG_DATA_HOME", f"{home}/.local/share"),
@@ -108,6 +108,13 @@ class Settings:
         for name, default in defaults.items():
             environ[f"ENROOT_{name}"] = self[name] or default
         self["VERSION"] = VERSION
+
+
+def account(uid: int) -> pwd.struct_passwd:
+    try:
+        return pwd.getpwuid(uid)
+    except KeyError:
+        raise EnrootError(f"This node has no account with the uid {uid}") from None
 
 
 def assignment(line: str) -> tuple[str, str] | None:

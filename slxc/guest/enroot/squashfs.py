@@ -8,7 +8,7 @@ import struct
 
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.settings import Settings
-from slxc.guest.enroot.workspace import Workspace
+from slxc.guest.enroot.workspace import Workspace, sweep
 
 _SUPERBLOCK = struct.Struct("<4s4xI28xQ")  # magic, time of creation, bytes used
 # The tools' default buffers are larger than a small job's memory.
@@ -76,6 +76,7 @@ def open_to_owner(root: str, settings: Settings) -> None:
 def pack(root: str, output: str, settings: Settings, *, overwrite: bool, omit: list[str]) -> None:
     """Write an image. `omit` holds paths relative to `root`."""
     output = check_output(output, overwrite=overwrite)
+    sweep(os.path.dirname(output), settings.environ)
     with Workspace(output, settings.environ) as workspace:
         check_output(output, overwrite=overwrite)
         command = [

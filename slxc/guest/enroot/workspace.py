@@ -8,25 +8,30 @@ from __future__ import annotations
 
 import fcntl
 import os
+import stat
 
 from slxc.guest.enroot import EnrootError, files, programs
 
-_SUFFIX = ".partial"
+
+def _suffix() -> str:
+    """With the user's id, since several may write images to one folder."""
+    return f".{os.geteuid()}.partial"
 
 
 class Workspace:
-    """Entering waits for whoever else works on the same path."""
+    """Entering waits for whoever else works on the same path, or raises BlockingIOError."""
 
-    def __init__(self, final: str, environ: dict[str, str]) -> None:
+    def __init__(self, final: str, environ: dict[str, str], *, wait: bool = True) -> None:
+        self._how = fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB
         parent, name = os.path.split(final)
         self._final, self._environ = final, environ
-        self._folder = f"{parent}/.{name}{_SUFFIX}"
+        self._folder = f"{parent}/.{name}{_suffix()}"
         self._lock = -1
         self.path = f"{self._folder}/new"
         """Where to build. It does not exist yet."""
 
     def __enter__(self) -> Workspace:
-        while not self._acquire(fcntl.LOCK_EX):
+        while not self._acquire():
             pass
         self._empty()
         return self
@@ -35,11 +40,12 @@ class Workspace:
         try:
             self._empty()
             os.unlink(f"{self._folder}/lock")
+        finally:
+            os.close(self._lock)  # first, or NFS would keep the file under another name
+        try:
             os.rmdir(self._folder)
         except OSError:
             pass  # the next worker has already moved in
-        finally:
-            os.close(self._lock)
 
     def scratch(self, name: str) -> str:
         """Another path on the same filesystem, deleted with the workspace."""
@@ -58,22 +64,26 @@ class Workspace:
                 os.chmod(self._final, 0o700)  # moving a folder rewrites its `..`
             os.rename(self._final, self.scratch("old"))
 
-    def _acquire(self, how: int) -> bool:
+    def _acquire(self) -> bool:
         try:
             os.mkdir(self._folder, 0o700)
         except FileExistsError:
             pass
         lock = f"{self._folder}/lock"
         try:
+            found = os.lstat(self._folder)
+            if found.st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
+                raise EnrootError(f"{self._folder} is in the way and is not a folder of yours")
             self._lock = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         except FileNotFoundError:
             return False
         try:
-            fcntl.flock(self._lock, how)
+            fcntl.flock(self._lock, self._how)
             if files.is_same(self._lock, lock):
                 return True
-        except BlockingIOError:
-            pass
+        except BaseException:
+            os.close(self._lock)
+            raise
         os.close(self._lock)
         return False
 
@@ -85,11 +95,10 @@ class Workspace:
 
 def sweep(parent: str, environ: dict[str, str]) -> None:
     """Delete the workspaces that killed workers left in a folder."""
-    for name in os.listdir(parent):
-        if name.startswith(".") and name.endswith(_SUFFIX):
-            workspace = Workspace(f"{parent}/{name[1 : -len(_SUFFIX)]}", environ)
+    for name in os.listdir(parent) if os.access(parent, os.R_OK) else ():
+        if name.startswith(".") and name.endswith(_suffix()):
             try:
-                if workspace._acquire(fcntl.LOCK_EX | fcntl.LOCK_NB):
-                    workspace.__exit__()
+                with Workspace(f"{parent}/{name[1:].removesuffix(_suffix())}", environ, wait=False):
+                    pass
             except (OSError, EnrootError):
-                pass  # somebody else's, and no reason to fail our own work
+                pass  # in use, and no reason to fail our own work

@@ -43,4 +43,7 @@ def _remove(prefix: str, environ: dict[str, str], config: Config) -> None:
             problems += [describe(error), f"epilog: container {name} was not removed"]
     if problems:
         raise SpankError("\n".join(problems))
-    runtime.tidy()
+    try:
+        runtime.tidy()
+    except FAILURES:
+        pass  # scratch files are no reason to drain a node

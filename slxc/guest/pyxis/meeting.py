@@ -61,11 +61,6 @@ class Meeting:
     def count(self, event: str) -> int:
         return files.contents(self._events).count(event)
 
-    def close(self) -> None:
-        """Lets go of the namespaces and of whatever else was held for the step."""
-        self._sender.close()
-        self._receiver.close()
-
     def _work(self, set_up: Callable[[], Doorway]) -> Doorway:
         os.pwrite(self._state, _WORKING, 0)
         try:
@@ -73,7 +68,7 @@ class Meeting:
         except BaseException:
             os.pwrite(self._state, _FAILED, 0)
             raise
-        # Never read off, so they stay open for as long as slurmstepd has the channel.
+        # Never read off, so they stay open until slurmstepd ends.
         descriptors.send(self._sender, [*doorway.namespaces.values(), *doorway.held])
         os.pwrite(self._state, marshal.dumps((doorway.environ, doorway.directory)), 1)
         os.pwrite(self._state, _READY, 0)

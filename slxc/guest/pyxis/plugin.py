@@ -9,6 +9,7 @@ from slxc.guest.spank import Plugin, Spank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from slxc.guest.pyxis.preload import Preload
     from slxc.guest.pyxis.step import ContainerStep
 
 
@@ -16,6 +17,7 @@ class Pyxis(Plugin):
     def __init__(self) -> None:
         self._options = Options()
         self._is_offered = False
+        self._preload: Preload | None = None
         self._step: ContainerStep | None = None
 
     def init(self, spank: Spank) -> None:
@@ -35,9 +37,19 @@ class Pyxis(Plugin):
                     "because neither --container-image nor --container-name is set"
                 )
         elif self._options.wants_container:
+            from slxc.guest.pyxis.preload import Preload
+            from slxc.guest.pyxis.runtime_path import prepare_for_step
+
+            self._config = Config(spank.args)
+            prepare_for_step(spank, self._config)
+            self._preload = Preload("slxc.guest.pyxis.step")
+
+    def user_init(self, spank: Spank) -> None:
+        if self._preload:
+            self._preload.finish()
             from slxc.guest.pyxis.step import ContainerStep
 
-            self._step = ContainerStep(spank, self._options, Config(spank.args))
+            self._step = ContainerStep(spank, self._options, self._config)
 
     def task_init(self, spank: Spank) -> None:
         if self._step:

@@ -3,7 +3,8 @@
 import os
 import stat
 
-from slxc.guest.spank import SpankError
+from slxc.guest.pyxis.config import Config
+from slxc.guest.spank import Spank, SpankError
 
 # enroot works out its default paths from these.
 _PATH_VARIABLES = ("HOME", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
@@ -13,11 +14,13 @@ def make_runtime_path(path: str) -> None:
     _make_folder(path, 0o755, 0, 0, "slurmd: ")
 
 
-def make_user_folder(runtime_path: str, uid: int, gid: int) -> None:
-    _make_folder(f"{runtime_path}/{uid}", 0o700, uid, gid, "")
+def prepare_for_step(spank: Spank, config: Config) -> None:
+    _make_folder(f"{config.runtime_path}/{spank.uid}", 0o700, spank.uid, spank.gid, "")
+    if config.container_scope == "job":
+        _note_job(config.runtime_path, spank.job_id, spank.environ())
 
 
-def note_job(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
+def _note_job(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
     """Tell the epilog, which lacks the job's environment, where this step's containers are."""
     entries = [f"{name}={environ[name]}\0" for name in _PATH_VARIABLES if name in environ]
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
@@ -52,12 +55,11 @@ def _make_folder(path: str, mode: int, uid: int, gid: int, prefix: str) -> None:
         raise SpankError(f"{prefix}couldn't mkdir {path}: {error.strerror}") from None
     try:
         found = os.fstat(folder)
+        if found.st_mode & stat.S_ISVTX:
+            raise SpankError(f"{prefix}every user may write to {path}; name a folder inside it")
         if found.st_uid not in (0, uid):
             raise SpankError(f"{prefix}{path} belongs to uid {found.st_uid}; remove it")
-        if (found.st_uid, stat.S_IMODE(found.st_mode)) != (
-            uid,
-            mode,
-        ) and not found.st_mode & stat.S_ISVTX:
+        if (found.st_uid, stat.S_IMODE(found.st_mode)) != (uid, mode):
             os.fchmod(folder, mode)
             os.fchown(folder, uid, gid)
     finally:

@@ -164,13 +164,16 @@ class Setup:
         if is_file and request.config.use_squashfuse and request.is_disposable:
             self._is_direct = True
             return image
+        node = f"the image of a step on {os.uname().nodename}"
         self._spank.info(f"creating container filesystem: {request.name}")
         try:
             is_new = self._runtime.create(
                 request.name,
                 image,
-                self._image(),
-                replace=not self._options.name,  # the leftover of a crashed run of this step
+                # An unnamed container is known by its node, since only this node's can be the
+                # leftover of a crash.
+                self._image() if self._options.name else node,
+                replace=not self._options.name and self._runtime.origin(request.name) in ("", node),
                 disposable=request.is_disposable,
             )
         except FAILURES as error:
@@ -180,6 +183,11 @@ class Setup:
             ) from None
         if is_new:
             return request.name
+        if not self._options.name:
+            raise SpankError(
+                f"the container {request.name} already exists. If another node of this step made "
+                "it, ENROOT_DATA_PATH is shared by nodes and must not be."
+            )
         self._refuse_if_asked_to_create()
         return self._reuse()
 
@@ -200,6 +208,7 @@ class Setup:
         except FAILURES as error:
             raise failure("couldn't start container", error) from None
         _, status = os.waitpid(anchor, os.WUNTRACED)
+        self._runtime.forget_start()
         if os.WIFSTOPPED(status):
             if request.runs_entrypoint and self._options.switches.get("entrypoint-log"):
                 os.write(2, os.fsencode(files.contents(log)))

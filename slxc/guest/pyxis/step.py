@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
-from slxc.guest.pyxis import entry, importer, runtime_path, saving, task_prolog
+from slxc.guest.pyxis import entry, importer, saving, task_prolog
 from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.meeting import ENTERED, IMPORTER_CALLED, Meeting
 from slxc.guest.pyxis.options import Options
@@ -22,13 +22,10 @@ if TYPE_CHECKING:
 
 class ContainerStep:
     def __init__(self, spank: Spank, options: Options, config: Config) -> None:
-        """In slurmstepd, as root."""
+        """In slurmstepd, before it forks the tasks."""
         self._request = Request(spank, options, config)
         self._meeting = Meeting()
         self._tasks = self._running_tasks = spank.local_task_count
-        runtime_path.make_user_folder(config.runtime_path, spank.uid, spank.gid)
-        if config.container_scope == "job":
-            runtime_path.note_job(config.runtime_path, spank.job_id, spank.environ())
 
     def enter(self, spank: Spank) -> None:
         """In each task, as the user. Work done here is charged to the job."""
@@ -51,7 +48,6 @@ class ContainerStep:
         self._running_tasks -= 1
         if self._running_tasks:
             return
-        self._meeting.close()
         request, options = self._request, self._request.options
         self._environ = request.runtime_environ(spank.environ())
         has_run = self._meeting.count(ENTERED) == self._tasks
@@ -85,8 +81,8 @@ class ContainerStep:
         request = self._request
         runtime = choose_runtime(self._environ, request.config, request.uid)
         try:
-            runtime.tidy()
             if not request.options.name:
                 runtime.remove(request.name)
+            runtime.tidy()
         except FAILURES as error:
             raise failure(f"failed to remove container {request.name}", error) from None

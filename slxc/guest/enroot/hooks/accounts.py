@@ -5,7 +5,7 @@ import os
 
 from slxc.guest.enroot import files
 from slxc.guest.enroot.assembly import Assembly
-from slxc.guest.enroot.login import definitions
+from slxc.guest.enroot.login import definitions, umask_in
 
 
 def add_accounts(container: Assembly) -> None:
@@ -32,7 +32,7 @@ def add_accounts(container: Assembly) -> None:
     if not os.path.exists(home) and defaults.get("CREATE_HOME", "yes") == "yes":
         os.makedirs(os.path.dirname(home), 0o755, exist_ok=True)
         _copy_skeleton(container.path(defaults.get("SKEL", "/etc/skel")), home)
-        os.chmod(home, 0o777 & ~int(defaults.get("UMASK", "077"), 8))
+        os.chmod(home, 0o777 & ~umask_in(defaults, 0o077))
     if defaults.get("CREATE_MAIL_SPOOL") == "yes":
         mailbox = container.path(f"{defaults.get('MAIL_DIR', '/var/mail')}/{user.pw_name}")
         os.makedirs(os.path.dirname(mailbox), 0o755, exist_ok=True)

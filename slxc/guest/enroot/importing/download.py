@@ -67,7 +67,7 @@ def download_tree(
             apply_layer(_blob(layout, _hex(layer)), root, environ)
         write_startup_files(root, config.get("config") or {}, str(registry.reference))
     except (EnrootError, OSError) as error:
-        if "no space left" in str(error).lower() or "quota exceeded" in str(error).lower():
+        if files.is_out_of_space(error):
             raise EnrootError(
                 f"{describe(error)}\nENROOT_CACHE_PATH is on {files.describe_disk(root)}"
             ) from None

@@ -72,6 +72,8 @@ class Registry:
         command = ["skopeo", "--insecure-policy", f"--command-timeout={timeout}s", *arguments]
         # skopeo's own mirrors and short names are no part of enroot's behaviour.
         environ = self.settings.environ | {"CONTAINERS_REGISTRIES_CONF": os.devnull}
+        if proxy := environ.get("all_proxy"):  # which curl knows, and skopeo does not
+            environ = {"http_proxy": proxy, "https_proxy": proxy} | environ
         status, output, errors = programs.capture(command, environ, self._auth_file(), more)
         if status < 0:
             raise programs.Killed("skopeo", -status)

@@ -67,12 +67,14 @@ class BuiltinRuntime:
             launch.variables = [(name, environ[name]) for name in variables if environ.get(name)]
             launch.skips_entrypoint = not entrypoint
             self._settings.make_folders()
-            root = target if "/" in target else self._containers.existing(target)
-            start.start(root, launch, self._settings)
+            start.start(self._root(target), launch, self._settings)
         except Exception as error:
             os.write(2, os.fsencode(f"[ERROR] {describe(error)}\n"))
         finally:
             os._exit(1)
+
+    def forget_start(self) -> None:
+        """It leaves no file."""
 
     def export(self, name: str, path: str) -> None:
         from slxc.guest.enroot.export import export
@@ -86,8 +88,13 @@ class BuiltinRuntime:
     def tidy(self) -> None:
         """Clears away what a task that was killed while unpacking has left."""
         for folder in (self._settings["DATA_PATH"], cache_folder(self._settings)):
-            if os.path.isdir(folder):
-                sweep(folder, self._settings.environ)
+            sweep(folder, self._settings.environ)
+
+    def _root(self, target: str) -> str:
+        if "/" not in target:
+            return self._containers.existing(target)
+        with ImageFile(target) as image:
+            return image.path
 
     def _fill(self, root: str, image: str, *, as_overlay: bool) -> None:
         settings = self._settings

@@ -41,7 +41,7 @@ class CommandRuntime:
         return None
 
     def origin(self, name: str) -> str:
-        return files.read(self._note(name))
+        return files.read(self._note(name)).removeprefix(_UNFINISHED)
 
     def create(
         self, name: str, image: str, origin: str, *, replace: bool, disposable: bool
@@ -52,7 +52,7 @@ class CommandRuntime:
         with open(self._note(name), "a+b") as note:
             fcntl.flock(note, fcntl.LOCK_EX)
             if name in self.names():
-                if not replace and self.origin(name) != _UNFINISHED:
+                if not replace and files.read(self._note(name)) != _UNFINISHED:
                     return False
                 self._enroot("remove", "-f", name)
             files.write(self._note(name), _UNFINISHED)
@@ -71,12 +71,15 @@ class CommandRuntime:
         values = [(name, self._environ[name]) for name in variables if self._environ.get(name)]
         script += _printing("environ", environment.lines(values).splitlines())
         script += _printing("mounts", [" ".join(map(fstab.escape, mount)) for mount in mounts])
-        # enroot wants a real file. It is deleted with the step's other scratch files.
+        # enroot wants a real file.
         path = f"{self._step_scratch()}.conf"
         files.write(path, script)
         with open(os.devnull, "rb") as nothing:
             command = ["enroot", "start", "--conf", path, target, *ANCHOR_COMMAND]
             return programs.spawn(command, self._environ, {0: nothing.fileno(), 1: log, 2: log})
+
+    def forget_start(self) -> None:
+        _delete(f"{self._step_scratch()}.conf")
 
     def export(self, name: str, path: str) -> None:
         from slxc.guest.enroot.workspace import Workspace

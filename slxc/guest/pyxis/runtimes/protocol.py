@@ -35,6 +35,9 @@ class Runtime(Protocol):
         Returns the id of a child process, which stops itself once it is inside.
         """
 
+    def forget_start(self) -> None:
+        """The anchor has stopped or ended."""
+
     def export(self, name: str, path: str) -> None: ...
 
     def remove(self, name: str) -> None:

@@ -69,7 +69,7 @@ def convert(source: Path, scratch: Path) -> Path:
         is_squashfs = file.read(4) == b"hsqs"
     run(*(["sqfs2tar", "--no-xattr"] if is_squashfs else ["zstd", "-dcf"]), source, to=tar)
 
-    with tarfile.open(tar) as archive:
+    with tarfile.open(tar, "r:") as archive:  # no other compression
         names = {name.removeprefix("./") for name in archive.getnames()}
     if not names:
         raise tarfile.ReadError
@@ -115,7 +115,9 @@ def main(source: str, repository: str, tag: str) -> None:
         try:
             store(convert(Path(source), Path(scratch)), repository, tag)
         except tarfile.TarError:
-            sys.exit("it is not a whole squashfs, tar, OCI archive or Docker archive")
+            sys.exit(
+                "it is not a whole squashfs, tar, OCI archive or Docker one, plain or gzip or zstd"
+            )
         except (subprocess.CalledProcessError, OSError) as error:
             sys.exit(str(error))
 
