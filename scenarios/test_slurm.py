@@ -118,6 +118,8 @@ def test_array_fails_if_any_task_does(cluster):
     assert (result.returncode, sorted(result.stdout.split())) == (1, ["0", "1", "2"])
 
 
+# A cluster of its own, since Debian's daemons have other process names afterwards.
+@pytest.mark.cluster(nodes=[{"names": "r[1-2]"}])
 def test_cluster_survives_a_reconfigure(cluster):
     cluster.controller.run(["scontrol", "reconfigure"], user="root")
     assert cluster.srun(["true"], nodes=2).ok

@@ -1,7 +1,7 @@
 """cluster.toml becomes a validated, frozen ClusterSpec. No other code reads the file."""
 
 from slxc.spec.load import DEFAULT_FILE, checked, cluster_name, load_spec, parse_spec
-from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec, NodeGroup
+from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec
 from slxc.spec.settings import Setting
 
 __all__ = [
@@ -9,7 +9,6 @@ __all__ = [
     "DEFAULT_FILE",
     "REGISTRY",
     "ClusterSpec",
-    "NodeGroup",
     "Setting",
     "checked",
     "cluster_name",

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from slxc.errors import suggest
-from slxc.spec.model import ClusterSpec, Conflict
+from slxc.spec.model import ClusterSpec
+from slxc.spec.tables import Conflict
 
 Key = tuple[str | int, ...]
 

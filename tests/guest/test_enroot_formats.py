@@ -33,6 +33,7 @@ def settings(tmp_path):
         ("ENROOT_X /x\nENROOT_TEMP_PATH ${ENROOT_X}/y", "/x/y"),
         ("ENROOT_TEMP_PATH /first\nENROOT_TEMP_PATH /second", "/first"),
         ("ENROOT_TEMP_PATH /a/$UNSET", "/tmp"),
+        ("ENROOT_X 1\rENROOT_TEMP_PATH /old/mac", "/old/mac"),
         ("export ENROOT_TEMP_PATH=/a", "/tmp"),
         ("\ufeffENROOT_TEMP_PATH /saved/on/windows\r", "/saved/on/windows"),
     ],
@@ -95,6 +96,10 @@ def test_any_paths_survive_an_fstab_line(source, target):
 def test_environment_lines():
     text = "  A='x y'\n# B=1\nnot a line\nENROOT_X=1\n1C=2\nD=\"a'\nA=again"
     assert environment.parse(text) == [("A", "x y"), ("D", "\"a'"), ("A", "again")]
+
+
+def test_environment_file_saved_on_windows():
+    assert environment.parse("A='1'\r\nB=2\r\n") == [("A", "1"), ("B", "2")]
 
 
 def test_only_braced_names_are_substituted():

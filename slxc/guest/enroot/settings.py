@@ -44,7 +44,7 @@ class Settings:
         self.warnings: list[str] = []
         paths = [config_file, *files.listing(f"{config_file}.d", ".conf")] if config_file else []
         for path in paths:
-            for line in files.read(path).removeprefix("\ufeff").split("\n"):
+            for line in files.read(path).removeprefix("\ufeff").splitlines():
                 if (found := assignment(line)) and not self.environ.get(found[0]):
                     self.environ[found[0]] = self.expand(found[1], path)
         self._fill_in_defaults()

@@ -103,7 +103,8 @@ def _assemble(container: Assembly, launch: Launch) -> None:
 
     def configuration(in_image: str, folder: str, suffix: str) -> str:
         paths = [container.path(in_image), *container.settings.config_files(folder, suffix)]
-        return environment.substitute("\n".join(map(files.read, paths)), container.caller)
+        texts = (files.read(path).removeprefix("\ufeff") for path in paths)
+        return environment.substitute("\n".join(texts), container.caller)
 
     variables = configuration("/etc/environment", "environ.d", ".env")
     container.variables = environment.parse(f"{variables}\n{environment.lines(launch.variables)}")
