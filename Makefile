@@ -1,25 +1,36 @@
 BIN := .venv/bin
+BACKEND ?=
+# Without BACKEND, the one in ./cluster.toml.
+ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load_spec().backend)' 2>/dev/null),docker)
 
-.PHONY: cluster-up cluster-down shell test test-all scenarios lint bench setup
+.PHONY: cluster-up cluster-down shell test test-all test-cgroup2 scenarios lint bench setup engines
 
 cluster-up: setup
-	$(BIN)/slxc up
+	$(BIN)/slxc up $(BACKEND:%=--backend=%)
 
-cluster-down: setup
+cluster-down: .venv/installed
 	$(BIN)/slxc down
 
 shell: cluster-up
 	$(BIN)/slxc shell
 
-test: lint setup
-	$(BIN)/pytest
+test: lint engines
+	$(BIN)/pytest -m 'not slow'
 
 # With PYXIS and ENROOT naming NVIDIA's builds, also the scenarios on the other three pairings.
-test-all: test
+test-all: lint engines
+	$(BIN)/pytest
+	$(BIN)/pytest scenarios --slxc-backend=lxd
+	$(BIN)/pytest scenarios --slxc-slurm=22.05,26.05
+	$(MAKE) test-cgroup2
 	$(if $(PYXIS)$(ENROOT),scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)')
 
+test-cgroup2: .venv/installed
+	@scripts/setup-host.sh
+	scripts/cgroup2/run.sh
+
 scenarios: setup
-	$(BIN)/pytest scenarios
+	$(BIN)/pytest scenarios $(BACKEND:%=--slxc-backend=%)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -27,15 +38,18 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: setup
+bench: engines
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 
 setup: .venv/installed
-	@scripts/setup-host.sh
+	@scripts/setup-host.sh $(ENGINES)
+
+engines: .venv/installed
+	@scripts/setup-host.sh docker lxd
 
 .venv/installed: pyproject.toml
 	@scripts/setup-venv.sh
 	@touch $@
 
-test test-all scenarios bench: export SLXC_OFFLINE = 1
+test test-all test-cgroup2 scenarios bench: export SLXC_OFFLINE = 1

@@ -1,13 +1,12 @@
 """The baseline for `slxc up`: the same three containers, with nothing but the docker SDK.
 
-usage: python bare_docker.py IMAGE NAME
+usage: python -m benchmarks.bare_docker IMAGE NAME
 
 It ends once a step has run. It has no plugin, registry, checks or clean-up; its objects carry the
 cluster label NAME so that the caller can remove them.
 """
 
 import io
-import os
 import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,39 +15,15 @@ from typing import Any
 import docker
 from docker.types import IPAMConfig, IPAMPool, Mount
 
-ADDRESSES = {"ctl": "10.214.0.2", "cn1": "10.214.0.3", "cn2": "10.214.0.4"}
-SLURM_CONF = """\
-ClusterName=bare
-SlurmctldHost=ctl
-SlurmUser=slurm
-StateSaveLocation=/var/spool/slurmctld
-ProctrackType=proctrack/cgroup
-TaskPlugin=task/cgroup
-SlurmdParameters=config_overrides
-NodeName=cn[1-2] CPUs=4 RealMemory=2048
-PartitionName=batch Nodes=ALL Default=YES
-"""
-FIRST_STEP = """
-until [ "$(/usr/libexec/slxc/node-states 2>/dev/null | grep -c idle)" = 2 ]; do sleep 0.02; done
-cd / && exec runuser -u user1 -- srun true
-"""
+from benchmarks.bare_common import ADDRESSES, FILES, FIRST_STEP, init_command, mode_of
 
 
 def archive() -> bytes:
-    files = {
-        "etc/slurm/slurm.conf": SLURM_CONF,
-        "etc/slurm/cgroup.conf": "ConstrainRAMSpace=yes\nConstrainDevices=yes\n",
-        "etc/slxc/engine-managed/hosts": "".join(
-            f"{ip} {name}\n" for name, ip in ADDRESSES.items()
-        ),
-        "etc/slxc/engine-managed/resolv.conf": "nameserver 127.0.0.1\n",
-        "etc/munge/munge.key": os.urandom(64).hex(),
-    }
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as tar:
-        for path, text in files.items():
-            header = tarfile.TarInfo(path)
-            header.size, header.mode = len(text), 0o400 if "munge" in path else 0o644
+        for path, text in FILES.items():
+            header = tarfile.TarInfo(path[1:])
+            header.size, header.mode = len(text), mode_of(path)
             tar.addfile(header, io.BytesIO(text.encode()))
     return packed.getvalue()
 
@@ -61,10 +36,9 @@ def main(image: str, cluster: str) -> None:
 
     def start(node: str) -> Any:
         volumes = {"/home": "home", "/shared": "shared", "/local": f"{node}.l", "/tmp": f"{node}.t"}
-        daemon = "slurmctld" if node == "ctl" else "slurmd"
         container = client.containers.create(
-            image,
-            ["tini", "--", "slxc-init", daemon, "munged", "syslog"],
+            f"slxc-image:{image}",
+            init_command(node),
             name=f"slxc.{cluster}.{node}",
             hostname=node,
             labels=labels | {"slxc.node": node},
@@ -87,7 +61,7 @@ def main(image: str, cluster: str) -> None:
 
     with ThreadPoolExecutor() as pool:
         controller, *_ = pool.map(start, ADDRESSES)
-    sys.exit(controller.exec_run(["timeout", "60", "sh", "-c", FIRST_STEP]).exit_code)
+    sys.exit(controller.exec_run(FIRST_STEP).exit_code)
 
 
 if __name__ == "__main__":

@@ -28,3 +28,25 @@ install_packages() {
     # shellcheck disable=SC2086
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
 }
+
+# usage: await ENGINE LOG COMMAND...
+await() {
+    engine=$1 log=$2 deadline=$(($(date +%s) + 120))
+    shift 2
+    until "$@" >/dev/null 2>&1; do
+        if [ "$(date +%s)" -gt $deadline ]; then
+            as_root tail -n 20 "$log" >&2 || true
+            die "$engine did not start. See $log or \`journalctl -u $engine\`."
+        fi
+        sleep 0.2
+    done
+}
+
+# usage: admit_user GROUP SOCKET
+# Group membership takes a new login; the socket's ACL covers the time until then.
+admit_user() {
+    say "adding $(id -un) to the $1 group, whose members can act as root"
+    install_packages acl
+    as_root usermod -aG "$1" "$(id -un)"
+    as_root setfacl -m "u:$(id -u):rw" "$2"
+}

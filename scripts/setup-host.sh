@@ -1,9 +1,13 @@
 #!/bin/sh
-# Prepares the host: the image builder's tools, an AppArmor profile where one is needed, and an engine.
+# usage: setup-host.sh BACKEND...
+# Prepares the host: the image builder's tools, an AppArmor profile where one is needed, and engines.
 set -eu
 scripts=$(dirname "$0")
 . "$scripts/common.sh"
 
+for backend; do
+    [ -e "$scripts/start-$backend.sh" ] || die "there is no back end $backend. Write BACKEND=docker or BACKEND=lxd"
+done
 install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
 
 restriction=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
@@ -14,4 +18,6 @@ if [ "$(cat $restriction 2>/dev/null)" = 1 ] && [ ! -e $profile ]; then
     as_root apparmor_parser -r $profile
 fi
 
-exec "$scripts/start-engine.sh"
+for backend; do
+    "$scripts/start-$backend.sh"
+done

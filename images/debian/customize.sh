@@ -1,4 +1,4 @@
-# Runs on the build host, with the new root filesystem as $1.
+# Runs beside the new root filesystem, which is $1.
 
 # A package that is carried but not installed, so that jobs can install one offline.
 mkdir -p "$1/opt/packages"

@@ -1,5 +1,14 @@
-# Runs on the build host, with the new root filesystem as $1.
-chroot "$1" sh -eu <<'INSIDE'
+# Runs beside the new root filesystem, which is $1. $2 is the release of Slurm that it should have.
+chroot "$1" sh -eus "$2" <<'INSIDE'
+refuse() { echo "slxc: $*" >&2; exit 1; }
+found=$(dpkg-query -Wf '${source:Upstream-Version}' slurmd)
+case $1 in
+    any | "${found%.*}") ;;
+    *) refuse "This image's sources have Slurm $found, not $1. Change [slurm] version or base_image." ;;
+esac
+python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    refuse "This image has $(python3 -V), and slxc needs 3.11. Name a newer base_image."
+
 groupadd --gid 2001 group1
 groupadd --gid 2002 group2
 useradd --uid 1001 --gid group1 --shell /bin/bash user1

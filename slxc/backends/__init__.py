@@ -7,25 +7,36 @@ from slxc.backends.protocol import (
     NameTaken,
     NodePlan,
     NodeState,
+    NotPermitted,
     Process,
     Stream,
 )
+from slxc.backends.sockets import NAMES, is_chosen, within_reach
 
 __all__ = [
+    "NAMES",
     "Backend",
     "ClusterState",
     "HostFacts",
     "NameTaken",
     "NodePlan",
     "NodeState",
+    "NotPermitted",
     "Process",
     "Stream",
     "connect",
+    "is_chosen",
+    "within_reach",
 ]
 
 
-def connect() -> Backend:
-    # Imported here so that commands which need no engine start without its SDK.
+def connect(name: str) -> Backend:
+    # Imported here so that a command loads only the library that it needs.
+    if name == "lxd":
+        from slxc.backends.lxd import LxdBackend
+
+        return LxdBackend()
+
     from slxc.backends.docker import DockerBackend
 
     return DockerBackend()

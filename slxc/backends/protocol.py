@@ -7,7 +7,7 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import IO, Literal, Protocol
 
-from slxc.errors import SlxcError
+from slxc.errors import SlxcError, last_lines
 
 FORMAT = 1
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
@@ -16,15 +16,51 @@ NodeState = Literal["new", "running", "stopped"]
 """A new node was created and has never been started."""
 
 
+class NotPermitted(SlxcError):
+    def __init__(self, engine: str, group: str) -> None:
+        super().__init__(
+            f"you may not use {engine}",
+            cure=f"Join its group with `sudo usermod -aG {group} $USER`, then log in again.",
+        )
+
+
 class NameTaken(SlxcError):
     """Somebody else has just begun a cluster of this name, which is theirs to remove."""
+
+    def __init__(self, cluster: str) -> None:
+        super().__init__(
+            f"somebody else is creating a cluster named {cluster}", cure="Choose another --name."
+        )
+
+
+class NodeLost(SlxcError):
+    def __init__(self, cluster: str, node: str) -> None:
+        super().__init__(
+            f"the cluster {cluster} has lost its node {node}",
+            cure=f"Restore it with `slxc up --name {cluster}`.",
+        )
+
+
+class NodeStopped(SlxcError):
+    def __init__(self, cluster: str, node: str, last_words: str) -> None:
+        super().__init__(
+            f"{node} is not running",
+            details=last_lines(last_words, 10),
+            cure=f"Start it with `slxc up --name {cluster}`.",
+        )
 
 
 @dataclass(frozen=True)
 class HostFacts:
+    engine: str
+    """Its name and version."""
+    architecture: str
+    """As `uname -m` prints it on Linux."""
     cgroup_version: int
-    limits_memory: bool
-    limits_swap: bool
+    limits: Mapping[Literal["memory", "swap", "cores"], bool]
+    """Which of these its cgroups can enforce."""
+    privileged: bool = False
+    """Whether nodes have to be privileged containers."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +112,7 @@ class Process(Protocol):
         """Call once the output has ended."""
 
     def hang_up(self) -> None:
-        """End `output`, from any thread. The command itself runs on."""
+        """End `output`, from any thread. A command with no terminal runs on."""
 
     def close(self) -> None: ...
 
@@ -84,17 +120,26 @@ class Process(Protocol):
 class ImageStore(Protocol):
     def names(self) -> set[str]: ...
 
-    def add(self, name: str, root_filesystem: Path) -> None: ...
+    def add(self, name: str, root_filesystem: Path) -> None:
+        """Import a tar archive that was built for the engine's architecture."""
 
     def remove(self, name: str) -> bool:
         """False if a node still uses it."""
 
 
 class Backend(Protocol):
+    name: str
+
     @property
     def images(self) -> ImageStore: ...
 
     def host_facts(self) -> HostFacts: ...
+
+    def network_warnings(self, *, internet: bool) -> list[str]:
+        """What on the engine's host may keep such a cluster's network from working.
+
+        Each is a line, followed by its cure.
+        """
 
     def clusters(self) -> dict[str, ClusterState]: ...
 
@@ -105,11 +150,11 @@ class Backend(Protocol):
 
     def set_running(self, cluster: str, node: str, running: bool) -> None: ...
 
-    def put(self, cluster: str, node: str, archive: IO[bytes]) -> None:
-        """Unpack a tar archive at the node's root. The node need not be running."""
+    def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
+        """Have a tar archive unpacked at a new node's root before its command starts."""
 
-    def get(self, cluster: str, node: str, path: str, archive: IO[bytes]) -> bool:
-        """Write a tar archive of `path`, following it if it is a link. False if it is absent."""
+    def read(self, cluster: str, node: str, path: str) -> bytes | None:
+        """A file that is on no volume, also of a stopped node. None if it is absent."""
 
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
         """Start a command as root."""

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from slxc.cli import clusters, images, nodes
+from slxc.cli import clusters, doctor, images, nodes
 from slxc.cli.output import print_error
 from slxc.errors import SlxcError
 from slxc.imaging.host import DISK_FULL_CURE
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (clusters.up, clusters.down, clusters.status, clusters.ls):
+for command in (clusters.up, clusters.down, clusters.status, clusters.ls, doctor.doctor):
     app.command()(command)
 # Options after the command's first word are the command's own.
 app.command("exec", context_settings={"allow_interspersed_args": False})(nodes.exec_)

@@ -3,44 +3,44 @@
 import sys
 import time
 from dataclasses import asdict
-from pathlib import Path
+from operator import attrgetter
 from typing import Annotated
 
 from typer import Option
 
 from slxc.backends import connect
-from slxc.cli.options import Json, Name
+from slxc.cli.options import BackendName, File, Json, Name, NodeCount
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
-from slxc.cluster import lifecycle
-from slxc.cluster.status import plugin_mismatches, status_of, summary_of, unenforced
+from slxc.cluster import engines, lifecycle
+from slxc.cluster.doctor import unenforced
+from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
 from slxc.errors import SlxcError
 from slxc.render import example_cluster_file
-from slxc.spec import DEFAULT_FILE, cluster_name, load_spec
+from slxc.spec import DEFAULT_FILE, cluster_name, is_offline, load_spec
 from slxc.spec.hostlist import fold
 
 
 def up(
-    file: Annotated[
-        Path | None, Option("--file", "-f", help="Default: ./cluster.toml, if it is there.")
-    ] = None,
+    file: File = None,
     name: Name = None,
-    backend: Annotated[str | None, Option(help="What runs the nodes: docker.")] = None,
-    nodes: Annotated[int | None, Option(metavar="COUNT", help="How many compute nodes.")] = None,
+    backend: BackendName = None,
+    nodes: NodeCount = None,
     offline: Annotated[bool, Option("--offline", help="Give nodes no route out.")] = False,
     keep: Annotated[bool, Option("--keep", help="Keep a cluster that fails to start.")] = False,
 ) -> None:
     """Create the cluster, or start what is missing of it, and run a first job."""
     began = time.monotonic()
-    spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline)
-    engine = connect()
+    spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline or is_offline())
+    engine = connect(spec.backend)
     print_warnings(unenforced(engine.host_facts()))
+    print_warnings(engine.network_warnings(internet=spec.internet))
     with shown_progress() as progress:
         cluster = lifecycle.bring_up(engine, spec, progress, keep=keep)
-    if any(file.nodes for file in spec.files):  # nothing else can make a new cluster's nodes differ
+    if spec.nodes_differ:
         print_warnings(plugin_mismatches(cluster.nodes))
     print(
         f"{spec.name} is ready after {time.monotonic() - began:.1f} s: "
-        f"ctl and {fold(spec.compute_nodes)}, with Slurm {spec.slurm.version}"
+        f"ctl and {fold(spec.compute_nodes)}, with Slurm {slurm_release(cluster, spec)}"
     )
 
 
@@ -55,12 +55,14 @@ def down(name: Name = None) -> None:
 
 def status(name: Name = None, json: Json = False) -> None:
     """Show the cluster's nodes."""
-    name, engine = cluster_name(name), connect()
-    found = status_of(engine, lifecycle.find(engine, name))
+    found = status_of(*engines.find(cluster_name(name)))
     if json:
         print_json(asdict(found))
         return
-    print(f"{found.name}: {found.state} on {found.backend}, cgroup v{found.cgroup_version}")
+    privilege = ", in privileged containers" if found.privileged else ""
+    print(
+        f"{found.name}: {found.state} on {found.backend}, cgroup v{found.cgroup_version}{privilege}"
+    )
     rows = [(each.name, each.state, each.slurm_state or "-", each.reason) for each in found.nodes]
     print_table(["NODE", "STATE", "SLURM", "REASON"], rows)
     print_warnings(found.warnings)
@@ -68,7 +70,12 @@ def status(name: Name = None, json: Json = False) -> None:
 
 def ls(json: Json = False) -> None:
     """List all clusters."""
-    found = [asdict(summary_of(state)) for _, state in sorted(connect().clusters().items())]
+    answers, warnings = engines.all_engines()
+    print_warnings(warnings)
+    summaries = [
+        summary_of(engine, each) for engine in answers for each in answers[engine].values()
+    ]
+    found = [asdict(each) for each in sorted(summaries, key=attrgetter("name"))]
     if json:
         print_json(found)
     else:

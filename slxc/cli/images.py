@@ -5,23 +5,26 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from slxc import imaging
-from slxc.backends import connect
-from slxc.cli.options import Json, Name
-from slxc.cli.output import print_json, print_table, shown_progress
-from slxc.cluster import attach, images
+from slxc.backends import Backend
+from slxc.cli.options import File, Json, Name
+from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
+from slxc.cluster import attach, engines, images
+from slxc.spec import load_spec
 
 app = Typer(help="Build, list and add images.", no_args_is_help=True)
 
 
 @app.command()
 def build(
-    names: Annotated[list[str] | None, Argument(help="Recipes. Default: all.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="Recipes. Default: node, the cluster's own.")
+    ] = None,
+    file: File = None,
 ) -> None:
     """Build images that are not in the cache, and print their paths."""
-    for recipe in [imaging.load_recipe(name) for name in names or []] or imaging.all_recipes():
+    for recipe in images.named_recipes(names or ["node"], load_spec(file)):
         with shown_progress() as progress:
-            path = imaging.build(recipe, progress)
+            path = images.build(recipe, progress)
         print(path)
 
 
@@ -47,7 +50,7 @@ def add(
 @app.command("ls", hidden=True)
 def list_(json: Json = False) -> None:
     """List the recipes, and which of them are built."""
-    found = list(images.image_statuses(connect()))
+    found = list(images.image_statuses(_engines()))
     if json:
         print_json([asdict(each) for each in found])
         return
@@ -68,5 +71,11 @@ def prune(
     everything: Annotated[bool, Option("--all", help="Also the current images.")] = False,
 ) -> None:
     """Free caches: outdated images and plugin builds. What a cluster uses stays."""
-    removed = list(images.prune(connect(), everything=everything))
+    removed = list(images.prune(_engines(), everything=everything))
     print("\n".join(f"Removed {each}" for each in removed) or "Nothing to remove")
+
+
+def _engines() -> list[Backend]:
+    answers, warnings = engines.all_engines()
+    print_warnings(warnings)
+    return list(answers)

@@ -1,5 +1,6 @@
 """A command that runs in a node, on any back end."""
 
+import io
 import logging
 import re
 import shlex
@@ -8,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
+from typing import IO
 
 from slxc.backends import Process, Stream
 from slxc.errors import SlxcError
@@ -56,12 +58,18 @@ class RunningCommand:
                     return bytes(before)
         raise CommandError(self.finish(b"", timeout))
 
-    def finish(self, input: bytes, timeout: float | None) -> Result:
-        """Send the input, then collect the output until the command ends."""
-        threading.Thread(target=self.feed, args=[iter([input])], daemon=True).start()
+    def finish(
+        self, input: bytes | IO[bytes], timeout: float | None, stdout: IO[bytes] | None = None
+    ) -> Result:
+        """Send the input, then collect the output, or write it to a file, to its end."""
+        file = io.BytesIO(input) if isinstance(input, bytes) else input
+        threading.Thread(target=self.feed, args=[_chunks(file)], daemon=True).start()
         with self._deadline(timeout):
             for stream, data in self.output:
-                self._received[stream] += data
+                if stdout and stream == Stream.STDOUT:
+                    stdout.write(data)
+                else:
+                    self._received[stream] += data
         result = self._result(self.process.exit_status())
         self.process.close()
         log.info("%r", result)
@@ -121,6 +129,12 @@ class RunningCommand:
     def _result(self, status: int) -> Result:
         stdout, stderr = map(bytes, self._received.values())
         return Result(self._command, self._node, self._user, status, stdout, stderr)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with suppress(ValueError):  # the command has ended, and the caller has closed the file
+        while chunk := file.read(1 << 20):
+            yield chunk
 
 
 def _check_words(command: Sequence[str], env: Mapping[str, str]) -> None:

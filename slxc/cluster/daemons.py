@@ -9,6 +9,8 @@ LOGS = {
     "syslog": "/var/log/syslog",
     "registry": "/var/log/registry.log",
 }
+INIT = ("/usr/bin/tini", "--", "/usr/sbin/slxc-init")
+"""Its arguments are the daemons to run."""
 FAILURES_COMMAND = ["sh", "-c", "cat /run/slxc/failed/* 2>/dev/null || true"]
 PLUGINS_COMMAND = ["/usr/libexec/slxc/list-plugins"]
 NODE_STATES_COMMAND = ["/usr/libexec/slxc/node-states"]
@@ -18,10 +20,6 @@ def daemons_of(node: str) -> tuple[str, ...]:
     if node == CONTROLLER:
         return ("slurmctld", "munged", "syslog", "registry")
     return ("slurmd", "munged", "syslog")
-
-
-def init_command(node: str) -> tuple[str, ...]:
-    return ("/usr/bin/tini", "--", "/usr/sbin/slxc-init", *daemons_of(node))
 
 
 def stop_command(daemon: str) -> list[str]:

@@ -27,7 +27,7 @@ def guest_software(
     arguments = [f"{_PLUGINS}/{plugin.source.name}" for plugin in spec.plugins]
     if spec.enroot.is_builtin:
         arguments.append("--enroot")
-    for part, entries in upstream_builds(spec, progress).items():
+    for part, entries in upstream_builds(spec, backend, progress).items():
         sources += entries
         arguments.append(f"--upstream-{part}={UPSTREAM}/{part}")
     if spec.pyxis.source == "builtin":
@@ -37,9 +37,8 @@ def guest_software(
         progress.step("Building the plugins")
         output.write_bytes(_build_in_a_node(backend, spec.name, image, sources, arguments))
 
-    with cached(f"guest-{digest(sources, image, *arguments)}.tar", build, progress).open(
-        "rb"
-    ) as tar:
+    built = cached(f"guest-{digest(sources, image, *arguments)}.tar", build, progress)
+    with built.open("rb") as tar:
         return list(unpack(tar))
 
 
@@ -49,7 +48,7 @@ def _build_in_a_node(
     backend.create_node(cluster, NodePlan(BUILDER, image, ("sleep", "600")))
     try:
         with pack(sources) as archive:
-            backend.put(cluster, BUILDER, archive)
+            backend.seed(cluster, BUILDER, archive)
         backend.set_running(cluster, BUILDER, True)
         install = ["python3", "-m", "slxc.guest.install", *arguments]
         builder = Node(backend, cluster, BUILDER)

@@ -1,14 +1,17 @@
 """Images in the cache and in the engine."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from slxc import cache
-from slxc.backends import Backend
-from slxc.imaging import Recipe, all_recipes, build, load_recipe
+from slxc import cache, imaging
+from slxc.backends import Backend, connect
+from slxc.errors import SlxcError
+from slxc.imaging import BaseImage, Recipe, all_recipes, load_recipe
+from slxc.imaging.scripts import Build
 from slxc.progress import Progress
-
-NODE_RECIPE = "node"
+from slxc.spec import ClusterSpec, is_offline
 
 
 @dataclass(frozen=True)
@@ -21,22 +24,52 @@ class ImageStatus:
     in_engine: bool
 
 
-def ensure_node_image(backend: Backend, progress: Progress) -> str:
+def node_recipe(spec: ClusterSpec, architecture: str) -> Recipe:
+    release = ClusterSpec().slurm.version if spec.base_image else spec.slurm.version
+    recipe = load_recipe(f"node-{release}", architecture)
+    return replace(
+        recipe,
+        packages=(*recipe.packages, *sorted(set(spec.packages) - set(recipe.packages))),
+        variant=spec.slurm.version,
+        base=BaseImage(spec.base_image, _image_id(spec.base_image)) if spec.base_image else None,
+    )
+
+
+def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:
+    """`node` is the spec's own. With no engine to ask, the architecture is this host's."""
+    try:
+        architecture = connect(spec.backend).host_facts().architecture
+    except SlxcError:
+        architecture = platform.machine()
+    return [
+        node_recipe(spec, architecture) if name == "node" else load_recipe(name, architecture)
+        for name in names
+    ]
+
+
+def build(recipe: Recipe, progress: Progress) -> Path:
+    return imaging.build(recipe, progress, _in_container)
+
+
+def ensure_node_image(backend: Backend, spec: ClusterSpec, progress: Progress) -> str:
     """The node image's name in the engine, after building and importing it if need be."""
-    recipe = load_recipe(NODE_RECIPE)
+    return ensure_image(backend, node_recipe(spec, backend.host_facts().architecture), progress)
+
+
+def ensure_image(backend: Backend, recipe: Recipe, progress: Progress) -> str:
     name = _engine_name(recipe)
     if name not in backend.images.names():
-        with cache.locked(name, progress):
+        with cache.locked(f"{backend.name}-{name}", progress):
             if name not in backend.images.names():
                 root_filesystem = build(recipe, progress)
-                progress.step("Importing the node image into the engine")
+                progress.step(f"Importing the {recipe.name} image into the engine")
                 backend.images.add(name, root_filesystem)
     return name
 
 
-def image_statuses(backend: Backend) -> Iterator[ImageStatus]:
-    in_engine = backend.images.names()
-    for recipe in all_recipes():
+def image_statuses(backends: Sequence[Backend]) -> Iterator[ImageStatus]:
+    in_engine = {name for backend in backends for name in backend.images.names()}
+    for recipe in _stock_recipes(backends):
         file = cache.cached_path(recipe.file_name)
         size = file.stat().st_size if file.exists() else None
         yield ImageStatus(
@@ -44,15 +77,34 @@ def image_statuses(backend: Backend) -> Iterator[ImageStatus]:
         )
 
 
-def prune(backend: Backend, *, everything: bool) -> Iterator[str]:
+def prune(backends: Sequence[Backend], *, everything: bool) -> Iterator[str]:
     """Delete what today's recipes do not use, or `everything` that no cluster uses."""
-    current = [] if everything else all_recipes()
+    current = [] if everything else _stock_recipes(backends)
     for name, size in cache.prune(keep={recipe.file_name for recipe in current}.__contains__):
         yield f"{name} ({size / 2**20:.1f} MiB) from the cache"
-    for name in sorted(backend.images.names() - set(map(_engine_name, current))):
-        if backend.images.remove(name):
-            yield f"{name} from the engine"
+    for backend in backends:
+        for name in sorted(backend.images.names() - set(map(_engine_name, current))):
+            if backend.images.remove(name):
+                yield f"{name} from {backend.name}"
+
+
+def _stock_recipes(backends: Sequence[Backend]) -> list[Recipe]:
+    architectures = sorted({backend.host_facts().architecture for backend in backends})
+    return [recipe for each in architectures for recipe in all_recipes(each)]
 
 
 def _engine_name(recipe: Recipe) -> str:
     return f"{recipe.name}-{recipe.digest}"
+
+
+def _image_id(name: str) -> str:
+    from slxc.backends.docker.workshop import image_id
+
+    return image_id(name, may_pull=not is_offline())
+
+
+def _in_container(image: str, job: Build, say: Callable[[str], None]) -> bool:
+    """In Docker whatever the back end, since that is where base images are."""
+    from slxc.backends.docker.workshop import run_build
+
+    return run_build(_image_id(image), job.script, job.added, job.result, job.output, say)

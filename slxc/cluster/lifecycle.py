@@ -1,11 +1,12 @@
 """up, attach and down."""
 
-import os
 from contextlib import suppress
 
-from slxc.backends import Backend, ClusterState, NameTaken, connect
+from slxc.backends import Backend, NameTaken, connect
 from slxc.cache import locked
+from slxc.cluster import engines
 from slxc.cluster.cluster import Cluster
+from slxc.cluster.doctor import add_diagnosis
 from slxc.cluster.guest_software import BUILDER, guest_software
 from slxc.cluster.images import ensure_node_image
 from slxc.cluster.node import Node
@@ -15,7 +16,7 @@ from slxc.cluster.record import hostnames_of, record_of, refuse_changes
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.spec import ClusterSpec, checked, cluster_name, load_spec
+from slxc.spec import ClusterSpec, checked, cluster_name, is_offline, load_spec
 
 
 def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
@@ -23,11 +24,12 @@ def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
 
     A new cluster that fails to start is removed, unless `keep` is true or only that job failed.
     """
-    return bring_up(connect(), checked(spec) if spec else load_spec(), Progress(), keep=keep)
+    spec = checked(spec) if spec else load_spec()
+    return bring_up(connect(spec.backend), spec, Progress(), keep=keep)
 
 
 def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: bool) -> Cluster:
-    if os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false"):
+    if is_offline():
         spec = spec.model_copy(update={"internet": False})
     record = record_of(spec)
 
@@ -35,11 +37,13 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
         if found := backend.clusters().get(spec.name):
             refuse_changes(found, record)
             backend.remove(spec.name, BUILDER)
+        else:
+            engines.refuse_namesake(spec.name, backend.name)
         existing = (
             {name: state for name, state in found.nodes.items() if name != BUILDER} if found else {}
         )
         cluster = Cluster(backend, spec.name, spec.hostnames, is_new=not found)
-        image = ensure_node_image(backend, progress)
+        image = ensure_node_image(backend, spec, progress)
         try:
             subnet = (found and found.subnet) or backend.create_network(
                 spec.name, record, internet=spec.internet
@@ -51,33 +55,28 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
             progress.step("Running a first job")
             wait_until_ready(cluster, spec)
         except BaseException as error:
-            if not (found or keep or isinstance(error, NotReady | NameTaken)):
-                progress.step("Removing the unfinished cluster")
-                with suppress(SlxcError):  # the first error says more
-                    cluster.down()
+            try:
+                if isinstance(error, SlxcError):
+                    add_diagnosis(error, backend, spec)
+            finally:
+                if not (found or keep or isinstance(error, NotReady | NameTaken)):
+                    progress.step("Removing the unfinished cluster")
+                    with suppress(SlxcError):  # the first error says more
+                        cluster.down()
             raise
     return cluster
 
 
 def attach(name: str | None = None) -> Cluster:
     """An existing cluster. The name defaults as on the command line."""
-    backend = connect()
-    state = find(backend, cluster_name(name))
+    backend, state = engines.find(cluster_name(name))
     return Cluster(backend, state.name, hostnames_of(state))
 
 
 def down(name: str | None = None) -> bool:
     """Remove everything that a cluster owns, whatever its state. False if there was nothing."""
-    backend, name = connect(), cluster_name(name)
+    name = cluster_name(name)
     with locked(f"cluster-{name}", Progress()):
-        existed = name in backend.clusters()
-        backend.remove(name)
-    return existed
-
-
-def find(backend: Backend, name: str) -> ClusterState:
-    clusters = backend.clusters()
-    if name not in clusters:
-        others = f", or choose with --name from: {', '.join(sorted(clusters))}" if clusters else ""
-        raise SlxcError(f"there is no cluster {name!r}", cure=f"Start it with `slxc up`{others}.")
-    return clusters[name]
+        if found := engines.Survey().look_for(name):
+            found[0].remove(name)
+    return found is not None

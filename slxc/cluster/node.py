@@ -1,13 +1,10 @@
 """One node of a running cluster."""
 
-import io
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from slxc.archive import unpack
 from slxc.backends import Backend, Process
 from slxc.cluster import copying, daemons
 from slxc.cluster.command import RunningCommand
@@ -86,16 +83,11 @@ class Node:
 
     def put(self, source: str | os.PathLike[str], target: str) -> None:
         """Copy a file or folder from the host, as `cp -r` would."""
-        with copying.archive_for(os.fspath(source), target, self.run) as archive:
-            self._backend.put(self._cluster, self.name, archive)
+        copying.copy_in(partial(self._start, user="root", env=None), os.fspath(source), target)
 
     def get(self, source: str, target: str | os.PathLike[str]) -> None:
         """Copy a file or folder to the host, as `cp -r` would."""
-        path = copying.absolute(source)
-        with tempfile.TemporaryFile() as archive:
-            if not self._backend.get(self._cluster, self.name, path, archive):
-                raise SlxcError(f"there is no {path} on {self.name}")
-            copying.extract(archive, os.path.basename(path), os.fspath(target))
+        copying.copy_out(partial(self._start, user="root", env=None), source, os.fspath(target))
 
     def _start_daemons(self) -> None:
         for daemon in ("munged", *(each for each in self.daemons if each != "munged")):
@@ -119,12 +111,7 @@ class Node:
         return self._backend.spawn(self._cluster, self.name, command, tty=tty)
 
     def _read(self, path: str) -> bytes:
-        archive = io.BytesIO()
-        if not self._backend.get(self._cluster, self.name, path, archive):
-            return b""
-        archive.seek(0)
-        content = next(unpack(archive)).content
-        return content if isinstance(content, bytes) else b""
+        return self._backend.read(self._cluster, self.name, path) or b""
 
     def _known(self, daemon: str) -> str:
         if daemon not in self.daemons:

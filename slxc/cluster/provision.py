@@ -7,7 +7,7 @@ from itertools import islice
 
 from slxc.archive import Entry, entries_of, pack
 from slxc.backends import Backend, NodePlan, NodeState
-from slxc.cluster.daemons import init_command
+from slxc.cluster.daemons import INIT, daemons_of
 from slxc.cluster.node import Node
 from slxc.cluster.secrets import secrets_of
 from slxc.parallel import in_parallel
@@ -44,10 +44,8 @@ def start_nodes(
     """Does only what `existing` shows to be missing, so it also completes an interrupted start."""
     after_gateway = map(str, islice(subnet.hosts(), 1, None))
     addresses = dict(zip(spec.hostnames, after_gateway, strict=False))
-    facts = backend.host_facts()
-    configuration = render_files(
-        spec, addresses, limits_memory=facts.limits_memory, limits_swap=facts.limits_swap
-    )
+    enforced = [limit for limit, works in backend.host_facts().limits.items() if works]
+    configuration = render_files(spec, addresses, enforced)
     started = [Node(backend, spec.name, name) for name, state in existing.items() if state != "new"]
     common = [*software, *configuration, *secrets_of(spec, started)]
     has_shared_files = existing.get(CONTROLLER, "new") != "new"
@@ -58,7 +56,7 @@ def start_nodes(
         if existing.get(name, "new") == "new":
             files = common + _site_files(spec, name, with_shared=not has_shared_files)
             with pack(map(_redirected, files)) as archive:
-                backend.put(spec.name, name, archive)
+                backend.seed(spec.name, name, archive)
         backend.set_running(spec.name, name, True)
 
     in_parallel(start, spec.hostnames)
@@ -66,9 +64,8 @@ def start_nodes(
 
 def _plan(spec: ClusterSpec, name: str, image: str, address: str) -> NodePlan:
     shm_mib = _CONTROLLER_SHM_MIB if name == CONTROLLER else spec.compute_nodes[name].memory
-    return NodePlan(
-        name, image, init_command(name), address, _SHARED_PATHS, _PRIVATE_PATHS, shm_mib
-    )
+    command = (*INIT, *daemons_of(name))
+    return NodePlan(name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS, shm_mib)
 
 
 def _site_files(spec: ClusterSpec, node: str, *, with_shared: bool) -> list[Entry]:

@@ -1,12 +1,11 @@
 """Ready means that every node is in service and a step has run as an ordinary user."""
 
-import shlex
 import time
 from dataclasses import dataclass
 
-from slxc import paths
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import NODE_STATES_COMMAND
+from slxc.cluster.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.errors import SlxcError, last_lines
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
@@ -16,9 +15,6 @@ _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "reserved", "maint", 
 _ADMINISTRATOR_MUST_ACT = ("drain", "inval", "fail")
 # A healthy start is over by then, and is not slowed by looking for failures.
 _SUSPICION_DELAY = 1.5
-# Making a namespace is not enough: AppArmor allows that and then refuses the mapping.
-_USER_NAMESPACE_STEP = ["unshare", "--user", "--map-root-user", "--mount", "true"]
-_APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 
 class NotReady(SlxcError):
@@ -50,12 +46,18 @@ def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
     # Where the user's own jobs fill the cluster, they are the proof.
     is_full = bool(states) and not any(each.state == "idle" for each in states.values())
     if spec.ready.enabled and not is_full:
-        command = ["true"] if spec.pyxis.source == "none" else _USER_NAMESPACE_STEP
-        srun = ["srun", "--job-name=slxc-ready", "--immediate=30", *spec.ready.options, *command]
         try:
-            cluster.controller.run(srun)
+            cluster.controller.run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
+
+
+def _first_step(spec: ClusterSpec) -> list[str]:
+    # One node speaks for all, unless the site's files make them differ.
+    everywhere = [f"--nodes=1-{len(spec.compute_nodes)}"] if spec.nodes_differ else []
+    command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST
+    options = spec.ready.options or everywhere
+    return ["srun", "--job-name=slxc-ready", "--immediate=30", *options, *command]
 
 
 def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
@@ -88,11 +90,7 @@ def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
 
 def _failed_step(cluster: Cluster, step: str) -> SlxcError:
     if "unshare: " in step:
-        return SlxcError(
-            "nodes cannot make user namespaces, so no container would start",
-            details=step,
-            cure=_user_namespace_cure(cluster),
-        )
+        return NoUserNamespaces(step)
     try:
         drained = [name for name, each in slurm_states(cluster).items() if each.reason]
     except NotYet:
@@ -105,24 +103,6 @@ def _failed_step(cluster: Cluster, step: str) -> SlxcError:
         details="\n".join([step, *tails]),
         cure="The cluster was kept. If a policy refuses the job, give srun's options in "
         'cluster.toml, as [ready] options = ["--time=1"], or set enabled = false there.',
-    )
-
-
-def _user_namespace_cure(cluster: Cluster) -> str:
-    if cluster.controller.run(["cat", _APPARMOR_SWITCH], check=False).stdout.strip() == "1":
-        return apparmor_cure()
-    return (
-        "On the engine's host, user.max_user_namespaces must be above 0, and "
-        "kernel.unprivileged_userns_clone must be 1 where it exists. Check them with sysctl."
-    )
-
-
-def apparmor_cure() -> str:
-    profile = shlex.quote(str(paths.IMAGES / "slxc-node.apparmor"))
-    return (
-        "AppArmor restricts them on this host. Install slxc's profile, then run `slxc up` again:\n"
-        f"  sudo install -m 644 {profile} /etc/apparmor.d/slxc-node\n"
-        "  sudo apparmor_parser -r /etc/apparmor.d/slxc-node"
     )
 
 

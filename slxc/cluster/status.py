@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from slxc.backends import Backend, ClusterState, HostFacts
+from slxc.backends import Backend, ClusterState
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import PLUGINS_COMMAND
+from slxc.cluster.doctor import unenforced
 from slxc.cluster.node import Node
 from slxc.cluster.readiness import SlurmState, slurm_states
 from slxc.cluster.record import hostnames_of
 from slxc.parallel import in_parallel
-from slxc.spec import CONTROLLER
+from slxc.spec import ANY_RELEASE, CONTROLLER, ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet
 
@@ -39,15 +40,16 @@ class Status:
     backend: str
     state: str
     cgroup_version: int
+    privileged: bool
     warnings: list[str]
     nodes: list[NodeStatus]
 
 
-def summary_of(state: ClusterState) -> Summary:
+def summary_of(backend: Backend, state: ClusterState) -> Summary:
     names = list(state.nodes) if state.is_from_newer_release else hostnames_of(state)
     running = [state.nodes.get(name) == "running" for name in names]
     overall = "stopped" if not any(running) else "running" if all(running) else "partial"
-    return Summary(state.name, "docker", overall, len(set(names) - {CONTROLLER}))
+    return Summary(state.name, backend.name, overall, len(set(names) - {CONTROLLER}))
 
 
 def status_of(backend: Backend, state: ClusterState) -> Status:
@@ -70,8 +72,16 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
         )
         for name in names
     ]
-    summary = summary_of(state)
-    return Status(state.name, summary.backend, summary.state, facts.cgroup_version, warnings, nodes)
+    overall = summary_of(backend, state).state
+    return Status(
+        state.name, backend.name, overall, facts.cgroup_version, facts.privileged, warnings, nodes
+    )
+
+
+def slurm_release(cluster: Cluster, spec: ClusterSpec) -> str:
+    if spec.slurm.version != ANY_RELEASE:
+        return spec.slurm.version
+    return cluster.controller.run(["sinfo", "--version"]).stdout.split()[-1].rpartition(".")[0]
 
 
 def plugin_mismatches(nodes: list[Node]) -> list[str]:
@@ -86,12 +96,3 @@ def plugin_mismatches(nodes: list[Node]) -> list[str]:
                 "Steps there will ignore its options."
             )
     return warnings
-
-
-def unenforced(facts: HostFacts) -> list[str]:
-    """What this host cannot enforce."""
-    if not facts.limits_memory:
-        return ["Memory limits are not enforced: the engine's host has no memory cgroup."]
-    if not facts.limits_swap:
-        return ["A job may exceed its memory by swapping: the engine's host does not count swap."]
-    return []

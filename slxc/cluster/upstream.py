@@ -1,12 +1,12 @@
 """NVIDIA's own pyxis and enroot, where the spec names them."""
 
 import os
-import platform
 import shutil
 from pathlib import Path
 from urllib.request import urlopen
 
 from slxc.archive import Entry, entries_of
+from slxc.backends import Backend
 from slxc.cache import cached
 from slxc.errors import SlxcError
 from slxc.progress import Progress
@@ -18,9 +18,13 @@ _RELEASES = "https://github.com/NVIDIA/enroot/releases/download"
 _DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def upstream_builds(spec: ClusterSpec, progress: Progress) -> dict[str, list[Entry]]:
+def upstream_builds(
+    spec: ClusterSpec, backend: Backend, progress: Progress
+) -> dict[str, list[Entry]]:
     """For pyxis and for enroot, the files to put in a folder of that name under UPSTREAM."""
-    enroot = _release(spec.enroot.version, progress) if spec.enroot.version else spec.enroot.source
+    enroot = spec.enroot.source
+    if spec.enroot.version:
+        enroot = _release(spec.enroot.version, backend.host_facts().architecture, progress)
     return {
         part: _entries(source, part)
         for part, source in {"pyxis": spec.pyxis.source, "enroot": enroot}.items()
@@ -41,8 +45,8 @@ def _entries(source: Path, part: str) -> list[Entry]:
     ]
 
 
-def _release(version: str, progress: Progress) -> Path:
-    name = f"enroot_{version}-1_{_DEBIAN_ARCHITECTURES.get(platform.machine())}.deb"
+def _release(version: str, architecture: str, progress: Progress) -> Path:
+    name = f"enroot_{version}-1_{_DEBIAN_ARCHITECTURES.get(architecture)}.deb"
     url = f"{os.environ.get('SLXC_ENROOT_RELEASES') or _RELEASES}/v{version}/{name}"
 
     def download(path: Path) -> None:

@@ -1,86 +1,72 @@
-"""Runs mmdebstrap on a recipe."""
+"""Builds a recipe: with the host's mmdebstrap where that can run, and otherwise in a container."""
 
-import os
-import shlex
-import signal
-import subprocess
 import tempfile
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from slxc.archive import Entry, pack
 from slxc.cache import cached
 from slxc.errors import SlxcError
-from slxc.imaging.host import DISK_FULL_CURE, check_host
-from slxc.imaging.recipe import COMMON_OPTIONS, SQUASHFS_OPTIONS, Recipe
+from slxc.imaging import scripts
+from slxc.imaging.host import DISK_FULL_CURE, check_space, obstacle, run_script
+from slxc.imaging.recipe import Recipe
 from slxc.progress import Progress
 
+InContainer = Callable[[str, scripts.Build, Callable[[str], None]], bool]
+"""Runs a build in a container of the named image and reports each line. False if it fails."""
 
-def build(recipe: Recipe, progress: Progress) -> Path:
+
+def build(recipe: Recipe, progress: Progress, in_container: InContainer) -> Path:
     """The recipe's image file, built now unless it is in the cache."""
-    return cached(recipe.file_name, partial(_bootstrap, recipe, progress), progress)
+    return cached(recipe.file_name, partial(_make, recipe, progress, in_container), progress)
 
 
-def _bootstrap(recipe: Recipe, progress: Progress, output: Path) -> None:
-    check_host(recipe, [output.parent, Path(tempfile.gettempdir())])
-    included = [Entry(path, build(other, progress)) for path, other in recipe.include]
-    progress.step(f"Building the {recipe.name} image from Debian {recipe.suite} (first use only)")
+def _make(recipe: Recipe, progress: Progress, in_container: InContainer, output: Path) -> None:
+    check_space(recipe, [output.parent, Path(tempfile.gettempdir())])
+    base = recipe.base.name if recipe.base else f"debian:{recipe.suite}"
+
+    def in_our_base(stock: str, job: scripts.Build, say: Callable[[str], None]) -> bool:
+        """Any apt-based image can run mmdebstrap, so an included image needs no second pull."""
+        return in_container(base, job, say)
+
+    included = [Entry(path, build(other, progress, in_our_base)) for path, other in recipe.include]
+    last_lines: deque[str] = deque(maxlen=15)
+
+    def say(line: str) -> None:
+        last_lines.append(line)
+        progress.detail(line.strip())
 
     with pack(recipe.added_files() + included) as files:
-        (output.parent / "added.tar").write_bytes(files.read())
-    # Hooks may run under another uid and not be able to read our files, so each is handed over.
-    script = (recipe.folder / "customize.sh").read_text(encoding="utf-8")
-    command = [
-        "mmdebstrap",
-        "--verbose",
-        *COMMON_OPTIONS,
-        *(f"--include={package}" for package in recipe.packages),
-        "--customize-hook=tar-in added.tar /",
-        f'--customize-hook=sh -euc {shlex.quote(script)} customize.sh "$1"',
-        recipe.suite,
-        "root.tar",
-    ]
-    _run(command, output.parent, progress)
-    if recipe.format == "squashfs":
-        convert = ["tar2sqfs", "--quiet", *SQUASHFS_OPTIONS, output.name]
-        with (output.parent / "root.tar").open("rb") as tar:
-            _run(convert, output.parent, progress, tar)
-    else:
-        (output.parent / "root.tar").rename(output)
-
-
-def _run(
-    command: list[str], folder: Path, progress: Progress, stdin: IO[bytes] | None = None
-) -> None:
-    last_lines: deque[str] = deque(maxlen=15)
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdin=stdin or subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        process_group=0,
-    ) as process:
-        assert process.stdout
+        (output.parent / scripts.ADDED).write_bytes(files.read())
+    in_the_way = None if recipe.base else obstacle(recipe)
+    if recipe.base or in_the_way:
+        progress.step(f"Building the {recipe.name} image in a container (first use only)")
         try:
-            for line in process.stdout:
-                last_lines.append(line)
-                progress.detail(line.strip())
-        except BaseException:
-            # As on Ctrl-C, mmdebstrap then removes its temporary tree.
-            os.killpg(process.pid, signal.SIGINT)
-            process.communicate()
+            succeeded = in_container(base, scripts.for_container(recipe, output), say)
+        except SlxcError as error:
+            if in_the_way:
+                error.cure += f"\nOr let the host build it, where {in_the_way}"
             raise
-    if process.returncode != 0:
-        last_words = "".join(last_lines)
-        raise SlxcError(
-            f"{command[0]} could not build the image",
-            details=last_words,
-            cure=DISK_FULL_CURE
-            if "No space left" in last_words
-            else "Check that this host can reach a Debian mirror; set http_proxy if it needs one.",
+    else:
+        progress.step(
+            f"Building the {recipe.name} image from Debian {recipe.suite} (first use only)"
         )
+        succeeded = run_script(scripts.bootstrap(recipe, output.name), output.parent, say)
+    if not succeeded:
+        raise _failure(recipe, list(last_lines))
+
+
+def _failure(recipe: Recipe, lines: list[str]) -> SlxcError:
+    last_words = "".join(lines)
+    cure = "Check that this host can reach a Debian mirror; set http_proxy if it needs one."
+    if own := [line for line in lines if line.startswith("slxc: ")]:
+        last_words, cure = "", own[-1].removeprefix("slxc: ").strip()
+    elif "No space left" in last_words:
+        cure = DISK_FULL_CURE
+    elif any(
+        each in last_words for each in ("Unable to locate", "no installation cand", "not found")
+    ):
+        cure = "Check the names in `packages`, and that the image's package sources have them."
+    return SlxcError(f"could not build the {recipe.name} image", details=last_words, cure=cure)

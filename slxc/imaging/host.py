@@ -1,9 +1,12 @@
-"""What building an image needs of the host, checked before the minute that a build takes."""
+"""Building on the host: what that needs, checked before the minute that it takes, and the run."""
 
 import getpass
 import os
+import platform
 import shutil
-from collections.abc import Iterable
+import signal
+import subprocess
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from slxc.errors import SlxcError
@@ -13,20 +16,10 @@ SPACE_NEEDED = 1500 << 20
 DISK_FULL_CURE = (
     "Free some space (`slxc prune` may help), or point SLXC_CACHE_DIR and TMPDIR at a larger disk."
 )
-_PACKAGES = {
-    "mmdebstrap": "mmdebstrap",
-    "tar2sqfs": "squashfs-tools-ng",
-    "newuidmap": "uidmap",
-    "gpg": "gpg",
-}
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
-def check_host(recipe: Recipe, folders: Iterable[Path]) -> None:
-    _check_tools(recipe)
-    _check_keyring()
-    if os.geteuid() != 0:
-        _check_subordinate_ids()
+def check_space(recipe: Recipe, folders: Iterable[Path]) -> None:
     for folder in folders:
         free = shutil.disk_usage(folder).free
         if free < SPACE_NEEDED:
@@ -37,35 +30,47 @@ def check_host(recipe: Recipe, folders: Iterable[Path]) -> None:
             )
 
 
-def _check_tools(recipe: Recipe) -> None:
-    tools = ["mmdebstrap"]
-    if any(each.format == "squashfs" for each in [recipe, *dict(recipe.include).values()]):
-        tools.append("tar2sqfs")
-    if os.geteuid() != 0:
-        tools.append("newuidmap")
-    tools.append("gpg")  # by which mmdebstrap finds Debian's keys on another distribution
-    if missing := [tool for tool in tools if not shutil.which(tool)]:
-        packages = " ".join(_PACKAGES[tool] for tool in missing)
-        raise SlxcError(
-            f"building the {recipe.name} image needs {' and '.join(missing)}",
-            cure=f"Install with: sudo apt-get install {packages}",
-        )
-
-
-def _check_keyring() -> None:
-    if not _KEYRING.exists():
-        raise SlxcError(
-            "building an image needs Debian's signing keys",
-            cure="Install with: sudo apt-get install debian-archive-keyring",
-        )
-
-
-def _check_subordinate_ids() -> None:
-    user, ranges = getpass.getuser(), Path("/etc/subuid")
-    lines = ranges.read_text(encoding="utf-8").splitlines() if ranges.exists() else []
-    if not any(line.split(":")[0] in (user, str(os.geteuid())) for line in lines):
+def obstacle(recipe: Recipe) -> str | None:
+    """Why mmdebstrap cannot build it here, with the cure."""
+    if (platform.system(), platform.machine()) != ("Linux", recipe.architecture):
+        return f"it takes Debian or Ubuntu on {recipe.architecture}."
+    # mmdebstrap finds Debian's keys on another distribution with gpg.
+    tools = {"mmdebstrap": "mmdebstrap", "tar2sqfs": "squashfs-tools-ng", "gpg": "gpg"}
+    tools |= {"newuidmap": "uidmap"} if os.geteuid() != 0 else {}
+    missing = [package for tool, package in tools.items() if not shutil.which(tool)]
+    if missing := missing + ([] if _KEYRING.exists() else ["debian-archive-keyring"]):
+        return f"tools are missing: sudo apt-get install {' '.join(missing)}"
+    if os.geteuid() != 0 and not _has_subordinate_ids():
         span = "1000000-1065535"
-        raise SlxcError(
-            f"building an image without root needs subordinate ids, and {user} has none",
-            cure=f"Add some: sudo usermod --add-subuids {span} --add-subgids {span} {user}",
-        )
+        add = f"sudo usermod --add-subuids {span} --add-subgids {span} {getpass.getuser()}"
+        return f"you have no subordinate ids: {add}"
+    return None
+
+
+def _has_subordinate_ids() -> bool:
+    ranges = Path("/etc/subuid")
+    lines = ranges.read_text(encoding="utf-8").splitlines() if ranges.exists() else []
+    return any(line.split(":")[0] in (getpass.getuser(), str(os.geteuid())) for line in lines)
+
+
+def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
+    with subprocess.Popen(
+        ["sh", "-ec", script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        process_group=0,
+    ) as process:
+        assert process.stdout
+        try:
+            for line in process.stdout:
+                say(line)
+        except BaseException:
+            # As on Ctrl-C, mmdebstrap then removes its temporary tree.
+            os.killpg(process.pid, signal.SIGINT)
+            process.communicate()
+            raise
+    return process.returncode == 0

@@ -1,6 +1,5 @@
 """A recipe is a folder: recipe.toml, customize.sh, and under root/ files to add."""
 
-import platform
 import tomllib
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,6 +30,12 @@ _SUFFIXES = {"tar": "tar", "squashfs": "sqsh"}
 
 
 @dataclass(frozen=True)
+class BaseImage:
+    name: str
+    id: str
+
+
+@dataclass(frozen=True)
 class Recipe:
     folder: Path
     description: str
@@ -39,16 +44,25 @@ class Recipe:
     packages: tuple[str, ...]
     include: tuple[tuple[str, "Recipe"], ...]
     """Other images, each with the path that it has inside this one."""
+    architecture: str
+    variant: str = ""
+    base: BaseImage | None = None
+    """What to add the packages to, in place of a new Debian of that suite."""
 
     @property
     def name(self) -> str:
-        return self.folder.name
+        return "-".join(filter(None, [self.folder.name, self.variant]))
+
+    @property
+    def script(self) -> str:
+        return (self.folder / "customize.sh").read_text(encoding="utf-8")
 
     @cached_property
     def digest(self) -> str:
         included = [recipe.digest for _, recipe in self.include]
         options = COMMON_OPTIONS + SQUASHFS_OPTIONS
-        return digest(_files(self.folder), platform.machine(), *options, *included)
+        facts = [self.architecture, self.base.id if self.base else self.suite, *self.packages]
+        return digest(_files(self.folder), *facts, *options, *included)
 
     @property
     def file_name(self) -> str:
@@ -69,24 +83,35 @@ def _files(folder: Path) -> list[Entry]:
     return files
 
 
-def _names() -> list[str]:
-    return sorted(path.parent.name for path in paths.IMAGES.glob("*/recipe.toml"))
-
-
-def load_recipe(name: str) -> Recipe:
-    if name not in _names():
-        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, _names()))
-    folder = paths.IMAGES / name
+def recipes_in(folder: Path, architecture: str) -> list[Recipe]:
+    """One for each of its variants."""
     table = tomllib.loads((folder / "recipe.toml").read_text(encoding="utf-8"))
-    return Recipe(
-        folder,
-        table["description"],
-        table["suite"],
-        table["format"],
-        tuple(table["packages"]),
-        tuple((path, load_recipe(other)) for path, other in table.get("include", {}).items()),
+    include = tuple(
+        (path, recipes_in(folder.parent / other, architecture)[0])
+        for path, other in table.get("include", {}).items()
     )
+    return [
+        Recipe(
+            folder,
+            table["description"],
+            suite,
+            table["format"],
+            tuple(table["packages"]),
+            include,
+            architecture,
+            variant,
+        )
+        for variant, suite in (table.get("variants") or {"": table["suite"]}).items()
+    ]
 
 
-def all_recipes() -> list[Recipe]:
-    return [load_recipe(name) for name in _names()]
+def all_recipes(architecture: str) -> list[Recipe]:
+    folders = sorted(path.parent for path in paths.IMAGES.glob("*/recipe.toml"))
+    return [recipe for folder in folders for recipe in recipes_in(folder, architecture)]
+
+
+def load_recipe(name: str, architecture: str) -> Recipe:
+    recipes = {recipe.name: recipe for recipe in all_recipes(architecture)}
+    if name not in recipes:
+        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, recipes))
+    return recipes[name]

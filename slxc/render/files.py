@@ -1,6 +1,6 @@
 """Which template becomes which file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -19,15 +19,19 @@ _TARGETS = {
     "epilog": "/etc/slurm/epilog",
     "enroot-paths": "/etc/slxc/enroot-paths",
     "enroot.conf": "/etc/enroot/enroot.conf",
+    "cpus": "/etc/slxc/cpus",
     "hosts": "/etc/hosts",
     "registry-logins": "/etc/slxc/registry/logins",
 }
 
 
 def render_files(
-    spec: ClusterSpec, addresses: Mapping[str, str], *, limits_memory: bool, limits_swap: bool
+    spec: ClusterSpec, addresses: Mapping[str, str], enforced: Collection[str]
 ) -> list[Entry]:
-    """The configuration that all of a cluster's nodes get."""
+    """The configuration that all of a cluster's nodes get.
+
+    `enforced` holds those of memory, swap and cores that the host can limit.
+    """
     targets = _TARGETS | ({} if spec.internet else {"resolv.conf": "/etc/resolv.conf"})
     facts = {
         "spec": spec,
@@ -35,8 +39,7 @@ def render_files(
         "addresses": addresses,
         # Our overlays need a volume. NVIDIA's enroot cannot find running containers on one.
         "enroot_data": "/local/enroot/data" if spec.enroot.is_builtin else "/var/lib/enroot",
-        "limits_memory": limits_memory,
-        "limits_swap": limits_swap,
+        "enforced": enforced,
     }
     texts = {target: _render(template, facts) for template, target in targets.items()}
     return [

@@ -55,6 +55,10 @@ def parse_spec(
         raise SlxcError(f"cannot use {origin}", details=details) from None
 
 
+def is_offline() -> bool:
+    return os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false")
+
+
 def checked(spec: ClusterSpec) -> ClusterSpec:
     """pydantic's `model_copy` does not validate what it is given."""
     return parse_spec(dict(spec), Path.cwd(), origin="the spec")

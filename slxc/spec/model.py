@@ -1,7 +1,8 @@
 """A whole cluster.toml, and the checks that span its tables."""
 
 from collections import Counter
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -18,9 +19,7 @@ from slxc.spec.tables import (
     Slurm,
     Table,
 )
-from slxc.spec.values import (
-    ClusterName,
-)
+from slxc.spec.values import ANY_RELEASE, SLURM_RELEASES, ClusterName, DockerImage, Package
 
 CONTROLLER = "ctl"
 DEFAULT_NAME = "dev"
@@ -33,8 +32,10 @@ class ClusterSpec(Table):
 
     format: Literal[1] = 1
     name: ClusterName = DEFAULT_NAME
-    backend: Literal["docker"] = "docker"
+    backend: Literal["docker", "lxd"] = "docker"
     internet: StrictBool = True
+    base_image: DockerImage | None = None
+    packages: tuple[Package, ...] = ()
     slurm: Slurm = Field(default_factory=Slurm)
     nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(),))
     pyxis: Pyxis = Field(default_factory=Pyxis)
@@ -53,6 +54,11 @@ class ClusterSpec(Table):
         return (CONTROLLER, *self.compute_nodes)
 
     @property
+    def nodes_differ(self) -> bool:
+        """In their files. Nothing else can give a new cluster's nodes other software."""
+        return any(file.nodes for file in self.files)
+
+    @property
     def registry_names(self) -> tuple[str, ...]:
         aliases = self.registry.aliases
         if aliases is None:
@@ -66,6 +72,25 @@ class ClusterSpec(Table):
     def default_memory_per_cpu(self) -> int:
         """Low enough that a job with no --mem can have every CPU of any node."""
         return max(1, min(group.memory // group.cpus for group in self.nodes))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _base_image_brings_its_slurm(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and table.get("base_image"):
+            slurm = table.get("slurm", {})
+            if isinstance(slurm, Mapping):
+                return {**table, "slurm": {"version": ANY_RELEASE, **slurm}}
+        return table
+
+    @model_validator(mode="after")
+    def _debian_has_the_release(self) -> Self:
+        if not self.base_image and self.slurm.version not in SLURM_RELEASES:
+            message = (
+                f"Debian has no Slurm {self.slurm.version}. "
+                f"Choose from {', '.join(SLURM_RELEASES)}, or name a base_image that has it"
+            )
+            raise Conflict(message, "slurm", "version")
+        return self
 
     @model_validator(mode="after")
     def _nodes_are_distinct(self) -> Self:

@@ -16,6 +16,7 @@ from slxc.spec.values import (
     Mebibytes,
     NodePath,
     PlugstackWord,
+    SlurmRelease,
     choice_or_path,
 )
 
@@ -33,7 +34,7 @@ class Table(BaseModel):
 
 
 class Slurm(Table):
-    version: Literal["24.11"] = "24.11"
+    version: SlurmRelease = "24.11"
     conf: SlurmConf = Field(default_factory=lambda: MappingProxyType({}))
 
 

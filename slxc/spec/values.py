@@ -10,6 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, Validation
 from slxc.spec import hostlist
 
 MIN_MEMORY_MIB = 64
+SLURM_RELEASES = ("22.05", "24.11", "26.05")
+ANY_RELEASE = "any"
+"""Whichever one the base image's package sources have."""
 _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Mounted afresh at every start, which would hide a file put there.
 _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
@@ -77,6 +80,29 @@ def _dns_name(text: str) -> str:
     return text.lower()
 
 
+def _slurm_release(version: object) -> str:
+    text = f"{version:.2f}" if isinstance(version, float) else str(version)
+    if not re.fullmatch(rf"[0-9]{{2}}\.[0-9]{{2}}|{ANY_RELEASE}", text):
+        raise ValueError(
+            f"{version!r} is not a release of Slurm. Choose from {', '.join(SLURM_RELEASES)}"
+        )
+    return text
+
+
+def _package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[A-Za-z0-9.+:~-]+)?", text):
+        raise ValueError(
+            f'{text!r} is not a Debian package. Write one name in each: ["gdb", "vim"]'
+        )
+    return text
+
+
+def _docker_image(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./:@-]{0,254}", text):
+        raise ValueError(f'{text!r} is not a Docker image. Write one such as "ubuntu:24.04"')
+    return text
+
+
 def choice_or_path(*choices: str) -> PlainValidator:
     def check(text: object, info: ValidationInfo) -> str | Path:
         try:
@@ -92,5 +118,8 @@ Mebibytes = Annotated[int, BeforeValidator(_mebibytes)]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
 HostPath = Annotated[Path, BeforeValidator(_host_path)]
 NodePath = Annotated[str, AfterValidator(_node_path)]
+SlurmRelease = Annotated[str, PlainValidator(_slurm_release)]
+Package = Annotated[str, AfterValidator(_package)]
+DockerImage = Annotated[str, AfterValidator(_docker_image)]
 DnsName = Annotated[str, AfterValidator(_dns_name)]
 PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]

@@ -7,15 +7,18 @@ import pytest
 
 from slxc.errors import SlxcError
 from slxc.spec import ClusterSpec, load_spec, parse_spec
+from slxc.testing.repeats import repeat_of
 
 
 def spec_for(test: pytest.Item) -> ClusterSpec:
-    """--slxc-file, then the markers of the module, the class and the test, each over the last."""
+    """--slxc-file, the repeat's keys, then the markers from module to test, each over the last."""
     table: dict[str, Any] = {}
     if file := test.config.getoption("--slxc-file"):
-        table = load_spec(test.config.invocation_params.dir / file).model_dump(
-            exclude_defaults=True
-        )
+        spec = load_spec(test.config.invocation_params.dir / file)
+        table = spec.model_dump(exclude_defaults=True)
+        if spec.base_image:  # with one, even the default release is a choice
+            table = _merged(table, {"slurm": {"version": spec.slurm.version}})
+    table = _merged(table, repeat_of(test))
     for marker in reversed(list(test.iter_markers("cluster"))):
         if marker.args:
             raise SlxcError(

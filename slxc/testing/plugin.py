@@ -10,41 +10,67 @@ if TYPE_CHECKING:
     from slxc.cluster import Cluster
     from slxc.testing.pool import ClusterPool
 
+_REPEATING_OPTIONS = {
+    "--slxc-backend": "back ends, such as docker,lxd",
+    "--slxc-slurm": "releases of Slurm, such as 22.05,26.05",
+}
 _CLUSTER = pytest.StashKey["Cluster"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("slxc").addoption(
+    group = parser.getgroup("slxc")
+    group.addoption(
         "--slxc-file",
         metavar="FILE",
         help="a cluster.toml for the cluster fixture; a test's marker is laid over it",
     )
+    for option, what in _REPEATING_OPTIONS.items():
+        text = f"repeat each test that uses a cluster on these {what}"
+        group.addoption(option, action="append", default=[], metavar="LIST", help=text)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "cluster(**keys): keys of cluster.toml for the cluster that this test gets"
     )
+    if any(map(config.getoption, _REPEATING_OPTIONS)):
+        from slxc.testing.repeats import check_options
+
+        check_options(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    is_asked = any(map(metafunc.config.getoption, _REPEATING_OPTIONS))
+    if is_asked and "slxc_cluster" in metafunc.fixturenames:
+        from slxc.testing.repeats import repeat
+
+        repeat(metafunc)
+
+
+@pytest.fixture
+def _slxc_repeat() -> None:
+    """Only carries the parameter of `pytest_generate_tests`."""
 
 
 @pytest.fixture(scope="session")
-def _slxc_pool() -> Iterator["ClusterPool"]:
+def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
     from slxc.testing.pool import ClusterPool
 
     # pytest then shows each command with its output among a failed test's captured logs.
     logging.getLogger("slxc.commands").setLevel(logging.INFO)
-    with ClusterPool() as pool:
+    with ClusterPool(request.session.items) as pool:
         yield pool
 
 
 @pytest.fixture
-def slxc_cluster(request: pytest.FixtureRequest, _slxc_pool: "ClusterPool") -> "Cluster":
+def slxc_cluster(
+    request: pytest.FixtureRequest, _slxc_pool: "ClusterPool", _slxc_repeat: None
+) -> "Cluster":
     """A running Slurm cluster, shared with the other tests that ask for the same one."""
     from slxc.errors import SlxcError
-    from slxc.testing.marker import spec_for
 
     try:
-        request.node.stash[_CLUSTER] = cluster = _slxc_pool.get(spec_for(request.node))
+        request.node.stash[_CLUSTER] = cluster = _slxc_pool.get(request.node)
     except SlxcError as error:
         failure = str(error)
     else:

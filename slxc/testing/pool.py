@@ -1,10 +1,12 @@
 """The clusters of one pytest run."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+import pytest
 from filelock import FileLock, Timeout
 
 from slxc.cluster import Cluster, down, up
@@ -13,19 +15,26 @@ from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.paths import cache_dir
 from slxc.spec import ClusterSpec
+from slxc.testing.marker import spec_for
 
 
 class ClusterPool:
-    """One cluster for each distinct spec, all removed at the end.
+    """One cluster for each distinct spec, removed once no later test asks for it.
 
     Each has a claim, a file that stays locked while its run lives. An unlocked claim marks a
     cluster whose run was killed, and the next run removes it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, tests: Sequence[pytest.Item]) -> None:
         self._outcomes: dict[str, Cluster | SlxcError] = {}
         self._held_claims = ExitStack()
-        self._to_remove: list[Path] = []
+        self._claims: dict[str, Path] = {}
+        self._places = {test: place for place, test in enumerate(tests)}
+        self._last_uses: dict[str, int] = {}
+        for test, place in self._places.items():
+            if "slxc_cluster" in getattr(test, "fixturenames", ()):
+                with suppress(SlxcError, OSError):  # the test itself will report it
+                    self._last_uses[_key(spec_for(test))] = place
 
     def __enter__(self) -> Self:
         for claim in cache_dir("test-clusters").iterdir():
@@ -36,17 +45,18 @@ class ClusterPool:
 
     def __exit__(self, *_: object) -> None:
         with self._held_claims:
-            in_parallel(_remove, self._to_remove)
+            in_parallel(_remove, self._claims.values())
 
-    def get(self, spec: ClusterSpec) -> Cluster:
+    def get(self, test: pytest.Item) -> Cluster:
         """A spec that failed to start fails again at once, rather than in every test slowly."""
-        key = record_of(spec) + repr(spec.ready)
-        if key not in self._outcomes:
+        spec = spec_for(test)
+        if (key := _key(spec)) not in self._outcomes:
+            self._remove_those_last_used_before(self._places.get(test, 0))
             claim = cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"
             self._held_claims.enter_context(FileLock(claim))
             try:
                 self._outcomes[key] = up(spec.model_copy(update={"name": claim.name}))
-                self._to_remove.append(claim)
+                self._claims[key] = claim
             except SlxcError as error:
                 self._outcomes[key] = error
                 with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
@@ -54,6 +64,15 @@ class ClusterPool:
         if isinstance(outcome := self._outcomes[key], SlxcError):
             raise outcome
         return outcome
+
+    def _remove_those_last_used_before(self, place: int) -> None:
+        for key in [key for key in self._claims if self._last_uses.get(key, place) < place]:
+            del self._outcomes[key]
+            _remove(self._claims.pop(key))
+
+
+def _key(spec: ClusterSpec) -> str:
+    return record_of(spec) + repr(spec.ready)
 
 
 def _remove(claim: Path) -> None:

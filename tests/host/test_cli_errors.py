@@ -24,6 +24,25 @@ def test_missing_engine(slxc):
     assert "make setup" in message
 
 
+def test_missing_lxd(slxc):
+    message = slxc.error("up", "--backend", "lxd", env={"LXD_DIR": str(slxc.folder)})
+    assert f"no LXD or Incus answers at {slxc.folder}/unix.socket" in message
+    assert "make setup BACKEND=lxd" in message
+
+
+def test_down_does_not_take_a_silent_engine_for_an_empty_one(slxc):
+    message = slxc.error(
+        "down", "--name", "nowhere", env={"DOCKER_HOST": f"unix://{slxc.folder}/x"}
+    )
+    assert "cannot look for the cluster 'nowhere': no Docker engine answers" in message
+
+
+def test_doctor_without_an_engine(slxc):
+    report = slxc("doctor", env={"DOCKER_HOST": f"unix://{slxc.folder}/none"}, status=1).stdout
+    assert report.startswith("problem  engine           no Docker engine answers")
+    assert "make setup" in report
+
+
 def test_unknown_context_is_not_taken_for_the_default(slxc):
     message = slxc.error("ls", env={"DOCKER_CONTEXT": "typo", "DOCKER_HOST": ""})
     assert "there is no Docker context 'typo'" in message
@@ -31,6 +50,7 @@ def test_unknown_context_is_not_taken_for_the_default(slxc):
 
 def test_missing_host_tool(slxc):
     env = {"PATH": str(slxc.folder), "SLXC_CACHE_DIR": str(slxc.folder)}
+    env["DOCKER_HOST"] = f"unix://{slxc.folder}/none"  # or it would build in a container
     message = slxc.error("image", "build", "debian", env=env)
     assert "sudo apt-get install mmdebstrap squashfs-tools-ng" in message
 

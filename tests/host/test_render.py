@@ -4,10 +4,10 @@ from slxc.render import render_files
 from slxc.spec import parse_spec
 
 
-def rendered(path, *, limits_memory=True, **keys):
+def rendered(path, *, enforced=("memory", "swap", "cores"), **keys):
     spec = parse_spec(keys, Path(), origin="the test")
     addresses = {name: f"10.0.0.{number}" for number, name in enumerate(spec.hostnames, 2)}
-    files = render_files(spec, addresses, limits_memory=limits_memory, limits_swap=True)
+    files = render_files(spec, addresses, enforced)
     return {file.path: file.content for file in files}[path].decode().splitlines()
 
 
@@ -62,7 +62,8 @@ def test_plugstack_has_pyxis_with_its_arguments_or_not_at_all():
 
 
 def test_limit_that_the_host_cannot_enforce_is_not_asked_for():
-    assert "ConstrainRAMSpace=no" in rendered("/etc/slurm/cgroup.conf", limits_memory=False)
+    lines = rendered("/etc/slurm/cgroup.conf", enforced=["cores"])
+    assert {"ConstrainRAMSpace=no", "ConstrainSwapSpace=no", "ConstrainCores=yes"} <= set(lines)
 
 
 def test_hosts_has_every_node():

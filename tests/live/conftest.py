@@ -1,4 +1,4 @@
-"""These tests need the Docker engine, and fail without one."""
+"""These tests need Docker and LXD, and fail without them."""
 
 import secrets
 
@@ -7,25 +7,34 @@ import pytest
 from filelock import FileLock
 
 from slxc import down
+from slxc.backends.lxd import labels
+from slxc.backends.lxd.engine import Engine, listing
 from slxc.paths import cache_dir
 
 
 @pytest.fixture
 def new_name():
     """Makes names for clusters, which are removed afterwards, or by the next run after a kill."""
-    claims = []
+    claims = {}
 
     def make():
-        claims.append(FileLock(cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"))
-        claims[-1].acquire()
-        return str(claims[-1].lock_file).rpartition("/")[2]
+        name = f"test-{secrets.token_hex(4)}"
+        claims[name] = FileLock(cache_dir("test-clusters") / name)
+        claims[name].acquire()
+        return name
 
     yield make
-    for claim in claims:
-        name = str(claim.lock_file).rpartition("/")[2]
+    for name, claim in claims.items():
         down(name)
         (cache_dir("test-clusters") / name).unlink()
         claim.release()
+
+
+@pytest.fixture
+def name(slxc, new_name):
+    """Of the cluster that the `slxc` fixture's commands act on."""
+    slxc.env["SLXC_CLUSTER"] = new_name()
+    return slxc.env["SLXC_CLUSTER"]
 
 
 @pytest.fixture
@@ -36,16 +45,37 @@ def engine():
 
 
 @pytest.fixture
-def objects_of(engine):
-    """By name and not by label, to catch what slxc made and failed to label."""
+def lxd():
+    return Engine()
+
+
+@pytest.fixture
+def objects_of(engine, lxd):
+    """In either engine, by name and not by label, to catch what slxc made and failed to label."""
 
     def find(cluster):
         named = {"name": f"slxc.{cluster}."}
-        found = [
+        in_docker = [
             *engine.containers.list(all=True, filters=named, ignore_removed=True),
             *engine.networks.list(filters=named),
             *engine.volumes.list(filters=named),
         ]
-        return sorted(each.name for each in found)
+        volumes = lxd.project.storage_pools[labels.HOME].volumes.custom
+        in_lxd = [
+            each["name"]
+            for collection in (lxd.project.instances, lxd.host.networks, volumes)
+            for each in listing(collection)
+            if cluster in each["name"] or each["name"] == labels.bridge_name(cluster)
+        ]
+        return sorted([each.name for each in in_docker] + in_lxd)
 
     return find
+
+
+@pytest.fixture
+def root_tar(cluster):
+    """The sample image's files."""
+    script = (
+        "unsquashfs -q -n -d /tmp/$$ /srv/images/debian.sqsh; tar -C /tmp/$$ -c .; rm -r /tmp/$$"
+    )
+    return cluster.controller.run(["sh", "-ec", script], user="root").stdout_bytes

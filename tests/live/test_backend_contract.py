@@ -1,90 +1,125 @@
 """What every back end must do."""
 
-import io
-
 import pytest
 
-from slxc import SlxcError
-from slxc.archive import Entry, pack, unpack
-from slxc.backends import NodePlan, Stream, connect
+from slxc import ClusterSpec, SlxcError
+from slxc.archive import Entry, pack
+from slxc.backends import NAMES, NodePlan, Stream, connect
 from slxc.cluster.images import ensure_node_image
 from slxc.progress import Progress
+from slxc.waiting import NotYet, wait_for
+
+SEED = [
+    Entry("/own/new/file", b"text", mode=0o640, uid=5, gid=6),
+    Entry("/etc/note", b"kept"),
+    Entry("/sbin/through-a-link", b""),
+]
+
+
+@pytest.fixture(params=NAMES)
+def backend(request):
+    return connect(request.param)
 
 
 @pytest.fixture
-def backend():
-    return connect()
+def image(backend):
+    return ensure_node_image(backend, ClusterSpec(), Progress())
 
 
 @pytest.fixture
-def pair(backend, new_name):
-    """A cluster of two bare nodes, a and b."""
-    name, image = new_name(), ensure_node_image(backend, Progress())
+def create(backend, image, name):
+    """Adds a bare node to the cluster `name`."""
     subnet = backend.create_network(name, "the record", internet=False)
-    for node, host in (("a", 2), ("b", 3)):
-        command = ("tini", "sleep", "600")
-        backend.create_node(
-            name, NodePlan(node, image, command, str(subnet[host]), ("/all",), ("/own",))
-        )
+    hosts = iter(range(2, 9))
+
+    def create_node(node, seed=SEED):
+        command, address = ("tini", "sleep", "600"), str(subnet[next(hosts)])
+        backend.create_node(name, NodePlan(node, image, command, address, ("/all",), ("/own",)))
+        assert backend.clusters()[name].nodes[node] == "new"
+        backend.seed(name, node, pack(seed))
         backend.set_running(name, node, True)
-    return name
+
+    return create_node
 
 
-def run(backend, cluster, node, script, input=b""):
-    process = backend.spawn(cluster, node, ["sh", "-c", script], tty=False)
-    process.write(input)
-    process.close_input()
-    output = dict.fromkeys(Stream, b"")
-    for stream, data in process.output():
-        output[stream] += data
-    status = process.exit_status()
-    process.close()
-    return status, output[Stream.STDOUT], output[Stream.STDERR]
+@pytest.fixture
+def run(backend, name):
+    def run_script(node, script, input=b"", tty=False):
+        process = backend.spawn(name, node, ["sh", "-c", script], tty=tty)
+        if input:
+            process.write(input)
+        if not tty:
+            process.close_input()
+        output = dict.fromkeys(Stream, b"")
+        for stream, data in process.output():
+            output[stream] += data
+        status = process.exit_status()
+        process.close()
+        return status, output[Stream.STDOUT], output[Stream.STDERR]
+
+    return run_script
 
 
-def test_nodes_have_their_names_addresses_and_volumes(backend, pair):
-    state = backend.clusters()[pair]
+def test_nodes_have_their_names_addresses_volumes_and_files(backend, name, create, run):
+    create("a")
+    create("b")
+    state = backend.clusters()[name]
     assert (state.record, state.nodes) == ("the record", {"a": "running", "b": "running"})
-    run(backend, pair, "a", "touch /all/x /own/y")
-    _, output, _ = run(backend, pair, "b", "hostname; hostname -I; find /all /own -type f")
-    assert output.decode().split() == ["b", str(state.subnet[3]), "/all/x"]
+    run("a", "touch /all/x /own/y")
+    _, output, _ = run("b", "hostname; cat /etc/hostname; hostname -I; find /all /own -type f")
+    assert output.decode().split() == ["b", "b", str(state.subnet[3]), "/all/x", "/own/new/file"]
+    assert run("b", "stat -c '%a %u %g' /own/new/file")[1] == b"640 5 6\n"
+    assert run("b", "test -L /sbin && test -e /usr/sbin/through-a-link")[0] == 0
 
 
-def test_streams_and_status_stay_apart_and_binary(backend, pair):
+def test_commands(create, run):
+    create("a")
     data = bytes(range(256))
-    assert run(backend, pair, "a", "cat; echo oops >&2; exit 7", data) == (7, data, b"oops\n")
+    assert run("a", "cat; echo oops >&2; exit 7", data) == (7, data, b"oops\n")
+    assert [run("a", script)[0] for script in ("absent", "/etc", "kill -9 $$")] == [127, 126, 137]
+    assert run("a", "sleep 600 & echo left") == (0, b"left\n", b"")
+    status, screen, _ = run("a", "test -t 0 && echo terminal >&2; exit 3", tty=True)
+    assert (status, screen) == (3, b"terminal\r\n")
 
 
-def test_files_go_in_and_out_of_a_stopped_node(backend, pair):
-    backend.set_running(pair, "a", False)
-    assert backend.clusters()[pair].nodes["a"] == "stopped"
+def test_stopped_node_can_be_read_and_keeps_its_files(backend, name, create, run):
+    create("a")
+    run("a", "echo edited >/own/new/file")
+    backend.set_running(name, "a", False)
+    assert backend.clusters()[name].nodes["a"] == "stopped"
     with pytest.raises(SlxcError, match="a is not running"):
-        run(backend, pair, "a", "true")
+        run("a", "true")
+    assert [backend.read(name, "a", path) for path in ("/etc/note", "/absent")] == [b"kept", None]
 
-    file = Entry("/own/new/file", b"text", mode=0o640, uid=5, gid=6)
-    backend.put(pair, "a", pack([file, Entry("/link", link=file.path)]))
-    archive = io.BytesIO()
-    assert backend.get(pair, "a", "/link", archive)
-    archive.seek(0)
-    assert list(unpack(archive)) == [Entry("/file", b"text", mode=0o640, uid=5, gid=6)]
-    assert not backend.get(pair, "a", "/absent", io.BytesIO())
+    backend.set_running(name, "a", True)
+    assert run("a", "cat /own/new/file")[1] == b"edited\n"
 
 
-def test_file_does_not_replace_a_folder(backend, pair):
-    with pytest.raises(SlxcError, match="copy files to a"):
-        backend.put(pair, "a", pack([Entry("/etc/slurm", b"")]))
-    assert run(backend, pair, "a", "test -d /etc/slurm")[0] == 0
+def test_file_does_not_replace_a_folder(create, run):
+    def is_refused():
+        raise NotYet(run("a", "true"))
+
+    def start():
+        create("a", [Entry("/etc/sv", b"")])
+        wait_for("the node to stop", is_refused)
+
+    with pytest.raises(SlxcError, match="etc/sv"):
+        start()
 
 
-def test_second_network_of_a_name_gives_way(backend, pair):
+def test_second_network_of_a_name_gives_way(backend, name, create):
     with pytest.raises(SlxcError, match="somebody else"):
-        backend.create_network(pair, "a rival's", internet=False)
-    assert backend.clusters()[pair].record == "the record"
+        backend.create_network(name, "a rival's", internet=False)
+    assert backend.clusters()[name].record == "the record"
 
 
-def test_removal_of_a_node_then_of_the_rest(backend, pair):
-    backend.remove(pair, "a")
-    assert list(backend.clusters()[pair].nodes) == ["b"]
-    assert not backend.images.remove(ensure_node_image(backend, Progress()))
-    backend.remove(pair)
-    assert pair not in backend.clusters()
+def test_removal_of_a_node_then_of_the_rest(backend, image, name, create, run, objects_of):
+    create("a")
+    create("b")
+    backend.remove(name, "a")
+    assert list(backend.clusters()[name].nodes) == ["b"]
+    with pytest.raises(SlxcError, match="has lost its node a"):
+        run("a", "true")
+    assert not backend.images.remove(image)
+    backend.remove(name)
+    assert objects_of(name) == []

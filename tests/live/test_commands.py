@@ -8,7 +8,12 @@ import signal
 
 import pytest
 
+from slxc.backends import NAMES
 from slxc.waiting import NotYet, wait_for
+
+ON_BOTH = pytest.mark.parametrize(
+    "backend", [pytest.param(name, marks=pytest.mark.cluster(backend=name)) for name in NAMES]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +44,8 @@ def test_exec_options(slxc):
     assert done.stdout.splitlines() == ["cn2", "group2", "/tmp", "1 =2!"]
 
 
-def test_exec_passes_streams_and_status_untouched(slxc):
+@ON_BOTH
+def test_exec_passes_streams_and_status_untouched(slxc, backend):
     data = random.Random(1).randbytes(5 << 20)
     script = r"cat; printf 'a\r\n\377' >&2; exit 42"
     done = slxc("exec", "--", "sh", "-c", script, input=data, text=False, status=42)
@@ -47,16 +53,19 @@ def test_exec_passes_streams_and_status_untouched(slxc):
     assert done.stderr == b"a\r\n\xff"
 
 
-def test_exec_passes_words_untouched(slxc):
+@ON_BOTH
+def test_exec_passes_words_untouched(slxc, backend):
     words = ["a b", "", "$HOME", "'\"", "*", "--", "--name", "x=y", "é\n"]
     assert slxc("exec", "--", "printf", r"%s\0", *words).stdout.split("\0")[:-1] == words
 
 
-def test_exec_ends_although_input_is_left_unread(slxc):
+@ON_BOTH
+def test_exec_ends_although_input_is_left_unread(slxc, backend):
     assert slxc("exec", "--", "head", "-c2", input="x" * (5 << 20)).stdout == "xx"
 
 
-def test_exec_forwards_signals(slxc):
+@ON_BOTH
+def test_exec_forwards_signals(slxc, backend):
     script = "trap 'echo caught; exit 9' INT; echo ready; sleep 60"
     with slxc.start("exec", "--", "sh", "-c", script) as process:
         assert process.stdout.readline() == "ready\n"
@@ -82,7 +91,8 @@ def test_exec_of_an_unknown_command(slxc):
     assert "no-such: No such file" in slxc("exec", "--", "no-such", status=127).stderr
 
 
-def test_shell_has_a_terminal_of_our_size(slxc):
+@ON_BOTH
+def test_shell_has_a_terminal_of_our_size(slxc, backend):
     ours, theirs = pty.openpty()
     env = {"COLUMNS": "111", "LINES": "33"}
     with slxc.start("shell", stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
@@ -94,7 +104,8 @@ def test_shell_has_a_terminal_of_our_size(slxc):
     assert b"33 111" in os.read(ours, 10_000)
 
 
-def test_cp_in_and_out_keeps_content_modes_and_links(slxc, cluster):
+@ON_BOTH
+def test_cp_in_and_out_keeps_content_modes_and_links(slxc, cluster, backend):
     (slxc.folder / "kit/sub").mkdir(parents=True)
     (slxc.folder / "kit/sub/run $x").write_text("echo hi")
     (slxc.folder / "kit/sub/run $x").chmod(0o750)
@@ -134,7 +145,19 @@ def test_cp_mistakes(slxc):
     assert "there is no folder /absent/" in slxc.error("cp", "note", ":/absent/")
 
 
-def test_dev_log_reaches_logs(slxc, cluster):
+def test_cp_replaces_no_file_with_a_folder_nor_the_reverse(slxc, cluster):
+    (slxc.folder / "mixed/x").mkdir(parents=True)
+    (slxc.folder / "x").write_text("the host's")
+    cluster.controller.run(["sh", "-c", "mkdir -p mixed other/x; echo precious >mixed/x"])
+    assert "the file /home/user1/mixed/x with a folder" in slxc.error("cp", "mixed", ":")
+    assert "the folder /home/user1/other/x with a file" in slxc.error("cp", "x", ":other")
+    assert "the file x with a folder" in slxc.error("cp", ":other/x", ".")
+    assert "the folder mixed/x with a file" in slxc.error("cp", ":mixed/x", "mixed")
+    assert cluster.controller.run(["cat", "mixed/x"]).stdout == "precious\n"
+
+
+@ON_BOTH
+def test_dev_log_reaches_logs(slxc, cluster, backend):
     with slxc.start("logs", "syslog", "--node", "cn1", "--follow") as follower:
         follower.stdout.readline()
         cluster.srun(["logger", "-t", "job", "a remark"], nodelist="cn1")
@@ -154,16 +177,20 @@ def test_dev_log_reaches_logs(slxc, cluster):
     wait_for("tail to end", tail_has_ended)
 
 
-def test_status_and_ls(slxc, cluster):
+@ON_BOTH
+def test_status_and_ls(slxc, cluster, backend):
     status = json.loads(slxc("status", "--json").stdout)
     assert [(each["name"], each["state"], each["slurm_state"]) for each in status["nodes"]] == [
         ("ctl", "running", None),
         ("cn1", "running", "idle"),
         ("cn2", "running", "idle"),
     ]
-    summary = {"name": cluster.name, "backend": "docker", "state": "running", "nodes": 2}
+    summary = {"name": cluster.name, "backend": backend, "state": "running", "nodes": 2}
     assert summary in json.loads(slxc("ls", "--json").stdout)
-    assert "cn2   running  idle" in slxc("status").stdout
+    table = slxc("status").stdout
+    assert "cn2   running  idle" in table
+    is_privileged = backend == "lxd" and status["cgroup_version"] == 1
+    assert status["privileged"] == ("in privileged containers" in table) == is_privileged
 
 
 def test_image_list_and_prune_keep_the_current_image(slxc):
@@ -172,7 +199,8 @@ def test_image_list_and_prune_keep_the_current_image(slxc):
     (slxc.folder / "built/node-old.tar").touch()
     assert "Removed node-old.tar" in slxc("prune", env=env).stdout
     images = json.loads(slxc("image", "list", "--json", env=env).stdout)
-    assert {each["name"]: each["in_engine"] for each in images} == {"debian": False, "node": True}
+    in_engine = {each["name"]: each["in_engine"] for each in images}
+    assert (in_engine["debian"], in_engine["node-24.11"]) == (False, True)
 
 
 def test_docker_context_chooses_the_engine(slxc, cluster, engine, monkeypatch):

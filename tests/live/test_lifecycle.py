@@ -1,15 +1,14 @@
 """up and down, also when things go wrong."""
 
 import json
-import shlex
 import signal
 
 import pytest
 
 import slxc as api
-from slxc.backends import connect
+from slxc.backends import NAMES, connect
+from slxc.backends.lxd import labels
 from slxc.cluster.images import ensure_node_image
-from slxc.cluster.readiness import apparmor_cure
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
 
@@ -24,10 +23,9 @@ class Refuse(Plugin):
 """
 
 
-@pytest.fixture
-def name(slxc, new_name):
-    slxc.env["SLXC_CLUSTER"] = new_name()
-    return slxc.env["SLXC_CLUSTER"]
+SLOW_ON_LXD = pytest.mark.parametrize(
+    "backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)]
+)
 
 
 def test_two_clusters_side_by_side_share_nothing(cluster, new_name, objects_of):
@@ -54,13 +52,15 @@ def test_nodes_are_not_privileged_and_offline(cluster, engine):
     assert network.attrs["Internal"] is True
 
 
-def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, engine):
+@pytest.mark.parametrize("backend", NAMES)
+def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, backend):
     (slxc.folder / "motd").write_text("one")
-    (slxc.folder / "cluster.toml").write_text("[[files]]\nsource = 'motd'\ntarget = '/shared/motd'")
+    files = "[[files]]\nsource = 'motd'\ntarget = '/shared/motd'"
+    (slxc.folder / "cluster.toml").write_text(f"backend = '{backend}'\n{files}")
     slxc("up")
     slxc("exec", "--", "sudo", "sh", "-c", "echo edited >/shared/motd")
-    engine.containers.get(f"slxc.{name}.cn1").stop()
-    engine.containers.get(f"slxc.{name}.cn2").remove(force=True)
+    connect(backend).set_running(name, "cn1", False)
+    connect(backend).remove(name, "cn2")
     states = [node["state"] for node in json.loads(slxc("status", "--json").stdout)["nodes"]]
     assert states == ["running", "stopped", "missing"]
 
@@ -69,6 +69,8 @@ def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, eng
     slxc("up", "-f", f"../{slxc.folder.name}/cluster.toml")
     assert slxc("exec", "--", "srun", "-N2", "cat", "/shared/motd").stdout == "edited\n" * 2
 
+    (other,) = set(NAMES) - {backend}
+    assert f"exists on {backend}, not on {other}" in slxc.error("up", "--backend", other)
     assert "differs in: nodes\n" in slxc.error("up", "--nodes", 3)
     (slxc.folder / "motd").write_text("two")
     assert "differs in: files\n" in slxc.error("up")
@@ -98,22 +100,18 @@ def test_failed_up_says_why_and_leaves_nothing(slxc, name, objects_of, files, me
     assert objects_of(name) == []
 
 
-def test_cure_for_apparmor_names_a_profile_that_is_shipped():
-    with open(shlex.split(apparmor_cure().splitlines()[1])[4]) as profile:
-        assert "userns," in profile.read()
-
-
 def test_cluster_that_can_run_no_job_is_not_ready(slxc, name):
     (slxc.folder / "cluster.toml").write_text("slurm.conf.PartitionName = false")
     assert "its first job failed" in slxc.error("up")
 
 
-def test_failed_init_is_shown(slxc, name):
+@SLOW_ON_LXD
+def test_failed_init_is_shown(slxc, name, backend):
     (slxc.folder / "broken").write_text("#!/bin/sh\necho no cgroups today; exit 1")
     (slxc.folder / "broken").chmod(0o755)
     files = "[[files]]\nsource = 'broken'\ntarget = '/usr/libexec/slxc/prepare-cgroups'"
     (slxc.folder / "cluster.toml").write_text(files)
-    assert "no cgroups today" in slxc.error("up")
+    assert "no cgroups today" in slxc.error("up", "--backend", backend)
 
 
 def test_copied_spec_is_checked_again():
@@ -127,38 +125,41 @@ def test_failed_up_can_be_kept(slxc, name):
     assert "KilWait" in slxc("logs", "slurmctld").stdout
 
 
-def start_and_signal(slxc, objects_of, name, objects, number):
+def start_and_signal(slxc, objects_of, name, objects, number, backend):
     def far_enough():
         if len(objects_of(name)) < objects:
             raise NotYet
 
-    with slxc.start("up") as up:
+    with slxc.start("up", "--backend", backend) as up:
         wait_for(f"{objects} objects", far_enough, timeout=900)
         up.send_signal(number)
         assert up.wait() != 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_interrupted_up_cleans_up(slxc, name, objects_of, number):
-    start_and_signal(slxc, objects_of, name, 3, number)
+@SLOW_ON_LXD
+def test_interrupted_up_cleans_up(slxc, name, objects_of, number, backend):
+    start_and_signal(slxc, objects_of, name, 3, number, backend)
     assert objects_of(name) == []
 
 
 @pytest.mark.parametrize("objects", [1, 4, 12])
-def test_down_removes_all_that_a_killed_up_left(slxc, name, objects_of, objects):
-    start_and_signal(slxc, objects_of, name, objects, signal.SIGKILL)
+@SLOW_ON_LXD
+def test_down_removes_all_that_a_killed_up_left(slxc, name, objects_of, objects, backend):
+    start_and_signal(slxc, objects_of, name, objects, signal.SIGKILL, backend)
     slxc("down")
     assert objects_of(name) == []
 
 
-def test_up_completes_a_killed_up(slxc, name, objects_of):
-    start_and_signal(slxc, objects_of, name, 12, signal.SIGKILL)
-    slxc("up")
+@SLOW_ON_LXD
+def test_up_completes_a_killed_up(slxc, name, objects_of, backend):
+    start_and_signal(slxc, objects_of, name, 12, signal.SIGKILL, backend)
+    slxc("up", "--backend", backend)
     assert sorted(slxc("exec", "--", "srun", "-N2", "hostname").stdout.split()) == ["cn1", "cn2"]
 
 
 def test_down_spares_look_alikes_and_up_does_not_adopt_them(slxc, name, engine, objects_of):
-    image = f"slxc-image:{ensure_node_image(connect(), Progress())}"
+    image = f"slxc-image:{ensure_node_image(connect('docker'), api.ClusterSpec(), Progress())}"
     # As a container made from a committed node has.
     inherited = {"slxc.cluster": name, "slxc.node": "cn1", "slxc.format": "1"}
     strangers = [
@@ -173,6 +174,18 @@ def test_down_spares_look_alikes_and_up_does_not_adopt_them(slxc, name, engine, 
     finally:
         for each in strangers:
             each.remove()
+
+
+@pytest.mark.cluster(backend="lxd")
+def test_down_spares_a_copy_of_a_volume_in_lxd(cluster, slxc, name, lxd, objects_of):
+    volumes = lxd.project.storage_pools[labels.HOME].volumes.custom
+    keys = labels.of_cluster(name) | {labels.PATH: "/home"}
+    volumes.post(json={"name": f"{name}-backup", "config": keys})
+    try:
+        slxc("down")
+        assert objects_of(name) == [f"{name}-backup"]
+    finally:
+        volumes[f"{name}-backup"].delete()
 
 
 def test_cluster_of_a_newer_format_is_listed_and_removable_but_not_used(slxc, name, engine):

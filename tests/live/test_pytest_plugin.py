@@ -76,6 +76,47 @@ def test_same_spec_shares_a_cluster_and_failure_shows_command_output_and_logs(su
     assert objects_of(first) == objects_of(third) == []
 
 
+def test_options_repeat_tests_but_for_what_a_marker_sets(suite):
+    suite.makepyfile("""
+        import pytest
+
+        def test_free(cluster): pass
+
+        @pytest.mark.cluster(slurm={"version": "24.11"})
+        def test_release(cluster): pass
+
+        @pytest.mark.cluster(backend="lxd", slurm={"conf": {}})
+        def test_backend(slxc_cluster): pass
+
+        def test_none(): pass
+    """)
+    options = ["--slxc-slurm=22.05,26.05", "--slxc-backend=docker", "--slxc-backend=lxd"]
+    lines = suite.runpytest_subprocess("--collect-only", "-q", *options).outlines
+    assert [line.partition("::test_")[2] for line in lines if "::" in line] == [
+        *("free[docker-22.05]", "free[docker-26.05]", "free[lxd-22.05]", "free[lxd-26.05]"),
+        *("release[docker]", "release[lxd]", "backend[22.05]", "backend[26.05]", "none"),
+    ]
+    mistaken = suite.runpytest_subprocess("--slxc-slurm=23.02")
+    mistaken.stderr.fnmatch_lines(["*Debian has no Slurm 23.02. Choose from 22.05*"])
+
+
+def test_each_repeat_gets_its_own_cluster_and_the_last_one_is_removed_first(suite):
+    suite.makepyfile("""
+        import pytest, slxc
+
+        earlier = []
+
+        def test_it(cluster, request):
+            in_docker = cluster.controller.host.file("/.dockerenv").exists
+            assert request.node.name == f"test_it[{'docker' if in_docker else 'lxd'}]"
+            for name in earlier:
+                with pytest.raises(slxc.SlxcError, match="there is no cluster"):
+                    slxc.attach(name)
+            earlier.append(cluster.name)
+    """)
+    suite.runpytest_subprocess("--slxc-backend=docker,lxd").assert_outcomes(passed=2)
+
+
 def test_next_run_removes_the_cluster_of_a_killed_run(suite, objects_of):
     suite.makepyfile(f"""
         import os

@@ -25,14 +25,6 @@ int slurm_spank_task_init(spank_t s, int c, char **v)
 
 
 @pytest.fixture
-def root_tar(cluster):
-    script = (
-        "unsquashfs -q -n -d /tmp/$$ /srv/images/debian.sqsh; tar -C /tmp/$$ -c .; rm -r /tmp/$$"
-    )
-    return cluster.controller.run(["sh", "-ec", script], user="root").stdout_bytes
-
-
-@pytest.fixture
 def engine_image(engine, root_tar):
     engine.api.import_image_from_data(
         root_tar, "slxc-test/app", "1", changes=["ENV A=engine", "WORKDIR /opt"]

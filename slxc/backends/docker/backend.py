@@ -1,5 +1,6 @@
 """The Backend protocol on the docker SDK."""
 
+import io
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,13 +10,22 @@ from typing import IO, Any
 
 from docker.errors import APIError, NotFound
 
+from slxc.archive import unpack
 from slxc.backends.docker import labels
 from slxc.backends.docker.container import create_container
 from slxc.backends.docker.engine import connect, explained
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.network import create_network
 from slxc.backends.docker.process import DockerProcess
-from slxc.backends.protocol import ClusterState, HostFacts, NodePlan, NodeState, Process
+from slxc.backends.protocol import (
+    ClusterState,
+    HostFacts,
+    NodeLost,
+    NodePlan,
+    NodeState,
+    NodeStopped,
+    Process,
+)
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, wait_for
@@ -24,6 +34,8 @@ _STATES: dict[str, NodeState] = {"created": "new", "running": "running"}
 
 
 class DockerBackend:
+    name = "docker"
+
     def __init__(self) -> None:
         self._api = connect()
         self.images = DockerImages(self._api)
@@ -31,7 +43,21 @@ class DockerBackend:
     def host_facts(self) -> HostFacts:
         with explained("describe its host"):
             info = self._api.info()
-        return HostFacts(int(info["CgroupVersion"]), info["MemoryLimit"], info["SwapLimit"])
+        if "name=rootless" in info["SecurityOptions"]:
+            raise SlxcError(
+                "this engine is rootless, and Slurm needs to manage cgroups and devices",
+                cure="Choose a rootful one with `docker context use` or DOCKER_HOST, "
+                "or use LXD with --backend lxd.",
+            )
+        return HostFacts(
+            f"Docker {info['ServerVersion']}",
+            info["Architecture"],
+            int(info["CgroupVersion"]),
+            {"memory": info["MemoryLimit"], "swap": info["SwapLimit"], "cores": info["CPUSet"]},
+        )
+
+    def network_warnings(self, *, internet: bool) -> list[str]:
+        return []  # Docker arranges the host's firewall for itself
 
     def clusters(self) -> dict[str, ClusterState]:
         with explained("list clusters"):
@@ -65,7 +91,7 @@ class DockerBackend:
         with explained(f"{'start' if running else 'stop'} {node}"):
             (self._api.start if running else self._api.stop)(self._container(cluster, node))
 
-    def put(self, cluster: str, node: str, archive: IO[bytes]) -> None:
+    def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
             # Without this, a file whose target is a folder would replace the whole folder.
             answer = self._api.put(
@@ -75,7 +101,7 @@ class DockerBackend:
             )
             self._api._raise_for_status(answer)  # type: ignore[attr-defined]
 
-    def get(self, cluster: str, node: str, path: str, archive: IO[bytes]) -> bool:
+    def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):
             container = self._container(cluster, node)
             try:
@@ -83,9 +109,9 @@ class DockerBackend:
                 if status["linkTarget"]:
                     chunks, status = self._api.get_archive(container, status["linkTarget"])
             except NotFound:
-                return False
-            archive.writelines(chunks)
-        return True
+                return None
+            with next(unpack(io.BytesIO(b"".join(chunks)))).open() as content:
+                return content.read()
 
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
         with explained(f"run a command on {node}"):
@@ -95,11 +121,7 @@ class DockerBackend:
                 if error.status_code != HTTPStatus.CONFLICT:
                     raise
             last_words = self._api.logs(self._container(cluster, node), tail=10)
-        raise SlxcError(
-            f"{node} is not running",
-            details=last_words.decode(errors="replace"),
-            cure=f"Start it with `slxc up --name {cluster}`.",
-        )
+        raise NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
     def remove(self, cluster: str, node: str | None = None) -> None:
         def remove_what_is_left() -> None:
@@ -126,10 +148,7 @@ class DockerBackend:
     def _container(self, cluster: str, node: str) -> str:
         if found := self._containers(cluster, node):
             return str(found[0]["Id"])
-        raise SlxcError(
-            f"the cluster {cluster} has lost its node {node}",
-            cure=f"Restore it with `slxc up --name {cluster}`.",
-        )
+        raise NodeLost(cluster, node)
 
     def _containers(self, cluster: str | None, node: str | None) -> list[dict[str, Any]]:
         # `docker commit` copies a node's labels to an image, and so to the user's own containers.

@@ -10,6 +10,7 @@ from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException
 from requests import RequestException
 
+from slxc.backends.protocol import NotPermitted
 from slxc.errors import SlxcError
 
 _TIMEOUT = 300
@@ -22,10 +23,7 @@ def connect() -> docker.APIClient:
         return docker.from_env(timeout=_TIMEOUT, max_pool_size=16).api
     except DockerException as error:
         if "Permission denied" in str(error):
-            raise SlxcError(
-                f"you may not use the Docker engine at {address}",
-                cure="Join its group with `sudo usermod -aG docker $USER`, then log in again.",
-            ) from None
+            raise NotPermitted(f"the Docker engine at {address}", "docker") from None
         raise SlxcError(
             f"no Docker engine answers at {address}",
             details=str(_root_cause(error)),

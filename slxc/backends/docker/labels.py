@@ -7,6 +7,7 @@ FORMAT_VERSION = "slxc.format"
 NODE = "slxc.node"
 RECORD = "slxc.record"
 IMAGE = "slxc.image"
+BUILD = "slxc.build"
 
 
 def of_cluster(cluster: str) -> dict[str, str]:

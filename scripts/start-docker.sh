@@ -27,14 +27,6 @@ start_without_systemd() {
         sh -c 'cd / && exec setsid --fork dockerd "$@" </dev/null >>"$0" 2>&1' $log "$@"
 }
 
-# Group membership takes a new login; the socket's ACL covers the time until then.
-admit_user() {
-    say "adding $(id -un) to the docker group, whose members can act as root"
-    install_packages acl
-    as_root usermod -aG docker "$(id -un)"
-    as_root setfacl -m "u:$(id -u):rw" /run/docker.sock
-}
-
 answers && exit
 # The user chose an engine, so it is not ours to start. slxc explains if it does not answer.
 [ -z "${DOCKER_HOST:-}" ] || exit 0
@@ -45,12 +37,5 @@ have dockerd || install_engine
 say "starting the Docker engine"
 if [ -d /run/systemd/system ]; then as_root systemctl start docker; else start_without_systemd; fi
 
-deadline=$(($(date +%s) + 90))
-until as_root docker version >/dev/null 2>&1; do
-    if [ "$(date +%s)" -gt $deadline ]; then
-        as_root tail -n 20 $log >&2 || true
-        die "the Docker engine did not start. See $log or \`journalctl -u docker\`."
-    fi
-    sleep 0.2
-done
-answers || [ $installed = no ] || admit_user
+await docker $log as_root docker version
+answers || [ $installed = no ] || admit_user docker /run/docker.sock

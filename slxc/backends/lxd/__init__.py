@@ -1,0 +1,5 @@
+"""Nodes as containers of LXD or Incus."""
+
+from slxc.backends.lxd.backend import LxdBackend
+
+__all__ = ["LxdBackend"]

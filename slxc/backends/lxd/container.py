@@ -1,0 +1,79 @@
+"""A NodePlan in LXD's terms."""
+
+import shlex
+from ipaddress import IPv4Network
+from typing import Any
+
+from slxc.backends.lxd import labels
+from slxc.backends.lxd.engine import Engine, create_once, fetch
+from slxc.backends.protocol import HostFacts, NodePlan
+from slxc.errors import SlxcError
+
+SEED = "/.slxc-seed.tar"
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Volumes are there only once the node runs, so the node itself unpacks its files.
+_UNPACK_SEED = (
+    f"if test -e {SEED}; then "
+    f"tar -xf {SEED} -C / --numeric-owner --overwrite --keep-directory-symlink; rm {SEED}; fi"
+)
+
+
+def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFacts) -> None:
+    devices: dict[str, Any] = {
+        path.strip("/").replace("/", "-"): _volume(engine, cluster, owner, path)
+        for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
+        for path in paths
+    }
+    devices["fuse"] = {"type": "unix-char", "path": "/dev/fuse", "major": "10", "minor": "229"}
+    devices["fuse"]["mode"] = "0666"
+    settings = [
+        f"lxc.uts.name = {plan.name}",
+        f"lxc.environment = PATH={PATH}",
+        "lxc.signal.halt = SIGTERM",
+        "lxc.mount.auto = cgroup:rw:force",
+        f"lxc.mount.entry = shm dev/shm tmpfs nosuid,nodev,create=dir,size={plan.shm_mib}m 0 0",
+    ]
+    if facts.cgroup_version == 1:
+        settings.append("lxc.cgroup.relative = 1")  # within whatever limits the engine runs under
+
+    name_file = f"echo {shlex.quote(plan.name)} >/etc/hostname"
+    start = ["unset START", name_file, _UNPACK_SEED, f"exec {shlex.join(plan.command)}"]
+    if plan.address:
+        bridge = fetch(engine.host.networks[labels.bridge_name(cluster)])
+        subnet = IPv4Network(bridge["config"][labels.SUBNET])
+        devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge["name"]}
+        settings.append(f"lxc.net.0.ipv4.address = {plan.address}/{subnet.prefixlen} {subnet[-1]}")
+        if bridge["config"]["ipv4.address"] != "none":
+            settings.append(f"lxc.net.0.ipv4.gateway = {subnet[1]}")
+            start.insert(0, f"echo nameserver {subnet[1]} >/etc/resolv.conf")
+    # By way of a variable, since LXC splits the command at every blank.
+    settings.append(f"lxc.environment = START={'; '.join(start)}")
+    settings.append("lxc.init.cmd = /bin/sh -ec eval$IFS$START")
+
+    config = labels.of_cluster(cluster) | {
+        labels.NODE: plan.name,
+        "security.privileged": str(facts.privileged).lower(),
+        "raw.lxc": "\n".join(settings),
+    }
+    description = {
+        "name": labels.object_name(cluster, plan.name),
+        "source": {"type": "image", "properties": {labels.IMAGE: plan.image}},
+        "profiles": [labels.HOME],
+        "config": config,
+        "devices": devices,
+    }
+    engine.finish(engine.project.instances.post(json=description))
+
+
+def _volume(engine: Engine, cluster: str, node: str | None, path: str) -> dict[str, str]:
+    """It has no key for its node, so that it outlives the node as a disk would."""
+    place = f"{node}:{path}" if node else path
+    name = labels.object_name(cluster, place)
+    config = labels.of_cluster(cluster) | {labels.PATH: place}
+    volumes = engine.project.storage_pools[labels.HOME].volumes.custom
+    if not labels.is_ours(create_once(volumes, {"name": name, "config": config})):
+        raise SlxcError(
+            f"the LXD volume {name} exists, and slxc did not make it",
+            cure="Give the cluster another name, or remove the volume.",
+        )
+    return {"type": "disk", "pool": labels.HOME, "source": name, "path": path}

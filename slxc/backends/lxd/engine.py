@@ -1,0 +1,106 @@
+"""Reaching the engine, and saying what to do when that fails.
+
+slxc uses pylxd's `api` tree. Its models fetch an object again for each call, and lose the project.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+from urllib.parse import quote
+
+import pylxd
+from pylxd.exceptions import ClientConnectionFailed, LXDAPIException, NotFound
+from requests import RequestException, Response
+from websocket import WebSocketException
+
+from slxc.backends.lxd import labels
+from slxc.backends.protocol import NotPermitted
+from slxc.backends.sockets import lxd_socket
+from slxc.errors import SlxcError
+
+_TIMEOUT = 600
+
+
+class Engine:
+    def __init__(self) -> None:
+        self.socket = lxd_socket()
+        try:
+            address = f"http+unix://{quote(str(self.socket), safe='')}"
+            client = pylxd.Client(address, timeout=_TIMEOUT)
+        except (ClientConnectionFailed, LXDAPIException):
+            raise self._unreachable() from None
+        client.api.session.trust_env = False  # no proxy leads to a local socket
+        self.environment: dict[str, Any] = client.host_info["environment"]
+        self.host: Any = client.api
+        """What no project owns: projects, pools and bridges."""
+        self.project: Any = type(client.api)(
+            f"{address}/1.0", client.api.session, _TIMEOUT, labels.HOME
+        )
+
+    def finish(self, started: Response) -> None:
+        """Wait until the operation, if the request began one, has succeeded."""
+        if started.json().get("operation"):
+            answer = self.outcome(started)
+            if answer.json()["metadata"]["err"]:
+                raise LXDAPIException(answer)
+
+    def outcome(self, started: Response) -> Response:
+        wait = self.project.operations[started.json()["metadata"]["id"]].wait
+        return cast(Response, wait.get())
+
+    def _unreachable(self) -> SlxcError:
+        if os.path.exists(self.socket) and not os.access(self.socket, os.W_OK):
+            group = "incus-admin" if "incus" in str(self.socket) else "lxd"
+            return NotPermitted(f"the engine at {self.socket}", group)
+        return SlxcError(
+            f"no LXD or Incus answers at {self.socket}",
+            cure="Start or install one (`make setup BACKEND=lxd` in slxc's checkout does both). "
+            "LXD_DIR and INCUS_DIR choose another.",
+        )
+
+
+def fetch(node: Any) -> Any:
+    """An object of the API, or None if there is none."""
+    try:
+        return node.get().json()["metadata"]
+    except NotFound:
+        return None
+
+
+def listing(collection: Any) -> list[dict[str, Any]]:
+    """Empty too before our project or pool exists."""
+    try:
+        return collection.get(params={"recursion": 1}).json()["metadata"] or []
+    except NotFound:
+        return []
+
+
+def create_once(collection: Any, description: dict[str, Any]) -> dict[str, Any]:
+    """The object of that name, which may have been there, or be a racing caller's."""
+    item = collection[description["name"]]
+    if found := fetch(item):
+        return dict(found)
+    try:
+        collection.post(json=description)
+    except LXDAPIException:
+        if not (found := fetch(item)):
+            raise
+    return dict(found or description)
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn pylxd's errors into ours. `action` completes "LXD could not ..."."""
+    try:
+        yield
+    except LXDAPIException as error:
+        is_full = "no space left" in str(error).lower()
+        cure = "Its storage is full. Remove a cluster, or run `slxc prune`." if is_full else ""
+        raise SlxcError(f"LXD could not {action}", details=str(error), cure=cure) from None
+    except (RequestException, WebSocketException, ConnectionError) as error:
+        raise SlxcError(
+            f"LXD could not {action}: the engine stopped answering",
+            details=str(error),
+            cure="Check it with `lxc info`, then try again.",
+        ) from None

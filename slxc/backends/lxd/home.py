@@ -1,0 +1,62 @@
+"""The project, profile and storage pool that hold all of slxc's clusters."""
+
+from pathlib import Path
+from typing import Any
+
+from pylxd.exceptions import LXDAPIException
+
+from slxc.backends.lxd import labels
+from slxc.backends.lxd.engine import Engine, create_once, fetch
+from slxc.backends.protocol import FORMAT, HostFacts
+from slxc.errors import SlxcError
+
+_MARK = {labels.FORMAT_VERSION: str(FORMAT)}
+_PROFILE = {
+    "name": labels.HOME,
+    "config": {"security.nesting": "true", "security.devlxd": "false", "boot.autostart": "false"},
+    "devices": {"root": {"type": "disk", "path": "/", "pool": labels.HOME}},
+}
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+def prepare_home(engine: Engine) -> None:
+    project = create_once(engine.host.projects, {"name": labels.HOME, "config": _MARK})
+    pool = fetch(engine.host.storage_pools[labels.HOME]) or _create_pool(engine)
+    for kind, found in {"project": project, "storage pool": pool}.items():
+        if labels.FORMAT_VERSION not in found["config"]:
+            raise SlxcError(
+                f"LXD has a {kind} named {labels.HOME}, and slxc did not make it",
+                cure="Rename or remove it.",
+            )
+    create_once(engine.project.profiles, _PROFILE)
+
+
+def _create_pool(engine: Engine) -> dict[str, Any]:
+    """On btrfs a node is a snapshot of its image. Where that cannot be had, it is a copy."""
+    pool = {"name": labels.HOME, "config": _MARK}
+    try:
+        return create_once(engine.host.storage_pools, pool | {"driver": "btrfs"})
+    except LXDAPIException:
+        return create_once(engine.host.storage_pools, pool | {"driver": "dir"})
+
+
+def host_facts(engine: Engine) -> HostFacts:
+    """The API says nothing of cgroups, but an engine behind a local socket runs on our kernel."""
+    unified = _CGROUPS / "cgroup.controllers"
+    if is_v2 := unified.exists():
+        controllers = unified.read_text(encoding="utf-8").split()
+    else:
+        controllers = [each.name for each in _CGROUPS.iterdir()]
+    swap_files = "*/memory.swap.current" if is_v2 else "memory/memory.memsw.limit_in_bytes"
+    server = "Incus" if engine.environment["server"] == "incus" else "LXD"
+    return HostFacts(
+        f"{server} {engine.environment['server_version']}",
+        engine.environment["kernel_architecture"],
+        2 if is_v2 else 1,
+        {
+            "memory": "memory" in controllers,
+            "swap": any(_CGROUPS.glob(swap_files)),
+            "cores": "cpuset" in controllers,
+        },
+        privileged=not is_v2,
+    )

@@ -1,0 +1,60 @@
+"""Node images in our project."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from requests_toolbelt import MultipartEncoder
+
+from slxc.archive import Entry, pack
+from slxc.backends.lxd import labels
+from slxc.backends.lxd.engine import Engine, explained, listing
+from slxc.backends.lxd.home import prepare_home
+
+
+class LxdImages:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def names(self) -> set[str]:
+        with explained("list images"):
+            return set(self._fingerprints())
+
+    def add(self, name: str, root_filesystem: Path) -> None:
+        metadata = {
+            "architecture": self._engine.environment["kernel_architecture"],
+            "creation_date": int(time.time()),
+            "properties": {labels.IMAGE: name, "description": f"slxc {name}"},
+        }
+        with (
+            explained(f"import the image {name}"),
+            pack([Entry("/metadata.yaml", json.dumps(metadata).encode())]) as header,
+            root_filesystem.open("rb") as root,
+        ):
+            prepare_home(self._engine)
+            body = MultipartEncoder(
+                {"metadata": ("metadata", header.read()), "rootfs": ("rootfs", root)}
+            )
+            chunks = iter(lambda: body.read(1 << 20), b"")
+            headers = {"Content-Type": body.content_type}
+            self._engine.finish(self._engine.project.images.post(data=chunks, headers=headers))
+
+    def remove(self, name: str) -> bool:
+        """LXD would let go of an image in use, but a lost node is restored from it."""
+        with explained(f"remove the image {name}"):
+            fingerprint = self._fingerprints()[name]
+            instances = listing(self._engine.project.instances)
+            if any(each["config"].get("volatile.base_image") == fingerprint for each in instances):
+                return False
+            self._engine.finish(self._engine.project.images[fingerprint].delete())
+        return True
+
+    def _fingerprints(self) -> dict[str, Any]:
+        return {
+            name: image["fingerprint"]
+            for image in listing(self._engine.project.images)
+            if (name := (image["properties"] or {}).get(labels.IMAGE))
+            # An image that a user published from a node inherits the name, but has no file name.
+            and image["filename"]
+        }

@@ -1,0 +1,73 @@
+"""A cluster's network. Bridges belong to no project, so the keys alone mark ours."""
+
+from ipaddress import IPv4Network
+from itertools import chain
+
+from pylxd.exceptions import LXDAPIException
+
+from slxc.backends import subnets
+from slxc.backends.lxd import labels
+from slxc.backends.lxd.engine import Engine, fetch, listing
+from slxc.backends.protocol import NameTaken
+
+
+def create_network(engine: Engine, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+    taken = _subnets_in_use(engine)
+    subnet = next(
+        each for each in subnets.candidates(from_the_top=True) if not any(map(each.overlaps, taken))
+    )
+    config = labels.of_cluster(cluster) | {
+        labels.RECORD: record,
+        labels.SUBNET: str(subnet),
+        "ipv4.address": "none",  # then the host is not on the network, and nothing leads out
+        "ipv6.address": "none",
+    }
+    if internet:
+        gateway = f"{subnet[1]}/{subnet.prefixlen}"
+        config |= {"ipv4.address": gateway, "ipv4.nat": "true", "ipv4.dhcp": "false"}
+    name = labels.bridge_name(cluster)
+    try:
+        engine.finish(engine.host.networks.post(json={"name": name, "config": config}))
+    except LXDAPIException:
+        if fetch(engine.host.networks[name]):
+            raise NameTaken(cluster) from None
+        raise
+    return subnet
+
+
+def network_warnings(engine: Engine, *, internet: bool) -> list[str]:
+    interfaces = _subnets_of_interfaces(engine)
+    warnings = []
+    if internet and not any(interfaces.values()):
+        warnings.append(
+            "Nodes have no route out, since LXD's own network namespace has none.\n"
+            "Pass --offline, or start LXD in the host's namespace."
+        )
+    if "docker0" in interfaces:
+        warnings.append(
+            "Docker runs beside LXD, and its firewall drops the traffic of other bridges.\n"
+            "If nodes cannot reach each other or the internet, run:\n"
+            "  sudo iptables -I DOCKER-USER -i slxc+ -j ACCEPT\n"
+            "  sudo iptables -I DOCKER-USER -o slxc+ -j ACCEPT"
+        )
+    return warnings
+
+
+def _subnets_in_use(engine: Engine) -> list[IPv4Network]:
+    ours = filter(labels.is_ours, listing(engine.host.networks))
+    taken = [IPv4Network(network["config"][labels.SUBNET]) for network in ours]
+    return [*taken, *chain.from_iterable(_subnets_of_interfaces(engine).values())]
+
+
+def _subnets_of_interfaces(engine: Engine) -> dict[str, list[IPv4Network]]:
+    """Of the host's own interfaces and of others' bridges."""
+    found = {}
+    for network in listing(engine.host.networks):
+        if not (labels.is_ours(network) or network["name"].startswith("veth")):
+            state = fetch(engine.host.networks[network["name"]].state) or {}
+            found[network["name"]] = [
+                IPv4Network(f"{each['address']}/{each['netmask']}", strict=False)
+                for each in state.get("addresses") or []
+                if (each["family"], each["scope"]) == ("inet", "global")
+            ]
+    return found

@@ -1,0 +1,96 @@
+"""Runs the checks: all of them for `doctor`, and those that may explain a failed `up`."""
+
+import getpass
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from slxc.backends import Backend, NodePlan, NotPermitted, connect
+from slxc.cluster.daemons import INIT
+from slxc.cluster.doctor import host, kernel
+from slxc.cluster.doctor.capacity import check_capacity, limits_seen_by
+from slxc.cluster.doctor.finding import Finding
+from slxc.cluster.images import ensure_image, node_recipe
+from slxc.cluster.node import Node
+from slxc.errors import SlxcError
+from slxc.progress import Progress
+from slxc.spec import ClusterSpec, is_offline
+
+_PROBE = "probe"
+
+
+def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
+    """It stops at a problem that the later checks would only repeat."""
+    stage = "engine"
+    try:
+        backend = connect(spec.backend)
+        facts = backend.host_facts()
+        yield Finding("engine", "ok", f"{facts.engine} on {facts.architecture}")
+        yield Finding("permissions", "ok", f"{getpass.getuser()} may use the engine")
+        yield from host.check_privilege(facts)
+        yield from host.check_limits(facts)
+        for warning in backend.network_warnings(internet=spec.internet and not is_offline()):
+            text, _, cure = warning.partition("\n")
+            yield Finding("network", "warning", text, cure)
+
+        stage = "image builds"
+        recipe = node_recipe(spec, facts.architecture)
+        yield host.check_builder(recipe)
+        image = ensure_image(backend, recipe, progress)
+
+        stage = "nodes"
+        progress.step("Trying things in a node")
+        with _probe(backend, image) as node:
+            yield kernel.check_cgroups(node)
+            yield (namespaces := kernel.check_user_namespaces(node))
+            if namespaces.verdict == "ok":
+                yield kernel.check_overlay(node)
+                yield kernel.check_fuse(node)
+            yield kernel.check_disk(node)
+            yield from _check_capacity(backend, spec, node)
+    except SlxcError as error:
+        check = "permissions" if isinstance(error, NotPermitted) else stage
+        yield Finding(check, "problem", f"{error.brief}\n{error.details}".strip(), error.cure)
+
+
+def add_diagnosis(error: SlxcError, backend: Backend, spec: ClusterSpec) -> None:
+    """Add to the error of a failed start what its nodes show to be wrong with the host."""
+    with suppress(SlxcError):  # the first error says more
+        state = backend.clusters().get(spec.name)
+        running = [name for name in spec.hostnames if state and state.nodes.get(name) == "running"]
+        if not running:
+            error.cure = error.cure or "`slxc doctor` checks the host."
+            return
+        node = Node(backend, spec.name, running[0])
+        if isinstance(error, kernel.NoUserNamespaces):
+            error.cure = kernel.user_namespace_cure(node)
+            return
+        findings = [kernel.check_cgroups(node), kernel.check_disk(node)]
+        for each in [*findings, *_check_capacity(backend, spec, node)]:
+            if each.verdict != "ok":
+                error.cure = (
+                    f"{error.cure}\nThe host may be the cause. {each.text} {each.cure}".strip()
+                )
+
+
+@contextmanager
+def _probe(backend: Backend, image: str) -> Iterator[Node]:
+    """A lone node. If doctor is killed, `ls` shows its cluster and `down` removes it."""
+    cluster = f"doctor-{secrets.token_hex(4)}"
+    plan = NodePlan(_PROBE, image, (*INIT, "syslog"), private_paths=("/local", "/tmp"))
+    try:
+        backend.create_node(cluster, plan)
+        backend.set_running(cluster, _PROBE, True)
+        node = Node(backend, cluster, _PROBE)
+        node.start_daemon("syslog")
+        yield node
+    finally:
+        backend.remove(cluster)
+
+
+def _check_capacity(backend: Backend, spec: ClusterSpec, node: Node) -> Iterator[Finding]:
+    others = [
+        state for name, state in backend.clusters().items() if name != spec.name and state.subnet
+    ]
+    running = sum(each == "running" for state in others for each in state.nodes.values())
+    return check_capacity(limits_seen_by(node), running + len(spec.hostnames))

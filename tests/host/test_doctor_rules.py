@@ -1,0 +1,33 @@
+"""Findings about hosts that this one cannot be made into."""
+
+from slxc.backends import HostFacts
+from slxc.cluster.doctor import unenforced
+from slxc.cluster.doctor.capacity import check_capacity
+
+NEIGHBOURS = "net.ipv4.neigh.default.gc_thresh3"
+
+
+def facts(**limits):
+    return HostFacts("", "x86_64", 2, {"memory": True, "swap": True, "cores": True} | limits)
+
+
+def test_c15_each_limit_that_a_host_cannot_enforce_is_named_once():
+    assert unenforced(facts()) == []
+    (memory,) = unenforced(facts(memory=False, swap=False))
+    swap, cores = unenforced(facts(swap=False, cores=False))
+    assert "Memory limits are not enforced" in memory
+    assert "swapping" in swap
+    assert "cpuset" in cores
+
+
+def test_linuxs_default_neighbour_table_holds_64_nodes_and_not_200():
+    limits = {NEIGHBOURS: 1024, "kernel.pid_max": 4 << 20}
+    assert [each.verdict for each in check_capacity(limits, 64)] == ["ok"]
+    (finding,) = check_capacity(limits, 200)
+    assert finding.verdict == "warning"
+    assert finding.cure.endswith(f"sudo sysctl -w {NEIGHBOURS}=2400")
+
+
+def test_limit_that_cannot_be_seen_is_not_passed_off_as_checked():
+    (finding,) = check_capacity({NEIGHBOURS: None, "kernel.pid_max": 32768}, 3)
+    assert f"{NEIGHBOURS} cannot be seen" in finding.text
