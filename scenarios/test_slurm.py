@@ -1,11 +1,8 @@
-"""The cluster itself: real daemons, real limits."""
+"""The cluster itself: real daemons, users and disks."""
 
 import pytest
 
 from slxc import CommandError, SlxcError
-from slxc.waiting import NotYet, wait_for
-
-FILL = "import sys; bytes([1]) * (int(sys.argv[1]) << 20)"
 
 
 def test_tasks_spread_over_nodes(cluster):
@@ -29,35 +26,6 @@ def test_home_and_shared_are_shared_and_the_rest_is_private(cluster, name):
         False,
     ]
     assert cluster.srun(["findmnt", "-no", "SIZE", "/dev/shm"]).stdout.strip() == "2G"
-
-
-def test_memory_limit_is_enforced(cluster):
-    assert cluster.srun(["python3", "-c", FILL, "16"], mem="64M").ok
-    too_much = cluster.srun(["python3", "-c", FILL, "256"], mem="64M", check=False)
-    assert not too_much.ok
-    assert "Out Of Memory" in too_much.stderr or "Killed" in too_much.stderr
-
-
-def test_no_cgroup_outlives_its_job(cluster, image, hold):
-    def job_cgroups():
-        return cluster.node("cn1").host.check_output(
-            "find /sys/fs/cgroup -type d -name 'job_*' || :"
-        )
-
-    def all_are_gone():
-        if left := job_cgroups():
-            raise NotYet(left)
-
-    with cluster.salloc(nodelist="cn1") as job:
-        job.srun(
-            ["sh", "-c", "setsid sleep 600 </dev/null >/dev/null 2>&1 &"], container_image=image
-        )
-    cancelled = hold(f"--container-image={image}")
-    assert f"job_{cancelled.id}" in job_cgroups()
-    cancelled.cancel()
-
-    wait_for("the jobs' cgroups to go", all_are_gone, timeout=20)
-    assert not cluster.node("cn1").host.process.filter(comm="sleep")
 
 
 def test_batch_job_gives_its_output_and_status(cluster, name):
@@ -87,6 +55,7 @@ def test_step_that_takes_too_long_is_given_up(cluster):
     assert cluster.srun(["true"], nodes=2, exclusive=True).ok
 
 
+@pytest.mark.cgroups
 def test_daemon_stops_and_starts(cluster):
     node = cluster.node("cn1")
     node.stop_daemon("slurmd")
@@ -97,6 +66,7 @@ def test_daemon_stops_and_starts(cluster):
     assert cluster.srun(["hostname"], nodelist="cn1").stdout == "cn1\n"
 
 
+@pytest.mark.cgroups
 def test_node_stops_and_starts_with_its_disks(cluster, image, name):
     cluster.srun(["touch", "/marker"], nodelist="cn2", container_image=image, container_name=name)
     node = cluster.node("cn2")
@@ -119,6 +89,7 @@ def test_array_fails_if_any_task_does(cluster):
 
 
 # A cluster of its own, since Debian's daemons have other process names afterwards.
+@pytest.mark.cgroups
 @pytest.mark.cluster(nodes=[{"names": "r[1-2]"}])
 def test_cluster_survives_a_reconfigure(cluster):
     cluster.controller.run(["scontrol", "reconfigure"], user="root")

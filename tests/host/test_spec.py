@@ -90,7 +90,12 @@ def test_sizes_as_people_type_them(size):
         (FILE + "cpus = 0", "line 9: nodes.cpus: must be greater than or equal to 1, not 0"),
         ('internet = "no"', "line 1: internet: must be true or false"),
         ("[nodes]\ncpus = 1", "line 1: nodes: must be a list of tables. Head each with [[nodes]]"),
-        ("[slurm]\nversion = 24.11", 'line 2: slurm.version: must be "24.11", not 24.11'),
+        ("[slurm]\nversion = '23.02'", "line 2: slurm.version: Debian has no Slurm 23.02. Choose"),
+        ("[slurm]\nversion = 'any'", "or name a base_image"),
+        ("backend = 'podman'", 'line 1: backend: must be "docker" or "lxd", not "podman"'),
+        ("packages = ['vim; reboot']", "line 1: packages: 'vim; reboot'"),
+        ("packages = ['--allow-unauthenticated']", "line 1: packages: '--allow-unauthenticated'"),
+        ("base_image = 'a b'", "line 1: base_image: 'a b'"),
         ("format = 2", "line 1: format: must be 1, not 2"),
         ("[[nodes]]\nmemory = 2", "line 2: nodes.memory: 2 is 2 MiB, and a node needs 64"),
         ("[[nodes]]\nmemory = '2,5G'", "line 2: nodes.memory: '2,5G' is not a size"),
@@ -123,6 +128,16 @@ def test_sizes_as_people_type_them(size):
 )
 def test_mistakes_name_their_place_and_cure(content, message):
     assert message in error_of(content)
+
+
+@pytest.mark.parametrize(("typed", "release"), [("24.11", "24.11"), ("22.05", "22.05")])
+def test_release_without_quotes(typed, release):
+    assert load(f"slurm.version = {typed}").slurm.version == release
+
+
+def test_base_image_brings_its_own_slurm_unless_one_is_named():
+    assert load("base_image = 'ubuntu:24.04'").slurm.version == "any"
+    assert load("base_image = 'ubuntu:24.04'\nslurm.version = '23.11'").slurm.version == "23.11"
 
 
 def test_paths_are_relative_to_the_file(tmp_path):

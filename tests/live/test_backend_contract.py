@@ -9,6 +9,7 @@ from slxc.cluster.images import ensure_node_image
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
 
+RECORD = '{"hostnames": ["a", "b"]}'  # so that `slxc ls` can show what a killed test leaves
 SEED = [
     Entry("/own/new/file", b"text", mode=0o640, uid=5, gid=6),
     Entry("/etc/note", b"kept"),
@@ -29,7 +30,7 @@ def image(backend):
 @pytest.fixture
 def create(backend, image, name):
     """Adds a bare node to the cluster `name`."""
-    subnet = backend.create_network(name, "the record", internet=False)
+    subnet = backend.create_network(name, RECORD, internet=False)
     hosts = iter(range(2, 9))
 
     def create_node(node, seed=SEED):
@@ -64,7 +65,7 @@ def test_nodes_have_their_names_addresses_volumes_and_files(backend, name, creat
     create("a")
     create("b")
     state = backend.clusters()[name]
-    assert (state.record, state.nodes) == ("the record", {"a": "running", "b": "running"})
+    assert (state.record, state.nodes) == (RECORD, {"a": "running", "b": "running"})
     run("a", "touch /all/x /own/y")
     _, output, _ = run("b", "hostname; cat /etc/hostname; hostname -I; find /all /own -type f")
     assert output.decode().split() == ["b", "b", str(state.subnet[3]), "/all/x", "/own/new/file"]
@@ -110,7 +111,7 @@ def test_file_does_not_replace_a_folder(create, run):
 def test_second_network_of_a_name_gives_way(backend, name, create):
     with pytest.raises(SlxcError, match="somebody else"):
         backend.create_network(name, "a rival's", internet=False)
-    assert backend.clusters()[name].record == "the record"
+    assert backend.clusters()[name].record == RECORD
 
 
 def test_removal_of_a_node_then_of_the_rest(backend, image, name, create, run, objects_of):

@@ -100,6 +100,8 @@ class LxdProcess:
     def exit_status(self) -> int:
         if not self._tty:
             return self._status
+        with suppress(OSError):  # LXD ends the operation only once the terminal's input has ended
+            self._sockets["0"].shutdown(socket.SHUT_RDWR)
         with explained("tell how a command ended"):
             try:
                 operation = self._engine.outcome(self._started).json()["metadata"]

@@ -82,7 +82,8 @@ def _refused(reason: str) -> EnrootError:
     return EnrootError(
         f"failed to create user namespace: {reason}\n"
         "This host restricts them. Its administrator should check the sysctls "
-        "user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns."
+        "user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns, "
+        "and any seccomp filter on slurmd."
     )
 
 
