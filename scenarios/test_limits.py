@@ -43,7 +43,8 @@ def test_tasks_are_bound_and_cpuinfo_has_the_nodes_cpus(cluster):
     script = "grep -c ^processor /proc/cpuinfo; nproc"
     whole = cluster.srun(["sh", "-c", script], cpus_per_task=4)
     assert whole.stdout.split() == ["4", str(min(4, real))]
-    assert cluster.srun(["nproc"], ntasks=4, nodes=1).stdout == "1\n" * 4
+    tasks = min(4, real)  # Slurm binds no more tasks than there are real cores
+    assert cluster.srun(["nproc"], ntasks=tasks, nodes=1, cpu_bind="cores").stdout == "1\n" * tasks
 
 
 def test_no_cgroup_outlives_its_job(cluster, image, hold):

@@ -11,7 +11,9 @@ def scoped(**conf):
 
 
 JOB_SCOPE = [
-    pytest.param(marks=scoped(container_scope="job"), id="container_scope=job"),
+    pytest.param(
+        marks=[scoped(container_scope="job"), pytest.mark.cgroups], id="container_scope=job"
+    ),
     pytest.param(marks=[scoped(epilog=1), OLD_KEY], id="epilog=1"),
 ]
 GLOBAL_SCOPE = [

@@ -73,6 +73,15 @@ def objects_of(engine, lxd):
 
 
 @pytest.fixture
+def main_job(slxc):
+    """Runs the README's first example on the `slxc` fixture's cluster, and gives its output."""
+    script = """
+        srun --container-image=/srv/images/debian.sqsh --container-name=ctr touch /marker
+        srun --container-name=ctr ls /marker"""
+    return lambda: slxc("exec", "--", "salloc", "-N2", "bash", "-c", script).stdout
+
+
+@pytest.fixture
 def root_tar(cluster):
     """The sample image's files."""
     script = (

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,16 @@ def test_cure_for_a_limit_of_no_namespaces(mounted):
     forbid = "echo 0 >/proc/sys/user/max_user_namespaces"
     cure = kernel.user_namespace_cure(mounted("/proc/sys/user", "-t tmpfs tmpfs", forbid))
     assert "sysctl -w user.max_user_namespaces=" in cure
+
+
+def test_c19_up_finds_the_one_node_that_refuses_user_namespaces(slxc, name):
+    wrapper = Path(__file__).parents[2] / "scenarios/sites/slurmd-without-user-namespaces.py"
+    files = f"[[files]]\nsource = '{wrapper}'\ntarget = '/usr/local/sbin/slurmd'\nnodes = 'cn2'"
+    (slxc.folder / "cluster.toml").write_text(files)
+    message = slxc.error("up")
+    assert "cannot make user namespaces" in message
+    assert "cn2: task 1" in message
+    assert "a seccomp filter" in message
 
 
 def test_failed_up_runs_the_checks(slxc, name):

@@ -94,11 +94,18 @@ def test_policy_that_refuses_the_first_job_keeps_the_cluster(slxc, new_name):
         assert slxc("exec", "--", "squeue", "-h", "--states=completed", "-o%j").stdout == jobs
 
 
-def test_c24_node_without_the_plugin_is_reported(slxc, new_name):
+ON_EACH_RELEASE = pytest.mark.parametrize(
+    "release",
+    ["24.11", *(pytest.param(each, marks=pytest.mark.slow) for each in ("22.05", "26.05"))],
+)
+
+
+@ON_EACH_RELEASE
+def test_c24_node_without_the_plugin_is_reported(slxc, new_name, release):
     slxc.env["SLXC_CLUSTER"] = new_name()
     (slxc.folder / "empty").touch()
     files = "[[files]]\nsource = 'empty'\ntarget = '/etc/slurm/plugstack.conf'\nnodes = 'cn2'"
-    (slxc.folder / "cluster.toml").write_text(files)
+    (slxc.folder / "cluster.toml").write_text(f"slurm.version = '{release}'\n{files}")
     warning = "spank_pyxis.so is in the plugstack of ctl and not of cn2"
     assert warning in slxc("up").stderr
     assert warning in slxc("status").stderr
@@ -124,9 +131,11 @@ def write_package(path, files):
     subprocess.run(["dpkg-deb", "--build", tree, path], check=True, capture_output=True)
 
 
-def test_c24_plugin_for_another_slurm_is_reported(slxc, new_name, library):
-    (slxc.folder / "spank_pyxis.so").write_bytes(library("0x160508"))
-    (slxc.folder / "cluster.toml").write_text("pyxis.source = 'spank_pyxis.so'")
+@ON_EACH_RELEASE
+def test_c24_plugin_for_another_slurm_is_reported(slxc, new_name, library, release):
+    (slxc.folder / "spank_pyxis.so").write_bytes(library("0x170208"))  # 23.02.8
+    keys = f"slurm.version = '{release}'\npyxis.source = 'spank_pyxis.so'"
+    (slxc.folder / "cluster.toml").write_text(keys)
     assert "Incompatible Slurm plugin" in slxc.error("up", "--name", new_name())
 
 

@@ -16,6 +16,7 @@ _CURES = {
     "dial tcp": "This node cannot reach that host. Check the name, the network and https_proxy.",
     "manifest unknown": "The registry has no such image or tag (404 Not Found).",
 }
+_CONNECTIONS_OPTION = "--image-parallel-copies"  # Debian 12's skopeo lacks it
 _REFUSALS = ("unauthorized", "authentication required", "denied", "invalid username/password")
 
 
@@ -43,13 +44,17 @@ class Registry:
         """Download an image into an OCI layout, skipping the blobs that are there."""
         copy = [
             *("--tmpdir", layout, "copy", "--quiet", "--remove-signatures", *self._access("src-")),
-            *("--image-parallel-copies", self.settings["MAX_CONNECTIONS"]),
             *("--dest-oci-accept-uncompressed-layers", self._source(digest)),
             # skopeo ends a path at its first colon, which this one cannot have.
             "oci:/proc/self/fd/3",
         ]
+        limited = [*copy, _CONNECTIONS_OPTION, self.settings["MAX_CONNECTIONS"]]
         folder = os.open(layout, os.O_RDONLY | os.O_DIRECTORY)
         try:
+            self._skopeo(limited, self.settings["TRANSFER_TIMEOUT"], {3: folder})
+        except EnrootError as error:
+            if f"unknown flag: {_CONNECTIONS_OPTION}" not in str(error):
+                raise
             self._skopeo(copy, self.settings["TRANSFER_TIMEOUT"], {3: folder})
         finally:
             os.close(folder)

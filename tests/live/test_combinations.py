@@ -1,0 +1,35 @@
+"""The main job on each back end and release. `make test-all` repeats every scenario on them."""
+
+import pytest
+
+from slxc.backends import NAMES
+from slxc.spec.values import SLURM_RELEASES
+
+SHORT_SET = {("docker", "22.05"), ("docker", "26.05"), ("lxd", "24.11")}
+
+
+def marks_of(backend, release):
+    on_cgroup2 = [pytest.mark.cgroups] if release == "24.11" else []
+    return on_cgroup2 + ([] if (backend, release) in SHORT_SET else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize(
+    ("backend", "release"),
+    [
+        pytest.param(backend, release, marks=marks_of(backend, release))
+        for backend in NAMES
+        for release in SLURM_RELEASES
+    ],
+)
+def test_main_job(slxc, name, main_job, backend, release):
+    (slxc.folder / "cluster.toml").write_text(f"slurm.version = '{release}'")
+    slxc("up", "--backend", backend)
+    assert main_job() == "/marker\n/marker\n"
+
+    script = """
+        sinfo --version
+        srun --container-image=debian ls /opt
+        srun --mem=32M python3 -c 'bytes([1]) * (128 << 20)' || echo limited
+        logger heard; until grep -q heard /var/log/syslog; do sleep 0.05; done"""
+    _, version, *rest = slxc("exec", "--", "timeout", "300", "sh", "-c", script).stdout.split()
+    assert (version[:5], rest) == (release, ["packages", "limited"])

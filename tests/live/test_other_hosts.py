@@ -1,0 +1,124 @@
+"""Hosts that are not the engine's, and hosts that cannot run mmdebstrap."""
+
+import secrets
+import shutil
+
+import docker
+import pytest
+
+from slxc import ClusterSpec
+from slxc.backends import connect
+from slxc.backends.docker.images import reference
+from slxc.cluster.images import ensure_node_image
+from slxc.progress import Progress
+from slxc.waiting import NotYet, wait_for
+
+pytestmark = pytest.mark.slow  # each builds a node image
+
+START_ENGINE = """
+/usr/libexec/slxc/prepare-cgroups
+exec dockerd --host=tcp://0.0.0.0:2375 --tls=false --bridge=none --iptables=false
+"""
+
+
+@pytest.fixture
+def inner_engine(engine):
+    """The address of an engine in a container, which shares no file with us."""
+    image = ensure_node_image(connect("docker"), ClusterSpec(packages=["docker.io"]), Progress())
+    network = engine.networks.create(f"slxc-test-{secrets.token_hex(4)}", internal=True)
+    # What `--privileged` would give and an engine needs, since some hosts refuse that option.
+    host_config = engine.api.create_host_config(
+        cap_add=["SYS_ADMIN", "NET_ADMIN", "SYS_NICE", "SYS_PTRACE"],
+        security_opt=["seccomp=unconfined", "apparmor=unconfined"],
+        cgroupns="private",
+        device_cgroup_rules=["c 10:229 rwm"],
+        network_mode=network.name,
+        auto_remove=True,
+    ) | {"MaskedPaths": [], "ReadonlyPaths": []}
+    command = ["timeout", "1200", "tini", "-s", "--", "sh", "-ec", START_ENGINE]
+    created = engine.api.create_container(
+        reference(image), command, volumes=["/var/lib/docker"], host_config=host_config
+    )
+    container = engine.containers.get(created["Id"])
+    container.start()
+    container.reload()
+    address = container.attrs["NetworkSettings"]["Networks"][network.name]["IPAddress"]
+
+    def listens():
+        if b"API listen on" not in (log := container.logs()):
+            raise NotYet(log.decode())
+
+    try:
+        wait_for("the inner engine", listens)
+        yield f"tcp://{address}:2375"
+    finally:
+        container.remove(v=True, force=True)
+        network.remove()
+
+
+def test_docker_in_docker(slxc, name, main_job, inner_engine, objects_of):
+    slxc.env |= {"DOCKER_HOST": inner_engine, "no_proxy": "*"}
+    slxc("doctor")
+    slxc("up")
+    assert objects_of(name) == []
+    assert main_job() == "/marker\n/marker\n"
+    (slxc.folder / "note").write_text("carried in")
+    slxc("cp", "note", ":")
+    assert slxc("exec", "--", "srun", "cat", "note").stdout == "carried in"
+    slxc("down")
+
+
+@pytest.fixture
+def base_image(engine, root_tar):
+    """Gives the sample image a name in the engine, unless an image has that name."""
+    made = []
+
+    def make(name):
+        try:
+            engine.images.get(name)
+        except docker.errors.ImageNotFound:
+            engine.api.import_image_from_data(root_tar, *name.split(":"))
+            made.append(name)
+
+    yield make
+    for name in made:
+        engine.images.remove(name)
+
+
+@pytest.fixture
+def bare_host(slxc, name):
+    """With no mmdebstrap and an empty cache. The images that it builds are removed afterwards."""
+    images = connect("docker").images
+    before = images.names()
+    slxc.env |= {"PATH": "/nowhere", "SLXC_CACHE_DIR": str(slxc.folder / "cache")}
+    yield
+    slxc("down")
+    shutil.rmtree(slxc.folder / "cache")
+    for image in images.names() - before:
+        images.remove(image)
+
+
+@pytest.mark.parametrize(
+    ("base", "keys"),
+    [("debian:trixie", ""), ("slxc-test/base:1", "base_image = 'slxc-test/base:1'")],
+    ids=["stock", "base_image"],
+)
+def test_image_is_built_in_a_container(slxc, base_image, bare_host, main_job, base, keys):
+    base_image(base)
+    (slxc.folder / "cluster.toml").write_text(f"{keys}\npackages = ['tree']")
+    assert "image in a container" in slxc("up").stderr
+    assert main_job() == "/marker\n/marker\n"
+    assert slxc("exec", "--", "srun", "tree", "--version").stdout.startswith("tree v")
+
+
+def test_mistakes_in_base_image_and_packages(slxc, base_image, bare_host):
+    base_image("slxc-test/base:1")
+    for keys, message in [
+        ("base_image = 'slxc-test/absent'", "SLXC_OFFLINE is set, so it was not pulled"),
+        (
+            "base_image = 'slxc-test/base:1'\npackages = ['no-such']",
+            "Check the names in `packages`",
+        ),
+    ]:
+        (slxc.folder / "cluster.toml").write_text(keys)
+        assert message in slxc.error("up")
