@@ -6,6 +6,8 @@ from textwrap import indent
 
 from slxc.errors import SlxcError
 
+_SHOWN_AT_EACH_END = 10_000
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -38,8 +40,17 @@ class Result:
         lines = [f"{self.user}@{self.node}$ {shlex.join(self.command)}"]
         for name, text in [("stdout", self.stdout), ("stderr", self.stderr)]:
             if text:
-                lines += [f"{name}:", indent(text.rstrip("\n"), "  ")]
+                lines += [f"{name}:", indent(_readable(text), "  ")]
         return "\n".join([*lines, f"exit status {self.returncode}"])
+
+
+def _readable(text: str) -> str:
+    if "\0" in text:
+        return "(binary data)"
+    if (excess := len(text) - 2 * _SHOWN_AT_EACH_END) > 0:
+        start, end = text[:_SHOWN_AT_EACH_END], text[-_SHOWN_AT_EACH_END:]
+        text = f"{start}\n({excess} characters left out)\n{end}"
+    return text.rstrip("\n")
 
 
 class CommandError(SlxcError):

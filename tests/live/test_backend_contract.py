@@ -83,6 +83,12 @@ def test_commands(create, run):
     assert (status, screen) == (3, b"terminal\r\n")
 
 
+def test_much_output_on_one_stream_while_the_other_is_silent(create, run):
+    create("a")
+    script = "sleep 11; timeout 60 head -c 9000000 /dev/zero"  # LXD pings every ten seconds
+    assert run("a", script) == (0, bytes(9000000), b"")
+
+
 def test_stopped_node_can_be_read_and_keeps_its_files(backend, name, create, run):
     create("a")
     run("a", "echo edited >/own/new/file")

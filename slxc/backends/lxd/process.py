@@ -84,7 +84,8 @@ class LxdProcess:
             while selector.get_map():
                 for key, _ in selector.select():
                     name, stream = key.data
-                    data = self._receive(name)
+                    if (data := self._receive(name)) is None:
+                        continue
                     if output := data if self._tty else endings[name].before(data):
                         yield stream, output
                     if (status := endings[name].status) is not None:
@@ -128,10 +129,13 @@ class LxdProcess:
         url = f"ws://lxd/1.0/operations/{self._operation}/websocket?secret={secret}"
         return create_connection(url, socket=stream.dup(), suppress_origin=True)
 
-    def _receive(self, name: str) -> bytes:
-        """Empty at the stream's end, which LXD marks with a text message."""
+    def _receive(self, name: str) -> bytes | None:
+        """Empty at the stream's end, which LXD marks with a text message, and None for a ping."""
         with suppress(OSError, WebSocketException):
-            kind, data = self._channels[name].recv_data()
+            # Left to itself, the library would wait here after a ping, and stall the other stream.
+            kind, data = self._channels[name].recv_data(control_frame=True)
+            if kind == ABNF.OPCODE_PING:
+                return None
             if kind == ABNF.OPCODE_BINARY:
                 return bytes(data)
         return b""
