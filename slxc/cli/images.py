@@ -48,9 +48,9 @@ def add(
 
 @app.command("list")
 @app.command("ls", hidden=True)
-def list_(json: Json = False) -> None:
+def list_(file: File = None, json: Json = False) -> None:
     """List the recipes, and which of them are built."""
-    found = list(images.image_statuses(_engines()))
+    found = list(images.image_statuses(_engines(), load_spec(file)))
     if json:
         print_json([asdict(each) for each in found])
         return
@@ -68,10 +68,11 @@ def list_(json: Json = False) -> None:
 
 
 def prune(
+    file: File = None,
     everything: Annotated[bool, Option("--all", help="Also the current images.")] = False,
 ) -> None:
     """Free caches: outdated images and plugin builds. What a cluster uses stays."""
-    removed = list(images.prune(_engines(), everything=everything))
+    removed = list(images.prune(_engines(), load_spec(file), everything=everything))
     print("\n".join(f"Removed {each}" for each in removed) or "Nothing to remove")
 
 

@@ -67,9 +67,9 @@ def ensure_image(backend: Backend, recipe: Recipe, progress: Progress) -> str:
     return name
 
 
-def image_statuses(backends: Sequence[Backend]) -> Iterator[ImageStatus]:
+def image_statuses(backends: Sequence[Backend], spec: ClusterSpec) -> Iterator[ImageStatus]:
     in_engine = {name for backend in backends for name in backend.images.names()}
-    for recipe in _stock_recipes(backends):
+    for recipe in _current_recipes(backends, spec):
         file = cache.cached_path(recipe.file_name)
         size = file.stat().st_size if file.exists() else None
         yield ImageStatus(
@@ -77,24 +77,49 @@ def image_statuses(backends: Sequence[Backend]) -> Iterator[ImageStatus]:
         )
 
 
-def prune(backends: Sequence[Backend], *, everything: bool) -> Iterator[str]:
-    """Delete what today's recipes do not use, or `everything` that no cluster uses."""
-    current = [] if everything else _stock_recipes(backends)
+def prune(backends: Sequence[Backend], spec: ClusterSpec, *, everything: bool) -> Iterator[str]:
+    """Delete what no current recipe uses, or `everything` that no cluster uses."""
+    current = [] if everything else _current_recipes(backends, spec)
     for name, size in cache.prune(keep={recipe.file_name for recipe in current}.__contains__):
         yield f"{name} ({size / 2**20:.1f} MiB) from the cache"
     for backend in backends:
+        if backend.name == "docker":
+            from slxc.backends.docker.workshop import remove_abandoned_builds
+
+            yield from (f"an unfinished {name} from docker" for name in remove_abandoned_builds())
         for name in sorted(backend.images.names() - set(map(_engine_name, current))):
             if backend.images.remove(name):
                 yield f"{name} from {backend.name}"
 
 
-def _stock_recipes(backends: Sequence[Backend]) -> list[Recipe]:
-    architectures = sorted({backend.host_facts().architecture for backend in backends})
-    return [recipe for each in architectures for recipe in all_recipes(each)]
+def _current_recipes(backends: Sequence[Backend], spec: ClusterSpec) -> list[Recipe]:
+    """The stock ones, and the spec's own unless its base image is yet to be pulled."""
+    recipes = []
+    for architecture in sorted({_architecture(backend) for backend in backends}):
+        recipes += all_recipes(architecture)
+        if not spec.base_image or _is_present(spec.base_image):
+            own = node_recipe(spec, architecture)
+            if own not in recipes:
+                recipes.append(replace(own, description="The cluster's own node image"))
+    return recipes
+
+
+def _architecture(backend: Backend) -> str:
+    """An engine that can run no cluster may still be one whose images are listed."""
+    try:
+        return backend.host_facts().architecture
+    except SlxcError:
+        return platform.machine()
 
 
 def _engine_name(recipe: Recipe) -> str:
     return f"{recipe.name}-{recipe.digest}"
+
+
+def _is_present(name: str) -> bool:
+    from slxc.backends.docker.workshop import present_image_id
+
+    return present_image_id(name) is not None
 
 
 def _image_id(name: str) -> str:

@@ -203,6 +203,18 @@ def test_image_list_and_prune_keep_the_current_image(slxc):
     assert (in_engine["debian"], in_engine["node-24.11"]) == (False, True)
 
 
+def test_prune_keeps_the_image_of_the_file_at_hand(slxc):
+    slxc.env["SLXC_CACHE_DIR"] = str(slxc.folder)
+    (slxc.folder / "cluster.toml").write_text("packages = ['tree']")
+    *_, own = json.loads(slxc("image", "list", "--json").stdout)
+    assert own["description"] == "The cluster's own node image"
+    file = slxc.folder / f"built/{own['name']}-{own['digest']}.tar"
+    file.touch()
+    slxc("prune")
+    assert file.exists()
+    assert file.name in slxc("prune", "--file", os.devnull).stdout
+
+
 def test_docker_context_chooses_the_engine(slxc, cluster, engine, monkeypatch):
     from docker.context import ContextAPI
 

@@ -111,6 +111,24 @@ def test_image_is_built_in_a_container(slxc, base_image, bare_host, main_job, ba
     assert slxc("exec", "--", "srun", "tree", "--version").stdout.startswith("tree v")
 
 
+def test_prune_removes_the_container_of_a_killed_build(slxc, base_image, bare_host, engine):
+    def builds():
+        found = engine.containers.list(all=True, filters={"label": "slxc.build"})
+        return [each for each in found if str(slxc.folder) in each.labels["slxc.build"]]
+
+    def has_begun():
+        if not builds():
+            raise NotYet("no container")
+
+    base_image("debian:trixie")
+    with slxc.start("image", "build", "debian") as building:
+        wait_for("the build to begin", has_begun)
+        assert "unfinished" not in slxc("prune").stdout
+        building.kill()
+    assert "Removed an unfinished debian" in slxc("prune").stdout
+    assert builds() == []
+
+
 def test_mistakes_in_base_image_and_packages(slxc, base_image, bare_host):
     base_image("slxc-test/base:1")
     for keys, message in [

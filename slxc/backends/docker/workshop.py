@@ -2,9 +2,12 @@
 
 import os
 import shutil
+import socket
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from docker import APIClient
@@ -18,6 +21,11 @@ from slxc.errors import SlxcError
 
 _FOLDER = "/slxc-build"
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy")
+
+
+def present_image_id(name: str) -> str | None:
+    with explained(f"look for the image {name}"):
+        return _id_of(connect(), name)
 
 
 def image_id(name: str, *, may_pull: bool) -> str:
@@ -63,8 +71,8 @@ def run_build(
     api = connect()
     with explained("build an image"):
         # The cache's lock keeps this user's builds apart, so one of this name is a leftover.
-        ours = {labels.BUILD: f"{os.getuid()}:{output}"}
-        _remove(api, ours)
+        label = f"{_owner()}{output}"
+        _remove(api, label)
         try:
             container = api.create_container(
                 image,
@@ -73,7 +81,8 @@ def run_build(
                 user="0",
                 working_dir=_FOLDER,
                 environment={name: os.environ[name] for name in _PROXIES if name in os.environ},
-                labels=ours,
+                name=_name(label),
+                labels={labels.BUILD: label},
                 # So that it reaches the mirror, or a proxy, exactly as the engine's host does.
                 host_config=api.create_host_config(network_mode="host"),
             )["Id"]
@@ -87,8 +96,29 @@ def run_build(
                 return False
             _fetch(api, container, result, output)
         finally:
-            _remove(api, ours)
+            _remove(api, label)
     return True
+
+
+def remove_abandoned_builds() -> Iterator[str]:
+    """Yields what each was building. A live build still has its folder in the cache."""
+    api = connect()
+    with explained("remove abandoned builds"):
+        for container in api.containers(all=True, filters={"label": labels.BUILD}):
+            label = container["Labels"][labels.BUILD]
+            output = Path(label.removeprefix(_owner()))
+            if label.startswith(_owner()) and not output.parent.exists():
+                _remove(api, label)
+                yield output.name
+
+
+def _owner() -> str:
+    """Several machines may build in one engine."""
+    return f"{socket.gethostname()}:{os.getuid()}:"
+
+
+def _name(label: str) -> str:
+    return labels.object_name(f"build_{sha256(label.encode()).hexdigest()[:12]}")
 
 
 def _fetch(api: APIClient, container: str, result: str | None, output: Path) -> None:
@@ -105,7 +135,6 @@ def _fetch(api: APIClient, container: str, result: str | None, output: Path) -> 
                 shutil.copyfileobj(content, file)
 
 
-def _remove(api: APIClient, ours: dict[str, str]) -> None:
-    wanted = {"label": [f"{key}={value}" for key, value in ours.items()]}
-    for container in api.containers(all=True, filters=wanted):
-        api.remove_container(container["Id"], v=True, force=True)
+def _remove(api: APIClient, label: str) -> None:
+    with suppress(NotFound):
+        api.remove_container(_name(label), v=True, force=True)
