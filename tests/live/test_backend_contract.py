@@ -6,6 +6,7 @@ from slxc import ClusterSpec, SlxcError
 from slxc.archive import Entry, pack
 from slxc.backends import NAMES, NodePlan, Stream, connect
 from slxc.cluster.images import ensure_node_image
+from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
 
@@ -118,6 +119,15 @@ def test_second_network_of_a_name_gives_way(backend, name, create):
     with pytest.raises(SlxcError, match="somebody else"):
         backend.create_network(name, "a rival's", internet=False)
     assert backend.clusters()[name].record == RECORD
+
+
+def test_racing_networks_get_subnets_of_their_own(backend, new_name):
+    def create(cluster):
+        subnets.append(connect(backend.name).create_network(cluster, RECORD, internet=False))
+
+    subnets = []
+    in_parallel(create, [new_name() for _ in range(4)])
+    assert len(set(subnets)) == 4
 
 
 def test_removal_of_a_node_then_of_the_rest(backend, image, name, create, run, objects_of):

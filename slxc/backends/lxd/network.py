@@ -12,10 +12,20 @@ from slxc.backends.protocol import NameTaken
 
 
 def create_network(engine: Engine, cluster: str, record: str, *, internet: bool) -> IPv4Network:
-    taken = _subnets_in_use(engine)
-    subnet = next(
-        each for each in subnets.candidates(from_the_top=True) if not any(map(each.overlaps, taken))
-    )
+    candidates = subnets.candidates(from_the_top=True)
+    while True:
+        taken = [*_subnets_of_clusters(engine), *chain(*_subnets_of_interfaces(engine).values())]
+        subnet = next(each for each in candidates if not any(map(each.overlaps, taken)))
+        _create_bridge(engine, cluster, record, subnet, internet)
+        # LXD lets bridges overlap, so whoever finds that a racing `up` chose the same gives way.
+        if _subnets_of_clusters(engine).count(subnet) == 1:
+            return subnet
+        engine.finish(engine.host.networks[labels.bridge_name(cluster)].delete())
+
+
+def _create_bridge(
+    engine: Engine, cluster: str, record: str, subnet: IPv4Network, internet: bool
+) -> None:
     config = labels.of_cluster(cluster) | {
         labels.RECORD: record,
         labels.SUBNET: str(subnet),
@@ -32,7 +42,6 @@ def create_network(engine: Engine, cluster: str, record: str, *, internet: bool)
         if fetch(engine.host.networks[name]):
             raise NameTaken(cluster) from None
         raise
-    return subnet
 
 
 def network_warnings(engine: Engine, *, internet: bool) -> list[str]:
@@ -53,10 +62,9 @@ def network_warnings(engine: Engine, *, internet: bool) -> list[str]:
     return warnings
 
 
-def _subnets_in_use(engine: Engine) -> list[IPv4Network]:
+def _subnets_of_clusters(engine: Engine) -> list[IPv4Network]:
     ours = filter(labels.is_ours, listing(engine.host.networks))
-    taken = [IPv4Network(network["config"][labels.SUBNET]) for network in ours]
-    return [*taken, *chain.from_iterable(_subnets_of_interfaces(engine).values())]
+    return [IPv4Network(network["config"][labels.SUBNET]) for network in ours]
 
 
 def _subnets_of_interfaces(engine: Engine) -> dict[str, list[IPv4Network]]:
