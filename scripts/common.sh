@@ -15,7 +15,7 @@ as_root() {
 
 # Installs those of the named packages that are missing, so a prepared host needs no sudo.
 install_packages() {
-    have apt-get || die "set-up needs Debian or Ubuntu. Elsewhere, install these by hand: $*"
+    have apt-get || die "only on Debian or Ubuntu can set-up install this. Install it by hand: $*"
     missing=
     for package; do
         [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||

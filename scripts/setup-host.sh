@@ -8,7 +8,8 @@ scripts=$(dirname "$0")
 for backend; do
     [ -e "$scripts/start-$backend.sh" ] || die "there is no back end $backend. Write BACKEND=docker or BACKEND=lxd"
 done
-install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
+# Elsewhere a container builds the images.
+! have apt-get || install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
 
 restriction=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
 profile=/etc/apparmor.d/slxc-node

@@ -5,7 +5,9 @@ scripts=$(cd "$(dirname "$0")" && pwd)
 . "$scripts/common.sh"
 log=/var/log/lxd/lxd.log
 
-answers() { lxc query local:/1.0 >/dev/null 2>&1 || incus query local:/1.0 >/dev/null 2>&1; }
+# Ubuntu ships `lxd` and `lxc` as stubs, which would install the snap without a word.
+have_lxd() { [ -e /snap/bin/lxd ] || { have lxd && ! dpkg -S /usr/sbin/lxd 2>/dev/null | grep -q ^lxd-installer; }; }
+answers() { { have_lxd && lxc query local:/1.0 || incus query local:/1.0; } >/dev/null 2>&1; }
 
 install_engine() {
     say "no LXD or Incus found; installing the distribution's"
@@ -48,8 +50,8 @@ open_dockers_firewall() {
 
 installed=no
 if ! answers; then
-    have lxd || have incus || install_engine
-    if have lxd; then engine=lxd client=lxc group=lxd; else engine=incus client=incus group=incus-admin; fi
+    have_lxd || have incus || install_engine
+    if have_lxd; then engine=lxd client=lxc group=lxd; else engine=incus client=incus group=incus-admin; fi
     say "starting $engine"
     if [ -d /run/systemd/system ]; then start_with_systemd; else start_without_systemd; fi
     await "$engine" $log as_root $client query local:/1.0

@@ -6,6 +6,7 @@ set -eu
 [ -e "${1:-}" ] && [ -e "${2:-}" ] || die "name both builds: make test-all PYXIS=PATH ENROOT=PATH"
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
+trap 'exit 130' INT TERM HUP
 
 # Links, so that no path has to be quoted for TOML.
 pyxis=pyxis.${1##*.} enroot=enroot

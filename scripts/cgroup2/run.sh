@@ -9,6 +9,7 @@ install_packages qemu-system-x86 e2fsprogs
 
 folder=$(mktemp -d)
 trap 'as_root rm -rf --one-file-system "$folder"' EXIT
+trap 'exit 130' INT TERM HUP
 "$here/make-disk.sh" "$folder"
 
 say "booting it"

@@ -1,6 +1,8 @@
 """Where engines listen. This needs none of their libraries, which are slow to import."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 NAMES = ("docker", "lxd")
@@ -19,9 +21,7 @@ def is_chosen(backend: str) -> bool:
     """Whether the user has said where that engine is."""
     if backend == "lxd":
         return bool(os.environ.get("LXD_DIR") or os.environ.get("INCUS_DIR"))
-    contexts = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "contexts")
-    is_named = os.environ.get("DOCKER_HOST") or os.environ.get("DOCKER_CONTEXT")
-    return bool(is_named) or contexts.is_dir()
+    return bool(os.environ.get("DOCKER_HOST")) or _docker_context() != "default"
 
 
 def within_reach() -> list[str]:
@@ -29,6 +29,15 @@ def within_reach() -> list[str]:
     sockets = {"docker": _DOCKER_SOCKET, "lxd": lxd_socket()}
     usable = [name for name in NAMES if is_chosen(name) or os.access(sockets[name], os.W_OK)]
     return usable or [max(NAMES, key=lambda name: _nearness(sockets[name]))]
+
+
+def _docker_context() -> str:
+    if name := os.environ.get("DOCKER_CONTEXT"):
+        return name
+    folder = os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")
+    with suppress(OSError, ValueError):  # the `docker` command goes on without that file too
+        name = json.loads(Path(folder, "config.json").read_bytes()).get("currentContext")
+    return name or "default"
 
 
 def _nearness(socket: Path) -> tuple[bool, bool]:

@@ -1,12 +1,13 @@
 """Building on the host: what that needs, checked before the minute that it takes, and the run."""
 
-import getpass
 import os
 import platform
+import pwd
 import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from slxc.errors import SlxcError
@@ -42,7 +43,7 @@ def obstacle(recipe: Recipe) -> str | None:
         return f"tools are missing: sudo apt-get install {' '.join(missing)}"
     if os.geteuid() != 0 and not _has_subordinate_ids():
         span = "1000000-1065535"
-        add = f"sudo usermod --add-subuids {span} --add-subgids {span} {getpass.getuser()}"
+        add = f"sudo usermod --add-subuids {span} --add-subgids {span} $USER"
         return f"you have no subordinate ids: {add}"
     return None
 
@@ -50,7 +51,10 @@ def obstacle(recipe: Recipe) -> str | None:
 def _has_subordinate_ids() -> bool:
     ranges = Path("/etc/subuid")
     lines = ranges.read_text(encoding="utf-8").splitlines() if ranges.exists() else []
-    return any(line.split(":")[0] in (getpass.getuser(), str(os.geteuid())) for line in lines)
+    names = [str(os.geteuid())]
+    with suppress(KeyError):  # CI containers often run as an id that has no account
+        names.append(pwd.getpwuid(os.geteuid()).pw_name)
+    return any(line.split(":")[0] in names for line in lines)
 
 
 def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from slxc.backends import is_chosen
+
 
 def test_mistyped_key(slxc):
     (slxc.folder / "cluster.toml").write_text("[[nodes]]\nmemroy = '1G'\n")
@@ -46,6 +48,17 @@ def test_doctor_without_an_engine(slxc):
 def test_unknown_context_is_not_taken_for_the_default(slxc):
     message = slxc.error("ls", env={"DOCKER_CONTEXT": "typo", "DOCKER_HOST": ""})
     assert "there is no Docker context 'typo'" in message
+
+
+@pytest.mark.parametrize(
+    ("config", "chosen"),
+    [("{}", False), ('{"currentContext": "default"}', False), ('{"currentContext": "far"}', True)],
+)
+def test_only_the_current_context_chooses_an_engine(tmp_path, monkeypatch, config, chosen):
+    (tmp_path / "contexts").mkdir()
+    (tmp_path / "config.json").write_text(config)
+    monkeypatch.setattr(os, "environ", {"DOCKER_CONFIG": str(tmp_path)})
+    assert is_chosen("docker") == chosen
 
 
 def test_missing_host_tool(slxc):

@@ -43,7 +43,12 @@ class DockerBackend:
     def host_facts(self) -> HostFacts:
         with explained("describe its host"):
             info = self._api.info()
-        if "name=rootless" in info["SecurityOptions"]:
+        if "CgroupVersion" not in info:
+            raise SlxcError(
+                f"Docker {info['ServerVersion']} is too old to give a node its own cgroups",
+                cure="Upgrade it to 20.10 or later.",
+            )
+        if "name=rootless" in (info["SecurityOptions"] or []):
             raise SlxcError(
                 "this engine is rootless, and Slurm needs to manage cgroups and devices",
                 cure="Choose a rootful one with `docker context use` or DOCKER_HOST, "

@@ -20,6 +20,7 @@ from slxc.backends.sockets import lxd_socket
 from slxc.errors import SlxcError
 
 _TIMEOUT = 600
+_GREETING_TIMEOUT = 30  # a hung engine must not hold up commands that are about the other one
 
 
 class Engine:
@@ -27,16 +28,15 @@ class Engine:
         self.socket = lxd_socket()
         try:
             address = f"http+unix://{quote(str(self.socket), safe='')}"
-            client = pylxd.Client(address, timeout=_TIMEOUT)
-        except (ClientConnectionFailed, LXDAPIException):
+            client = pylxd.Client(address, timeout=_GREETING_TIMEOUT)
+        except (ClientConnectionFailed, LXDAPIException, RequestException):
             raise self._unreachable() from None
         client.api.session.trust_env = False  # no proxy leads to a local socket
         self.environment: dict[str, Any] = client.host_info["environment"]
-        self.host: Any = client.api
+        root = (f"{address}/1.0", client.api.session, _TIMEOUT)
+        self.host: Any = type(client.api)(*root)
         """What no project owns: projects, pools and bridges."""
-        self.project: Any = type(client.api)(
-            f"{address}/1.0", client.api.session, _TIMEOUT, labels.HOME
-        )
+        self.project: Any = type(client.api)(*root, labels.HOME)
 
     def finish(self, started: Response) -> None:
         """Wait until the operation, if the request began one, has succeeded."""

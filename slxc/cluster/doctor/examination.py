@@ -1,6 +1,5 @@
 """Runs the checks: all of them for `doctor`, and those that may explain a failed `up`."""
 
-import getpass
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,7 +25,7 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
         backend = connect(spec.backend)
         facts = backend.host_facts()
         yield Finding("engine", "ok", f"{facts.engine} on {facts.architecture}")
-        yield Finding("permissions", "ok", f"{getpass.getuser()} may use the engine")
+        yield Finding("permissions", "ok", "you may use the engine")
         yield from host.check_privilege(facts)
         yield from host.check_limits(facts)
         for warning in backend.network_warnings(internet=spec.internet and not is_offline()):
@@ -42,7 +41,7 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
         progress.step("Trying things in a node")
         with _probe(backend, image) as node:
             yield kernel.check_cgroups(node)
-            yield (namespaces := kernel.check_user_namespaces(node))
+            yield (namespaces := kernel.check_user_namespaces(node, backend.name))
             if namespaces.verdict == "ok":
                 yield kernel.check_overlay(node)
                 yield kernel.check_fuse(node)
@@ -63,7 +62,7 @@ def add_diagnosis(error: SlxcError, backend: Backend, spec: ClusterSpec) -> None
             return
         node = Node(backend, spec.name, running[0])
         if isinstance(error, kernel.NoUserNamespaces):
-            error.cure = kernel.user_namespace_cure(node)
+            error.cure = kernel.user_namespace_cure(node, backend.name)
             return
         findings = [kernel.check_cgroups(node), kernel.check_disk(node)]
         for each in [*findings, *_check_capacity(backend, spec, node)]:

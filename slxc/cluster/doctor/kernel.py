@@ -70,23 +70,29 @@ def check_cgroups(node: Node) -> Finding:
     return Finding("cgroups", "ok", f"v{version}, with {', '.join(controllers)}")
 
 
-def check_user_namespaces(node: Node) -> Finding:
+def check_user_namespaces(node: Node, backend: str) -> Finding:
     if (answer := node.run(USER_NAMESPACE_TEST, check=False)).ok:
         is_restricted = setting(node, _APPARMOR_SWITCH)
         text = "restricts them, but not in nodes" if is_restricted else "does not restrict them"
         return Finding("user namespaces", "ok", f"users can make them; AppArmor {text}")
     text = f"No container can start: {answer.stderr.strip()}"
-    return Finding("user namespaces", "problem", text, user_namespace_cure(node))
+    return Finding("user namespaces", "problem", text, user_namespace_cure(node, backend))
 
 
-def user_namespace_cure(node: Node) -> str:
+def user_namespace_cure(node: Node, backend: str) -> str:
     for name, value in _USER_NAMESPACE_SWITCHES.items():
         if setting(node, name) == 0:
             return f"On the engine's host, run: sudo sysctl -w {name}={value}"
     if setting(node, _APPARMOR_SWITCH):
+        if backend == "lxd":
+            return (
+                "AppArmor restricts them on this host, and the engine's own profile does not allow "
+                f"them. Upgrade LXD or Incus, or run: sudo sysctl -w {_APPARMOR_SWITCH}=0"
+            )
         profile = shlex.quote(str(paths.IMAGES / "slxc-node.apparmor"))
         return (
-            "AppArmor restricts them on this host. Install slxc's profile, then try again:\n"
+            "AppArmor restricts them. Install slxc's profile, here and on the engine's host if "
+            "that is another, then try again:\n"
             f"  sudo install -m 644 {profile} /etc/apparmor.d/slxc-node\n"
             "  sudo apparmor_parser -r /etc/apparmor.d/slxc-node"
         )
