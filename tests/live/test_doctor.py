@@ -68,7 +68,9 @@ def test_no_cgroups(mounted):
 def test_cure_for_apparmor_names_a_profile_that_is_shipped(mounted):
     """A folder stands in for the sysctls of an Ubuntu kernel."""
     restrict = "echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
-    cure = kernel.user_namespace_cure(mounted("/proc/sys/kernel", "-t tmpfs tmpfs", restrict))
+    node = mounted("/proc/sys/kernel", "-t tmpfs tmpfs", restrict)
+    assert "slxc-node" not in kernel.user_namespace_cure(node, "lxd")
+    cure = kernel.user_namespace_cure(node, "docker")
     with open(shlex.split(cure.splitlines()[1])[4]) as profile:
         assert "userns," in profile.read()
 
@@ -76,7 +78,7 @@ def test_cure_for_apparmor_names_a_profile_that_is_shipped(mounted):
 @spoiled
 def test_cure_for_a_limit_of_no_namespaces(mounted):
     forbid = "echo 0 >/proc/sys/user/max_user_namespaces"
-    cure = kernel.user_namespace_cure(mounted("/proc/sys/user", "-t tmpfs tmpfs", forbid))
+    cure = kernel.user_namespace_cure(mounted("/proc/sys/user", "-t tmpfs tmpfs", forbid), "docker")
     assert "sysctl -w user.max_user_namespaces=" in cure
 
 
