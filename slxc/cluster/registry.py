@@ -57,7 +57,7 @@ def _default_name(source: str, is_file: bool) -> str:
 
 def _parse(name: str) -> tuple[str, str]:
     """A registry's name in front is dropped: one store serves all aliases."""
-    found = re.fullmatch(rf"(?:[^/#]*[.:][^/#]*/|[^/#]+#/?)?{_NAME}", name)
+    found = re.fullmatch(rf"(?:\w[^/#]*[.:][^/#]*/|[^/#]+#/?)?{_NAME}", name)
     if not found:
         raise SlxcError(
             f"{name!r} cannot name an image",

@@ -27,8 +27,10 @@ def install_enroot(folder: Path) -> Iterator[Path]:
         if not file.is_dir():
             (target := "/" / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             yield Path(shutil.copy(file, target, follow_symlinks=False))
+    (hooks := Path("/etc/enroot/hooks.d")).mkdir(parents=True, exist_ok=True)
     for hook in EXTRA:
-        yield Path(shutil.copy(f"/usr/share/enroot/hooks.d/{hook}.sh", "/etc/enroot/hooks.d"))
+        if (script := Path(f"/usr/share/enroot/hooks.d/{hook}.sh")).exists():
+            yield Path(shutil.copy(script, hooks))
 
 
 def _unpack_packages(folder: Path) -> None:
