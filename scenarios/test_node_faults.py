@@ -39,7 +39,7 @@ def test_c16_generated_configuration_may_exceed_the_host(cluster, sh):
 
 
 @pytest.mark.parametrize(
-    ("figure", "reason"), [("RealMemory", "Low RealMemory"), ("CPUs", "Low (socket|CPUs)")]
+    ("figure", "reason"), [("RealMemory", "Low Real_?Memory"), ("CPUs", "Low (socket|CPUs)")]
 )
 def test_c16_node_smaller_than_slurm_conf_says_is_drained(
     cluster, sh, restart, wait_for_state, figure, reason
@@ -54,12 +54,15 @@ def test_c16_node_smaller_than_slurm_conf_says_is_drained(
     line = "NodeName=cn[1-2] CPUs={CPUs} RealMemory={RealMemory}".format(**size)
     configure(f"sed -i.was '/config_overrides/d; /^NodeName/c {line}' slurm.conf")
     try:
-        wait_for_state("cn1", f"(inval|drain).* {reason}")
+        wait_for_state("cn1", "inval|drain")
+        # Not from sinfo, which may still show an earlier reason.
+        assert re.search(reason, cluster.controller.log("slurmctld"), re.IGNORECASE)
     finally:
         configure("mv slurm.conf.was slurm.conf")
         for node in ("cn1", "cn2"):
             wait_for_state(node, "drain")
             sh(f"scontrol update node={node} state=resume", user="root")
+            wait_for_state(node, "idle")
 
 
 def test_c17_munged_keeps_the_key_that_it_started_with(cluster, sh, restart):
