@@ -2,6 +2,7 @@
 
 import shlex
 from ipaddress import IPv4Network
+from pathlib import Path
 from typing import Any
 
 from slxc.backends.lxd import labels
@@ -11,6 +12,9 @@ from slxc.errors import SlxcError
 
 SEED = "/.slxc-seed.tar"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# It refuses user namespaces without a rule, which LXD 5.0 lacks and an older parser would reject.
+# The snap has a parser of its own, and gained the rule together with it.
+_APPARMOR_4 = Path("/etc/apparmor.d/abi/4.0")
 # Volumes are there only once the node runs, so the node itself unpacks its files.
 _UNPACK_SEED = (
     f"if test -e {SEED}; then "
@@ -55,6 +59,8 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         "security.privileged": str(facts.privileged).lower(),
         "raw.lxc": "\n".join(settings),
     }
+    if _APPARMOR_4.exists() and "snap" not in engine.socket.parts:
+        config["raw.apparmor"] = "userns,"
     description = {
         "name": labels.object_name(cluster, plan.name),
         "source": {"type": "image", "properties": {labels.IMAGE: plan.image}},
