@@ -44,7 +44,7 @@ def test_sixteen_racing_steps_all_succeed(cluster, crun, sh, make_image, name, s
 
 
 @pytest.mark.differs("pyxis", "enroot")
-@pytest.mark.parametrize("how", ["scancel", "SIGKILL"])
+@pytest.mark.parametrize("how", [pytest.param("scancel", marks=pytest.mark.slow), "SIGKILL"])
 @pytest.mark.parametrize("phase", ["import", "create", "save"])
 def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path, name, phase, how):
     saved, moments = f"/shared/{name}.sqsh", random.Random(f"{phase} {how}")
@@ -167,6 +167,7 @@ def test_truncated_image(crun, sh, image, name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.differs("enroot")
 def test_image_larger_than_the_jobs_memory(cluster, crun, sh, make_image, name):
     grow = "head -c 20000000 /dev/urandom >/0; for n in $(seq 10); do cp /0 /$n; done"

@@ -144,12 +144,13 @@ class TestSlowPlainRegistry:
 
 def test_c14_cancelling_a_stalled_import(cluster, sh, make_image, front, name):
     make_image(noise(name))
-    job = cluster.sbatch(
-        f"srun -n2 --container-image={front(stalls=True)}#{name} true", ntasks=2, nodelist="cn1"
-    )
+    # Tasks write there themselves, whereas srun may be gone before it has passed their words on.
+    options = f"-n2 --error=/shared/{name}.%t --container-image={front(stalls=True)}#{name}"
+    job = cluster.sbatch(f"srun {options} true", ntasks=2, nodelist="cn1")
     sh(f"until grep -q stalled /tmp/{name}.log; do sleep 0.05; done")
     job.cancel()
-    assert "received SIGTERM, forwarding to child" in job.wait(check=False).stdout
+    job.wait(check=False)
+    assert "received SIGTERM, forwarding to child" in sh(f"cat /shared/{name}.?").stdout
     assert not cluster.node("cn1").host.process.filter(user="user1")
     assert (
         sh(
