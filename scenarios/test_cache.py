@@ -70,11 +70,12 @@ def test_limit_evicts_the_oldest_but_never_what_is_in_use(cluster, crun, sh, squ
 
 
 @OURS
-@pytest.mark.cluster(enroot={"conf": {"ENROOT_DATA_PATH": "/var/tmp/data-$(id -u)"}})
-def test_where_no_overlay_can_mount_the_image_is_copied(crun, data_path):
-    assert crun("rm -r /opt/packages; findmnt -no FSROOT /").stdout.startswith(
-        "/var/tmp/data-1001/"
-    )
+@pytest.mark.cluster(enroot={"conf": {"ENROOT_DATA_PATH": "/mnt/data-$(id -u)"}})
+def test_where_no_overlay_can_mount_the_image_is_copied(crun, sh, data_path):
+    # One overlay cannot hold another's upper layer.
+    stack = "mount -t overlay -o lowerdir=l,upperdir=u,workdir=w,userxattr overlay /mnt"
+    sh(f"cd /local; mkdir -m 1777 l u w; {stack}", "cn1", user="root")
+    assert crun("rm -r /opt/packages; findmnt -no FSROOT /").stdout.startswith("/data-1001/")
     assert crun("ls /opt").stdout == "packages\n"
     assert data_path("cn1") == []
 

@@ -75,6 +75,7 @@ def mount_layers(layers: str, target: str, settings: Settings) -> None:
     os.chdir(layers)
     try:
         linux.mount("overlay", target, "overlay", 0, options)
+        os.chmod("work/work", 0o700)  # the kernel's mode 0 would cost its deletion a second try
     finally:
         os.fchdir(previous)
         os.close(previous)
