@@ -55,7 +55,7 @@ def test_images_variables_win_unless_kept_and_the_locale_is_dropped(crun, make_i
 
 
 def test_working_directory_and_volumes(crun, make_image):
-    image = make_image(WorkingDir="/work space", Volumes={"/data": {}})
+    image = make_image({"data": FOLDER}, WorkingDir="/work space", Volumes={"/data": {}})
     script = "pwd; touch /data/x; ! touch /x 2>/dev/null"
     assert crun(script, container_image=image, container_readonly=True).stdout == "/work space\n"
 

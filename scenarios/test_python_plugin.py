@@ -39,6 +39,7 @@ def test_jobs_environment_does_not_steer_the_interpreter(cluster, image, name):
     )
 
 
+@pytest.mark.differs("pyxis")
 def test_only_needed_job_scripts_are_exported(cluster):
     symbols = cluster.controller.host.check_output("nm -D /usr/local/lib/slurm/*.so")
     assert symbols.count("slurm_spank_task_init\n") == 2

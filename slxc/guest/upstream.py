@@ -31,6 +31,15 @@ def install_enroot(folder: Path) -> Iterator[Path]:
     for hook in EXTRA:
         if (script := Path(f"/usr/share/enroot/hooks.d/{hook}.sh")).exists():
             yield Path(shutil.copy(script, hooks))
+    yield _restore_finds_order()
+
+
+def _restore_finds_order() -> Path:
+    """`enroot export` fails at any mount point unless find reorders its tests, as before 4.10."""
+    wrapper = Path("/usr/local/bin/find")
+    wrapper.write_text('#!/bin/sh\nexec /usr/bin/find -O2 "$@"\n', encoding="utf-8")
+    wrapper.chmod(0o755)
+    return wrapper
 
 
 def _unpack_packages(folder: Path) -> None:
