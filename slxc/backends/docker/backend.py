@@ -140,7 +140,7 @@ class DockerBackend:
             except APIError as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error.explanation)) from None
-            if containers or networks or volumes:
+            if any(self._objects(cluster, node)):
                 raise NotYet("new objects keep appearing")
 
         with explained(f"remove {node or cluster}"):

@@ -121,7 +121,7 @@ class LxdBackend:
             except LXDAPIException as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error)) from None
-            if instances or networks or volumes:
+            if any(self._objects(cluster, node)):
                 raise NotYet("new objects keep appearing")
 
         with explained(f"remove {node or cluster}"):
