@@ -13,7 +13,8 @@ GRAB = "import os; os.sched_setaffinity(0, range(1024)); print(len(os.sched_geta
 
 def groups_of_jobs(node):
     """26.05 names them by an id of its own on cgroup v2, so the steps in them tell too."""
-    names = "-name 'job_*' -o -name 'step_*' -o -path '*slurmstepd.scope/s*' ! -name system"
+    in_scope = "-path '*slurmstepd.scope/s*' ! -name system ! -name slurmd"
+    names = f"-name 'job_*' -o -name 'step_*' -o {in_scope}"
     return node.host.check_output(f"find /sys/fs/cgroup -type d '(' {names} ')' || :")
 
 

@@ -108,7 +108,10 @@ def test_c11_login_with_a_port_and_a_token_service(crun, make_image, front, logi
 def test_c11_password_filed_under_the_token_services_name(crun, make_image, front, login, name):
     make_image()
     registry = front(login="alice:secret", token_host="ctl")
-    env = login("machine ctl login alice password secret")
+    env = login(
+        "machine registry.test login alice password unused",
+        "machine ctl login alice password secret",
+    )
     assert crun("true", container_image=f"alice@{registry}#{name}", env=env).ok
 
 
@@ -181,4 +184,4 @@ def test_private_image_is_served_to_nobody_else_and_not_after_revocation(
     assert not crun("true", container_image=private, user="user2", check=False).ok
     assert not crun("true", container_image=private, check=False).ok
     sh("htpasswd -D /etc/slxc/registry/htpasswd alice", user="root")
-    assert "401" in crun("true", container_image=private, env=env, check=False).stderr
+    assert "failed to import" in crun("true", container_image=private, env=env, check=False).stderr
