@@ -18,6 +18,7 @@ from slxc.spec import parse_spec
 
 SMALL, BIG, PULLED = "/srv/images/debian.sqsh", "/local/big.sqsh", "registry.test#debian"
 BASELINE = "plain step, empty plugstack"
+GPU = ["--gpus=1", "--export=ALL,NVIDIA_VISIBLE_DEVICES=all,NVIDIA_DRIVER_CAPABILITIES=all"]
 WARM = {
     "no container": ([], 1.7),
     "unnamed, small image": ([f"--container-image={SMALL}"], 2.5),
@@ -25,6 +26,7 @@ WARM = {
     "reused, small image": (["--container-name=small"], 2.5),
     "reused, 1 GB image": (["--container-name=big"], 2.5),
     "attached": (["--container-name=running:exec"], 2.5),
+    "unnamed, with a GPU": ([f"--container-image={SMALL}", *GPU], 3),
     "unnamed, registry image": ([f"--container-image={PULLED}"], 4),
 }
 COLD = {
@@ -47,7 +49,7 @@ Seconds = dict[str, list[float]]
 
 
 def start(clusters: ExitStack, label: str, **keys: Any) -> slxc.Cluster:
-    nodes = [{"names": "cn1", "memory": "8G"}]
+    nodes = [{"names": "cn1", "memory": "8G", "gpus": 1}]
     table = {"name": f"bench-{os.getpid()}-{label}", "internet": False, "nodes": nodes, **keys}
     cluster = clusters.enter_context(slxc.up(parse_spec(table, Path.cwd(), origin="the options")))
     cluster.controller.put(Path(__file__).with_name("timer.py"), "/tmp")

@@ -72,6 +72,18 @@ def make_image(cluster, tmp_path, name):
 
 
 @pytest.fixture
+def gpu_image(make_image):
+    """As CUDA's images do, it asks for every GPU. It has no Python."""
+    return make_image(Env=["NVIDIA_VISIBLE_DEVICES=all", "PATH=/usr/bin:/bin"])
+
+
+@pytest.fixture
+def uuids(sh):
+    """Of cn1's GPUs."""
+    return sh("nvidia-smi --query-gpu=uuid --format=csv,noheader", "cn1").stdout.split()
+
+
+@pytest.fixture
 def small_disk(sh):
     """Mounts 8 MB over a folder of cn1 until the test ends."""
     mounted = []
@@ -94,12 +106,13 @@ def hold(cluster, sh, name):
     """Starts a container step on cn1 that runs a script and then waits. Returns its batch job."""
     jobs = []
 
-    def start(srun_options, script="true"):
+    def start(srun_options, script="true", **sbatch_options):
         ready = f"/shared/{name}.{len(jobs)}"
         jobs.append(
             cluster.sbatch(
                 f"srun {srun_options} sh -c '{script}; echo ready; sleep 600' >{ready}",
                 nodelist="cn1",
+                **sbatch_options,
             )
         )
         sh(f"until grep -sq ready {ready}; do sleep 0.05; done")

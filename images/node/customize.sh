@@ -17,6 +17,13 @@ useradd --uid 1003 --gid group2 --shell /bin/bash user3
 printf '%s ALL=(ALL:ALL) NOPASSWD: ALL\n' user1 user2 user3 >/etc/sudoers.d/slxc
 chmod 440 /etc/sudoers.d/slxc
 
+if getent group docker >/dev/null; then
+    command -v docker >/dev/null || refuse 'This image has no docker command. Add packages = ["docker-cli"].'
+    for user in user1 user2 user3 condor; do
+        ! id $user >/dev/null 2>&1 || usermod --append --groups docker $user
+    done
+fi
+
 # Each cluster gets a key of its own.
 rm -f /etc/munge/munge.key
 
@@ -24,7 +31,7 @@ mkdir -p /shared /local /etc/slxc/engine-managed /var/log/slurm
 install -d -o slurm -g slurm /var/spool/slurmctld
 install -d /var/spool/slurmd
 
-for daemon in munged registry slurmctld slurmd syslog; do
+for daemon in condor dockerd munged registry slurmctld slurmd syslog; do
     ln -s /usr/libexec/slxc/daemon-exited "/etc/sv/$daemon/finish"
     ln -s "/run/slxc/supervise.$daemon" "/etc/sv/$daemon/supervise"
 done

@@ -12,11 +12,13 @@ as_root mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "f
     --include=docker.io,docker-cli,iptables,lxd,dnsmasq-base,btrfs-progs,nftables,uidmap \
     --include=mmdebstrap,squashfs-tools-ng,gpg trixie "$root"
 
-say "adding slxc, its libraries and its node image"
+say "adding slxc, its libraries and its node images"
 own=$folder/opt
 mkdir -p "$own/checkout" "$own/cache/built"
 cp -a pyproject.toml conftest.py scenarios scripts tests "$own/checkout"
 cp "$(.venv/bin/slxc image build node-24.11)" "$own/cache/built"
+printf 'nodes = [{ docker = true }]\nservices.htcondor = true\n' >"$folder/cluster.toml"
+cp "$(.venv/bin/slxc image build --file "$folder/cluster.toml" node)" "$own/cache/built"
 # Wheels first, since pip builds nothing for another version of Python.
 .venv/bin/pip wheel --quiet --wheel-dir "$folder/wheels" .
 .venv/bin/pip install --quiet --python-version 3.13 --only-binary :all: --no-compile \

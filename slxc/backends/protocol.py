@@ -1,7 +1,7 @@
 """What slxc asks of an engine. Every failure is a SlxcError."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from ipaddress import IPv4Network
 from pathlib import Path
@@ -73,6 +73,12 @@ class NodePlan:
     shared_paths: tuple[str, ...] = ()
     private_paths: tuple[str, ...] = ()
     shm_mib: int = 64
+    devices: Mapping[str, Path | tuple[int, int]] = field(default_factory=dict)
+    """Each path with the host's device, or with numbers that only the node may have a file for."""
+    host_files: Mapping[str, Path] = field(default_factory=dict)
+    """Each path with the host's file that is seen there, read-only."""
+    manages_network: bool = False
+    """Whether it may make bridges and firewall rules of its own."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A running cluster."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from slxc.backends import Backend
@@ -16,11 +16,17 @@ class Cluster(SlurmClient):
     """Made by `up` or `attach`. Leaving its `with` block removes it, if that call created it."""
 
     def __init__(
-        self, backend: Backend, name: str, hostnames: Iterable[str], *, is_new: bool = False
+        self,
+        backend: Backend,
+        name: str,
+        nodes: Mapping[str, Sequence[str]],
+        *,
+        is_new: bool = False,
     ) -> None:
+        """`nodes` gives each one's services."""
         self._is_new = is_new
         self._backend = backend
-        self._nodes = {hostname: Node(backend, name, hostname) for hostname in hostnames}
+        self._nodes = {node: Node(backend, name, node, nodes[node]) for node in nodes}
         self.name = name
         super().__init__(self.controller._start)
 

@@ -1,6 +1,6 @@
 """The daemons that a node's init supervises. images/node has the other half of this."""
 
-from slxc.spec import CONTROLLER
+from slxc.spec import CONTROLLER, ClusterSpec
 
 LOGS = {
     "slurmctld": "/var/log/slurm/slurmctld.log",
@@ -8,6 +8,8 @@ LOGS = {
     "munged": "/var/log/munge/munged.log",
     "syslog": "/var/log/syslog",
     "registry": "/var/log/registry.log",
+    "dockerd": "/var/log/dockerd.log",
+    "condor": "/var/log/condor/MasterLog",
 }
 INIT = ("/usr/bin/tini", "--", "/usr/sbin/slxc-init")
 """Its arguments are the daemons to run."""
@@ -20,6 +22,13 @@ def daemons_of(node: str) -> tuple[str, ...]:
     if node == CONTROLLER:
         return ("slurmctld", "munged", "syslog", "registry")
     return ("slurmd", "munged", "syslog")
+
+
+def services_of(spec: ClusterSpec) -> dict[str, list[str]]:
+    """The further daemons of those nodes that have any."""
+    condor = ["condor"] if spec.services.htcondor else []
+    nodes = (name for name, group in spec.compute_nodes.items() if group.docker)
+    return ({CONTROLLER: condor} if condor else {}) | {name: ["dockerd", *condor] for name in nodes}
 
 
 def stop_command(daemon: str) -> list[str]:
@@ -40,5 +49,7 @@ def probe_command(daemon: str) -> list[str]:
         "munged": "munge --no-input",
         "syslog": "ss -Hxa | grep -q /dev/log",
         "registry": "ss -Hlx | grep -q registry.sock && ss -Hltn | grep -q ':443 '",
+        "dockerd": "docker version",
+        "condor": "/usr/libexec/slxc/condor-is-ready",
     }
     return ["sh", "-c", script.get(daemon, listens), "probe", daemon]

@@ -29,10 +29,19 @@ def node_recipe(spec: ClusterSpec, architecture: str) -> Recipe:
     recipe = load_recipe(f"node-{release}", architecture)
     return replace(
         recipe,
-        packages=(*recipe.packages, *sorted(set(spec.packages) - set(recipe.packages))),
+        packages=(*recipe.packages, *sorted(_packages_of(spec) - set(recipe.packages))),
         variant=spec.slurm.version,
         base=BaseImage(spec.base_image, _image_id(spec.base_image)) if spec.base_image else None,
     )
+
+
+def _packages_of(spec: ClusterSpec) -> set[str]:
+    packages = set(spec.packages)
+    if spec.has_docker:
+        # Since Debian 13 the command has a package of its own.
+        is_split = not spec.base_image and spec.slurm.version != "22.05"
+        packages |= {"docker.io", "iptables", *(["docker-cli"] if is_split else [])}
+    return packages | ({"htcondor"} if spec.services.htcondor else set())
 
 
 def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:

@@ -12,8 +12,9 @@ from slxc.cluster.images import ensure_node_image
 from slxc.cluster.node import Node
 from slxc.cluster.provision import start_nodes
 from slxc.cluster.readiness import NotReady, wait_until_ready
-from slxc.cluster.record import hostnames_of, record_of, refuse_changes
+from slxc.cluster.record import nodes_in, nodes_of, record_of, refuse_changes
 from slxc.errors import SlxcError
+from slxc.gpus import hardware_of
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, checked, cluster_name, is_offline, load_spec
@@ -31,7 +32,7 @@ def up(spec: ClusterSpec | None = None, *, keep: bool = False) -> Cluster:
 def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: bool) -> Cluster:
     if is_offline():
         spec = spec.model_copy(update={"internet": False})
-    record = record_of(spec)
+    record, hardware = record_of(spec), hardware_of(spec)
 
     with locked(f"cluster-{spec.name}", progress):
         if found := backend.clusters().get(spec.name):
@@ -42,7 +43,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
         existing = (
             {name: state for name, state in found.nodes.items() if name != BUILDER} if found else {}
         )
-        cluster = Cluster(backend, spec.name, spec.hostnames, is_new=not found)
+        cluster = Cluster(backend, spec.name, nodes_in(record), is_new=not found)
         image = ensure_node_image(backend, spec, progress)
         try:
             subnet = (found and found.subnet) or backend.create_network(
@@ -50,7 +51,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
             )
             software = guest_software(backend, spec, image, progress)
             progress.step(f"Starting {len(spec.hostnames)} nodes")
-            start_nodes(backend, spec, image, subnet, software, existing)
+            start_nodes(backend, spec, image, subnet, software, hardware, existing)
             in_parallel(Node._start_daemons, map(cluster.node, existing))
             progress.step("Running a first job")
             wait_until_ready(cluster, spec)
@@ -70,7 +71,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
 def attach(name: str | None = None) -> Cluster:
     """An existing cluster. The name defaults as on the command line."""
     backend, state = engines.find(cluster_name(name))
-    return Cluster(backend, state.name, hostnames_of(state))
+    return Cluster(backend, state.name, nodes_of(state))
 
 
 def down(name: str | None = None) -> bool:

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 class Node:
-    def __init__(self, backend: Backend, cluster: str, name: str) -> None:
+    def __init__(
+        self, backend: Backend, cluster: str, name: str, services: Sequence[str] = ()
+    ) -> None:
+        self._services = services
         self._backend, self._cluster = backend, cluster
         self.name = name
 
@@ -51,7 +54,7 @@ class Node:
 
     @property
     def daemons(self) -> tuple[str, ...]:
-        return daemons.daemons_of(self.name)
+        return (*daemons.daemons_of(self.name), *self._services)
 
     def stop(self) -> None:
         """Shut the node down. Its disks are kept."""
@@ -127,6 +130,10 @@ class Node:
                 details=last_words,
                 cure="Check the settings, files and plugins that the lines above mention.",
             )
+
+    def _wait_for_services(self) -> None:
+        for daemon in self._services:
+            self._wait_until_answering(daemon)
 
     def _wait_until_answering(self, daemon: str) -> None:
         def answers() -> None:

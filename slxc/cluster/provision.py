@@ -7,15 +7,18 @@ from itertools import islice
 
 from slxc.archive import Entry, entries_of, pack
 from slxc.backends import Backend, NodePlan, NodeState
-from slxc.cluster.daemons import INIT, daemons_of
+from slxc.cluster.daemons import INIT, daemons_of, services_of
 from slxc.cluster.node import Node
 from slxc.cluster.secrets import secrets_of
+from slxc.gpus import Hardware
 from slxc.parallel import in_parallel
-from slxc.render import render_files
+from slxc.render import render_files, render_node_files
 from slxc.spec import CONTROLLER, ClusterSpec
 
 _SHARED_PATHS = ("/home", "/shared")
 _PRIVATE_PATHS = ("/local", "/tmp")
+# An overlay's layers cannot lie on the node's root, which is one itself.
+_DOCKER_PATHS = ("/var/lib/docker", "/var/lib/containerd")
 # A site's copy of /etc must not change who may read these.
 _OWN_FOLDERS = {
     "/etc",
@@ -39,22 +42,25 @@ def start_nodes(
     image: str,
     subnet: IPv4Network,
     software: list[Entry],
+    hardware: Mapping[str, Hardware],
     existing: Mapping[str, NodeState],
 ) -> None:
     """Does only what `existing` shows to be missing, so it also completes an interrupted start."""
     after_gateway = map(str, islice(subnet.hosts(), 1, None))
     addresses = dict(zip(spec.hostnames, after_gateway, strict=False))
     enforced = [limit for limit, works in backend.host_facts().limits.items() if works]
-    configuration = render_files(spec, addresses, enforced)
+    configuration = render_files(spec, addresses, enforced, hardware)
     started = [Node(backend, spec.name, name) for name, state in existing.items() if state != "new"]
     common = [*software, *configuration, *secrets_of(spec, started)]
     has_shared_files = existing.get(CONTROLLER, "new") != "new"
 
     def start(name: str) -> None:
         if name not in existing:
-            backend.create_node(spec.name, _plan(spec, name, image, addresses[name]))
+            plan = _plan(spec, name, image, addresses[name], hardware.get(name))
+            backend.create_node(spec.name, plan)
         if existing.get(name, "new") == "new":
-            files = common + _site_files(spec, name, with_shared=not has_shared_files)
+            files = common + render_node_files(spec, name, addresses, hardware.get(name))
+            files += _site_files(spec, name, with_shared=not has_shared_files)
             with pack(map(_redirected, files)) as archive:
                 backend.seed(spec.name, name, archive)
         backend.set_running(spec.name, name, True)
@@ -62,10 +68,21 @@ def start_nodes(
     in_parallel(start, spec.hostnames)
 
 
-def _plan(spec: ClusterSpec, name: str, image: str, address: str) -> NodePlan:
-    shm_mib = _CONTROLLER_SHM_MIB if name == CONTROLLER else spec.compute_nodes[name].memory
-    command = (*INIT, *daemons_of(name))
-    return NodePlan(name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS, shm_mib)
+def _plan(spec: ClusterSpec, name: str, image: str, address: str, own: Hardware | None) -> NodePlan:
+    command = (*INIT, *daemons_of(name), *services_of(spec).get(name, ()))
+    plan = NodePlan(name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS)
+    if name == CONTROLLER:
+        return replace(plan, shm_mib=_CONTROLLER_SHM_MIB)
+    group = spec.compute_nodes[name]
+    driver = own.files if own and group.gpu_driver else ()
+    return replace(
+        plan,
+        private_paths=(*_PRIVATE_PATHS, *(_DOCKER_PATHS if group.docker else ())),
+        shm_mib=group.memory,
+        devices=own.devices if own else {},
+        host_files={file.path: file.source for file in driver if file.source},
+        manages_network=group.docker,
+    )
 
 
 def _site_files(spec: ClusterSpec, node: str, *, with_shared: bool) -> list[Entry]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import NODE_STATES_COMMAND
 from slxc.cluster.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
+from slxc.cluster.node import Node
 from slxc.errors import SlxcError, last_lines
+from slxc.parallel import in_parallel
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
@@ -50,6 +52,7 @@ def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
             cluster.controller.run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
+    in_parallel(Node._wait_for_services, cluster.nodes)
 
 
 def _first_step(spec: ClusterSpec) -> list[str]:

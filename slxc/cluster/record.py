@@ -6,12 +6,16 @@ from typing import Any
 
 from slxc.archive import digest, entries_of
 from slxc.backends import ClusterState
+from slxc.cluster.daemons import services_of
 from slxc.errors import SlxcError
 from slxc.spec import CONTROLLER, ClusterSpec
 
 # Files count by their content, wherever the host keeps them.
-_NOT_COMPARED: Any = {"ready": True} | {
-    key: {"__all__": {"source"}} for key in ("plugins", "files")
+_NOT_COMPARED: Any = {
+    "ready": True,
+    "plugins": {"__all__": {"source"}},
+    "files": {"__all__": {"source"}},
+    "services": {"htcondor": {"wrapper"}},
 }
 
 
@@ -27,7 +31,10 @@ def record_of(spec: ClusterSpec) -> str:
         "enroot": _digest_of(spec.enroot.source),
         "files": [_digest_of(each.source) for each in spec.files],
     }
-    return json.dumps({"hostnames": spec.hostnames, "settings": settings, "contents": contents})
+    if spec.services.htcondor:
+        contents["services"] = _digest_of(spec.services.htcondor.wrapper.source)
+    nodes = {"hostnames": spec.hostnames, "services": services_of(spec)}
+    return json.dumps({**nodes, "settings": settings, "contents": contents})
 
 
 def _digest_of(source: str | Path) -> str | None:
@@ -38,9 +45,17 @@ def _digest_of(source: str | Path) -> str | None:
     )
 
 
-def hostnames_of(state: ClusterState) -> list[str]:
+def nodes_of(state: ClusterState) -> dict[str, list[str]]:
     check_format(state)
-    return list(json.loads(state.record)["hostnames"]) if state.record else [CONTROLLER]
+    return nodes_in(state.record)
+
+
+def nodes_in(record: str) -> dict[str, list[str]]:
+    """Each with its services."""
+    if not record:
+        return {CONTROLLER: []}
+    found = json.loads(record)
+    return {name: found["services"].get(name, []) for name in found["hostnames"]}
 
 
 def check_format(state: ClusterState) -> None:

@@ -8,7 +8,7 @@ from slxc.cluster.daemons import PLUGINS_COMMAND
 from slxc.cluster.doctor import unenforced
 from slxc.cluster.node import Node
 from slxc.cluster.readiness import SlurmState, slurm_states
-from slxc.cluster.record import hostnames_of
+from slxc.cluster.record import nodes_of
 from slxc.parallel import in_parallel
 from slxc.spec import ANY_RELEASE, CONTROLLER, ClusterSpec
 from slxc.spec.hostlist import fold
@@ -46,14 +46,14 @@ class Status:
 
 
 def summary_of(backend: Backend, state: ClusterState) -> Summary:
-    names = list(state.nodes) if state.is_from_newer_release else hostnames_of(state)
+    names = list(state.nodes if state.is_from_newer_release else nodes_of(state))
     running = [state.nodes.get(name) == "running" for name in names]
     overall = "stopped" if not any(running) else "running" if all(running) else "partial"
     return Summary(state.name, backend.name, overall, len(set(names) - {CONTROLLER}))
 
 
 def status_of(backend: Backend, state: ClusterState) -> Status:
-    names, facts = hostnames_of(state), backend.host_facts()
+    names, facts = nodes_of(state), backend.host_facts()
     warnings = unenforced(facts)
     in_slurm: dict[str, SlurmState] = {}
     if state.nodes.get(CONTROLLER) == "running":

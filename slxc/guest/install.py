@@ -16,6 +16,7 @@ from slxc.guest import upstream
 from slxc.guest.enroot.install import install_enroot
 from slxc.guest.spank.bridge import describe
 from slxc.guest.spank.build import build_shim
+from slxc.guest.toolkit.install import install_toolkit
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIMS = Path("/usr/local/lib/slurm")
@@ -27,6 +28,7 @@ def install(choices: argparse.Namespace) -> Iterator[Path]:
         _PACKAGE, quiet=1, force=True, invalidation_mode=PycInvalidationMode.CHECKED_HASH
     )
     yield _PACKAGE
+    yield from install_toolkit()
     if choices.enroot:
         yield from install_enroot()
     if choices.upstream_enroot:

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slxc import paths
 from slxc.archive import Entry
+from slxc.gpus import Hardware
 from slxc.render.overlay import enroot_overlay, slurm_overlay
 from slxc.spec import CONTROLLER, ClusterSpec
 
@@ -26,7 +27,10 @@ _TARGETS = {
 
 
 def render_files(
-    spec: ClusterSpec, addresses: Mapping[str, str], enforced: Collection[str]
+    spec: ClusterSpec,
+    addresses: Mapping[str, str],
+    enforced: Collection[str],
+    hardware: Mapping[str, Hardware],
 ) -> list[Entry]:
     """The configuration that all of a cluster's nodes get.
 
@@ -40,7 +44,13 @@ def render_files(
         # Our overlays need a volume. NVIDIA's enroot cannot find running containers on one.
         "enroot_data": "/local/enroot/data" if spec.enroot.is_builtin else "/var/lib/enroot",
         "enforced": enforced,
+        "hardware": hardware,
     }
+    return rendered(targets, facts)
+
+
+def rendered(targets: Mapping[str, str], facts: Mapping[str, object]) -> list[Entry]:
+    """`targets` gives each template's path in a node."""
     texts = {target: _render(template, facts) for template, target in targets.items()}
     return [
         Entry(target, text.encode(), mode=0o755 if text.startswith("#!") else 0o644)

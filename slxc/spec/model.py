@@ -7,11 +7,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
+from slxc.spec.nodes import Gpus, NodeGroup
+from slxc.spec.services import Services
 from slxc.spec.tables import (
     Conflict,
     Enroot,
     File,
-    NodeGroup,
     Plugin,
     Pyxis,
     Ready,
@@ -37,10 +38,11 @@ class ClusterSpec(Table):
     base_image: DockerImage | None = None
     packages: tuple[Package, ...] = ()
     slurm: Slurm = Field(default_factory=Slurm)
-    nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(),))
+    nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(gpus=Gpus(count=2)),))
     pyxis: Pyxis = Field(default_factory=Pyxis)
     enroot: Enroot = Field(default_factory=Enroot)
     registry: Registry = Field(default_factory=Registry)
+    services: Services = Field(default_factory=Services)
     ready: Ready = Field(default_factory=Ready)
     plugins: tuple[Plugin, ...] = ()
     files: tuple[File, ...] = ()
@@ -57,6 +59,10 @@ class ClusterSpec(Table):
     def nodes_differ(self) -> bool:
         """In their files. Nothing else can give a new cluster's nodes other software."""
         return any(file.nodes for file in self.files)
+
+    @property
+    def has_docker(self) -> bool:
+        return any(group.docker for group in self.nodes)
 
     @property
     def registry_names(self) -> tuple[str, ...]:
@@ -105,6 +111,24 @@ class ClusterSpec(Table):
             if len(taken) - 2 > hostlist.MAX_NODES:
                 message = f"brings the cluster past the limit of {hostlist.MAX_NODES} nodes"
                 raise Conflict(message, "nodes", index, "names")
+        return self
+
+    @model_validator(mode="after")
+    def _gpus_are_of_one_kind(self) -> Self:
+        for index, group in enumerate(self.nodes):
+            if group.gpus.count and group.host_gpus:
+                message = "cannot stand beside gpus. Remove one, or give each a group of nodes"
+                raise Conflict(message, "nodes", index, "host_gpus")
+        return self
+
+    @model_validator(mode="after")
+    def _htcondor_has_nodes_and_a_package(self) -> Self:
+        if self.services.htcondor and not self.has_docker:
+            message = "runs on nodes that have Docker. Add docker = true to a group of [[nodes]]"
+            raise Conflict(message, "services", "htcondor")
+        if self.services.htcondor and not self.base_image and self.slurm.version == "22.05":
+            message = "is not in the Debian that has Slurm 22.05. Choose another [slurm] version"
+            raise Conflict(message, "services", "htcondor")
         return self
 
     @model_validator(mode="after")

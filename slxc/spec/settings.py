@@ -1,4 +1,4 @@
-"""`conf` tables, whose keys are Slurm's or enroot's rather than ours."""
+"""`conf` tables, whose keys are another program's rather than ours."""
 
 import re
 from collections.abc import Mapping
@@ -49,6 +49,18 @@ def _enroot_key(key: str) -> str:
     return key
 
 
+def _condor_key(key: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", key):
+        raise ValueError("is not a setting of HTCondor's. Write one such as STARTER_DEBUG")
+    return key
+
+
+def _condor_value(value: object) -> Scalar:
+    if str(value).rstrip().endswith("\\"):
+        raise ValueError("ends in a backslash, which would join it to the next line. Remove that")
+    return _scalar(value)
+
+
 def _login(name: str) -> str:
     if not re.fullmatch(r"[^\s:-][^\s:]*", name) or not name.isprintable():
         raise ValueError("is not a login. Write one with no blank or colon")
@@ -69,6 +81,14 @@ Logins = Annotated[
 SlurmConf = Annotated[
     Mapping[
         Annotated[str, AfterValidator(_slurm_key)], Annotated[Setting, PlainValidator(_slurm_value)]
+    ],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]
+CondorConf = Annotated[
+    Mapping[
+        Annotated[str, AfterValidator(_condor_key)],
+        Annotated[Scalar, PlainValidator(_condor_value)],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),

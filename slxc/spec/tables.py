@@ -13,7 +13,6 @@ from slxc.spec.values import (
     DnsName,
     Hostlist,
     HostPath,
-    Mebibytes,
     NodePath,
     PlugstackWord,
     SlurmRelease,
@@ -36,16 +35,6 @@ class Table(BaseModel):
 class Slurm(Table):
     version: SlurmRelease = "24.11"
     conf: SlurmConf = Field(default_factory=lambda: MappingProxyType({}))
-
-
-class NodeGroup(Table):
-    names: Hostlist = "cn[1-2]"
-    cpus: int = Field(default=4, ge=1, le=4096, strict=True)
-    memory: Mebibytes = 2048
-
-    @property
-    def hostnames(self) -> tuple[str, ...]:
-        return hostlist.expand(self.names)
 
 
 class PyxisConf(Table):

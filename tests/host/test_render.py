@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from slxc.gpus import hardware_of
 from slxc.render import render_files
 from slxc.spec import parse_spec
 
@@ -7,7 +8,7 @@ from slxc.spec import parse_spec
 def rendered(path, *, enforced=("memory", "swap", "cores"), **keys):
     spec = parse_spec(keys, Path(), origin="the test")
     addresses = {name: f"10.0.0.{number}" for number, name in enumerate(spec.hostnames, 2)}
-    files = render_files(spec, addresses, enforced)
+    files = render_files(spec, addresses, enforced, hardware_of(spec))
     return {file.path: file.content for file in files}[path].decode().splitlines()
 
 

@@ -41,6 +41,11 @@ def test_default_cluster():
     assert (spec.nodes[0].cpus, spec.nodes[0].memory) == (4, 2048)
 
 
+def test_only_the_default_cluster_has_gpus_unasked():
+    assert [group.gpus.count for group in load_spec(nodes=3).nodes] == [2]
+    assert [group.gpus.count for group in load(FILE).nodes] == [0]
+
+
 def test_file_from_init_describes_the_default_cluster():
     assert load(example_cluster_file("dev")) == ClusterSpec()
 
@@ -120,6 +125,17 @@ def test_sizes_as_people_type_them(size):
             "line 4: files.nodes: the cluster",
         ),
         ("[[plugins]]\nsource = 'cluster.toml'", "is not a Python plugin"),
+        ("[[nodes]]\ngpus = '2'", "line 2: nodes.gpus: must be a number up to 32 without quotes"),
+        ("[[nodes]]\ngpus = [0]", "Real ones go in host_gpus"),
+        ("[[nodes]]\ngpus.count = 33", "line 2: nodes.gpus.count: must be less than or equal"),
+        ("[[nodes]]\ngpus.modell = 'a'", "line 2: nodes.gpus.modell: unknown key. Did you mean"),
+        ("[[nodes]]\ngpus.model = 'a File=/x'", "cannot be a type in Slurm"),
+        ("[[nodes]]\ngpus.model = '4090'", "would read '4090' as a count"),
+        ("[[nodes]]\nhost_gpus = ['all']", "line 2: nodes.host_gpus: 'all' names no GPU"),
+        ("[[nodes]]\ngpus = 1\nhost_gpus = [0]", "line 3: nodes.host_gpus: cannot stand beside"),
+        ("[services]\nhtcondor = true", "line 2: services.htcondor: runs on nodes that have"),
+        ("[services]\nhtcondor.wraper = 1", "Did you mean `wrapper`?"),
+        ("services.htcondor.wrapper.source = 'cluster.toml'", "first bytes must be #!"),
         ("[[nodes]]\nmemory = 2G", "is not valid TOML"),
         ("name = \u201cdev\u201d", "Replace U+201C, U+201D with a plain quote"),
         (FILE.encode("utf-16"), "is not UTF-8 text\nSave it as UTF-8."),

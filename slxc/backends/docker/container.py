@@ -23,18 +23,31 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
     volumes |= {path: _volume_name(path, cluster, plan.name) for path in plan.private_paths}
     _refuse_foreign_volumes(api, cluster, set(volumes.values()))
 
+    mounts = [
+        Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
+        for path, name in volumes.items()
+    ]
+    mounts += [Mount(path, str(file), "bind", True) for path, file in plan.host_files.items()]
+    rules = [_FUSE_RULE]
+    devices: list[Any] = []
+    for path, device in plan.devices.items():
+        if isinstance(device, Path):
+            devices.append(
+                {"PathOnHost": str(device), "PathInContainer": path, "CgroupPermissions": "rwm"}
+            )
+        else:  # one rule each, since on cgroup v1 a child cannot narrow a wildcard
+            rules.append(f"c {device[0]}:{device[1]} rwm")
+
     profile = _APPARMOR_PROFILE.name if _APPARMOR_PROFILE.exists() else "unconfined"
     host_config = api.create_host_config(
-        cap_add=_CAPABILITIES,
+        cap_add=_CAPABILITIES + (["NET_ADMIN"] if plan.manages_network else []),
         # The default filter and profile forbid user namespaces, mounts and pivot_root.
         security_opt=["seccomp=unconfined", f"apparmor={profile}"],
         cgroupns="private",
-        device_cgroup_rules=[_FUSE_RULE],
+        device_cgroup_rules=rules,
+        devices=devices,
         shm_size=plan.shm_mib << 20,
-        mounts=[
-            Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
-            for path, name in volumes.items()
-        ],
+        mounts=mounts,
         network_mode="none",
     )
     # A user namespace may mount sysfs only where nothing masks it. /proc/sys stays read-only.

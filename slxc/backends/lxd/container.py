@@ -1,5 +1,6 @@
 """A NodePlan in LXD's terms."""
 
+import os
 import shlex
 from ipaddress import IPv4Network
 from pathlib import Path
@@ -24,12 +25,15 @@ _UNPACK_SEED = (
 
 def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFacts) -> None:
     devices: dict[str, Any] = {
-        path.strip("/").replace("/", "-"): _volume(engine, cluster, owner, path)
+        _device_name(path): _volume(engine, cluster, owner, path)
         for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
         for path in paths
     }
-    devices["fuse"] = {"type": "unix-char", "path": "/dev/fuse", "major": "10", "minor": "229"}
-    devices["fuse"]["mode"] = "0666"
+    for path, device in {"/dev/fuse": (10, 229), **plan.devices}.items():
+        devices[_device_name(path)] = _character_device(path, device)
+    for index, (path, file) in enumerate(plan.host_files.items()):
+        shared = {"type": "disk", "source": str(file), "path": path, "readonly": "true"}
+        devices[f"host-file-{index}"] = shared
     settings = [
         f"lxc.uts.name = {plan.name}",
         f"lxc.environment = PATH={PATH}",
@@ -59,6 +63,10 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         "security.privileged": str(facts.privileged).lower(),
         "raw.lxc": "\n".join(settings),
     }
+    if plan.devices and not facts.privileged:
+        # On cgroup v2 devices are confined by BPF programs, which only the host's root may load.
+        config["security.syscalls.intercept.bpf"] = "true"
+        config["security.syscalls.intercept.bpf.devices"] = "true"
     if _APPARMOR_4.exists() and "snap" not in engine.socket.parts:
         config["raw.apparmor"] = "userns,"
     description = {
@@ -69,6 +77,20 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         "devices": devices,
     }
     engine.finish(engine.project.instances.post(json=description))
+
+
+def _device_name(path: str) -> str:
+    return path.strip("/").replace("/", "-")
+
+
+def _character_device(path: str, device: Path | tuple[int, int]) -> dict[str, str]:
+    common = {"type": "unix-char", "path": path, "mode": "0666"}
+    if isinstance(device, Path):
+        if device.is_relative_to("/dev"):  # LXD takes no other, and reads its numbers at each start
+            return common | {"source": str(device)}
+        number = device.stat().st_rdev
+        device = (os.major(number), os.minor(number))
+    return common | {"major": str(device[0]), "minor": str(device[1])}
 
 
 def _volume(engine: Engine, cluster: str, node: str | None, path: str) -> dict[str, str]:

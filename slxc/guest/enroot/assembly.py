@@ -2,7 +2,7 @@
 
 import os
 
-from slxc.guest.enroot import environment, files, fstab, linux
+from slxc.guest.enroot import environment, files, fstab, linux, programs
 from slxc.guest.enroot.mounting import mount_all
 from slxc.guest.enroot.settings import Settings, account
 
@@ -51,6 +51,14 @@ class Assembly:
             linux.share_capabilities()
             self._has_scratch = True
         return self.settings["RUNTIME_PATH"]
+
+    def run_hook(self, command: list[str]) -> int:
+        """Returns the program's exit status."""
+        linux.share_capabilities()
+        # bash is the parent, as under enroot: it runs a script with no #! line, and tools that
+        # look at their parent's namespaces may, since it is dumpable.
+        in_bash = ["bash", "-c", '"$0" "$@" >/dev/null; exit', *command]
+        return programs.wait(programs.spawn(in_bash, self.caller, {}))
 
     def write_hook_files(self) -> None:
         """Prepare for a hook that is a program."""

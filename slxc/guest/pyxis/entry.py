@@ -2,7 +2,8 @@
 
 import os
 
-from slxc.guest.enroot import EnrootError, namespaces, seccomp
+from slxc.guest.enroot import EnrootError, describe, namespaces, seccomp
+from slxc.guest.pyxis import task_gpus
 from slxc.guest.pyxis.meeting import Doorway
 from slxc.guest.pyxis.options import Options
 from slxc.guest.spank import Spank, SpankError
@@ -20,14 +21,13 @@ def enter(spank: Spank, doorway: Doorway, options: Options) -> None:
                 f"error: --container-unshare={kind} requested but the container is not in a "
                 f"separate {_NAMESPACE_TITLES[kind]} namespace\ncouldn't get container namespaces"
             )
-    _set_environment(spank, doorway.environ, options.env)
+    job = spank.environ()
+    _set_environment(spank, job, task_environment(job, doorway.environ, options.env))
+    _join(foreign, task_gpus.wanted_by(doorway.environ | job))
 
     directory = options.workdir or doorway.directory
     try:
-        namespaces.join(foreign)
         os.chdir(directory)
-    except EnrootError as error:
-        raise SpankError(str(error)) from None
     except OSError as error:
         raise SpankError(f"couldn't chdir to {directory}: {error.strerror}") from None
     try:
@@ -51,9 +51,19 @@ def task_environment(job: dict[str, str], image: dict[str, str], kept: list[str]
     return environ
 
 
-def _set_environment(spank: Spank, image: dict[str, str], kept: list[str]) -> None:
-    job = spank.environ()
-    wanted = task_environment(job, image, kept)
+def _join(foreign: dict[str, int], gpus: list[str]) -> None:
+    try:
+        namespaces.join({kind: foreign[kind] for kind in foreign if kind == "user"})
+        mounts = task_gpus.pick_up(gpus)
+        namespaces.join(foreign)
+        task_gpus.put_down(mounts)
+    except EnrootError as error:
+        raise SpankError(str(error)) from None
+    except OSError as error:
+        raise SpankError(f"couldn't add the task's GPUs: {describe(error)}") from None
+
+
+def _set_environment(spank: Spank, job: dict[str, str], wanted: dict[str, str]) -> None:
     for name in job.keys() - wanted.keys():
         spank.unsetenv(name)
     for name, value in wanted.items():

@@ -7,9 +7,9 @@ and call their functions instead.
 
 import os
 
-from slxc.guest.enroot import EnrootError, files, programs
+from slxc.guest.enroot import EnrootError, files
 from slxc.guest.enroot.assembly import Assembly
-from slxc.guest.enroot.hooks import accounts, mellanox, slurm, system
+from slxc.guest.enroot.hooks import accounts, mellanox, nvidia, slurm, system
 
 STANDARD = {
     "10-aptfix": system.let_apt_stay_root,
@@ -18,6 +18,7 @@ STANDARD = {
     "10-home": system.mount_home,
     "10-localtime": system.copy_time_zone,
     "10-shadow": accounts.add_accounts,
+    "98-nvidia": nvidia.add_gpus,
     "99-mellanox": mellanox.show_devices,
 }
 EXTRA = {"50-slurm-pmi": slurm.pass_pmi, "50-slurm-pytorch": slurm.set_up_pytorch}
@@ -44,9 +45,6 @@ def run_hooks(container: Assembly) -> None:
 
 def _run_program(path: str, container: Assembly) -> None:
     container.write_hook_files()
-    # bash is the parent, as under enroot: it runs a script with no #! line, and tools that look
-    # at their parent's namespaces may, since it is dumpable.
-    command = ["bash", "-c", '"$0" >/dev/null; exit', path]
-    if status := programs.wait(programs.spawn(command, container.caller, {})):
+    if status := container.run_hook([path]):
         raise EnrootError(f"{path} exited with return code {status}")
     container.read_hook_files()

@@ -1,0 +1,46 @@
+"""Puts a node's GPUs and driver into a root filesystem, as nvidia-container-cli does."""
+
+import os
+
+from slxc.guest.enroot import files, linux, programs
+from slxc.guest.enroot.fstab import Mount
+from slxc.guest.enroot.mounting import mount_all
+from slxc.guest.gpu.driver import DESCRIPTION, SETTINGS
+from slxc.guest.gpu.request import Grant
+
+NODE_IN_CONTAINER = "/.slxc-gpu"
+"""The simulated nvidia-smi runs on the node's Python, since an image may have none."""
+PORTABLE_SMI = "/opt/slxc/bin/nvidia-smi-in-container"
+LIBRARY_PATH = __file__.rsplit("/", 4)[0]
+_DEVICE = "x-create=file,bind,nosuid,noexec,private"
+_READ_ONLY = "x-create=auto,rbind,ro,nosuid,nodev,rprivate"
+
+
+def mount_grant(root: str, grant: Grant) -> None:
+    mounts = [Mount(device, device, "none", _DEVICE) for device in grant.devices]
+    libraries = [path for path in grant.files if ".so." in path]
+    tools = [path for path in grant.files if path not in libraries]
+    if grant.driver.is_simulated and tools:
+        mounts.append(Mount("tmpfs", NODE_IN_CONTAINER, "tmpfs", "x-create=dir,mode=755"))
+        for path in ("/usr", LIBRARY_PATH, DESCRIPTION, SETTINGS):
+            mounts.append(Mount(path, NODE_IN_CONTAINER + path, "none", _READ_ONLY))
+        mounts.append(Mount(PORTABLE_SMI, "/usr/bin/nvidia-smi", "none", _READ_ONLY))
+    else:
+        mounts += [Mount(path, path, "none", _READ_ONLY) for path in tools]
+    mount_all(root, mounts)
+    if libraries:
+        _mount_libraries(root, libraries)
+
+
+def _mount_libraries(root: str, libraries: list[str]) -> None:
+    is_debian = os.path.exists(files.resolve(root, "/etc/debian_version"))
+    folder = f"/usr/lib/{os.uname().machine}-linux-gnu" if is_debian else "/usr/lib64"
+    targets = {path: f"{folder}/{os.path.basename(path)}" for path in libraries}
+    mount_all(root, [Mount(path, target, "none", _READ_ONLY) for path, target in targets.items()])
+    # It makes the links that programs ask for, and needs our right to chroot.
+    linux.share_capabilities()
+    programs.run(["/sbin/ldconfig", "-r", root, folder], {})
+    # Compilers ask for this one, which ldconfig does not make.
+    link = f"{files.resolve(root, folder)}/libcuda.so"
+    if any("/libcuda.so." in path for path in libraries) and not os.path.lexists(link):
+        os.symlink("libcuda.so.1", link)

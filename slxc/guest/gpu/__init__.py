@@ -1,0 +1,8 @@
+"""A node's GPU driver, as the host program described it, and the simulated driver's nvidia-smi."""
+
+TOOLKIT_MARK = "# The simulated container toolkit of slxc."
+"""By this line the NVIDIA hook knows that nvidia-container-cli is ours, and starts no program."""
+
+
+class GpuError(Exception):
+    """In the words of NVIDIA's tools, where they have any."""

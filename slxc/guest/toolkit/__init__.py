@@ -1,0 +1,1 @@
+"""Stand-ins for NVIDIA's container toolkit, and HTCondor's wrapper for Docker."""
