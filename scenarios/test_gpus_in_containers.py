@@ -80,7 +80,8 @@ def test_sites_own_toolkit_is_called_as_nvidias_hook_calls_it(sh, image, name):
     script = f"""
         mkdir /tmp/{name} && cd /tmp/{name}
         printf '#!/bin/sh\\necho "$@" >&2' >nvidia-container-cli && chmod +x nvidia-container-cli
-        export PATH=$PWD:/usr/bin NVIDIA_VISIBLE_DEVICES=0,1 NVIDIA_DRIVER_CAPABILITIES=video,utility
+        export PATH=$PWD:/usr/bin
+        export NVIDIA_VISIBLE_DEVICES=0,1 NVIDIA_DRIVER_CAPABILITIES=video,utility
         NVIDIA_REQUIRE_B=b NVIDIA_REQUIRE_A=a enroot start {image} true"""
     *arguments, _root = sh(script, "cn1").stderr.splitlines()[-1].split()
     assert " ".join(arguments) == (
