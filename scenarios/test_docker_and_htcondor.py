@@ -76,7 +76,9 @@ def test_f5_two_jobs_at_once_each_get_their_own_gpu(condor_submit, sh, uuids):
         id -u; id -G | tr ' ' ,
         {OPEN_EACH}
         {LIST_UUIDS}"""
-    jobs = condor_submit(script, "request_gpus = 1\nrequest_disk = 1200M", count=2)
+    jobs = condor_submit(
+        script, "request_gpus = 1\ngpus_minimum_memory = 8G\nrequest_disk = 1200M", count=2
+    )
 
     assert max(int(job[0]) for job in jobs) < min(int(job[1]) for job in jobs)
     ids = sh("id -u; id -G | tr ' ' ,", "cn1").stdout.split()
@@ -104,10 +106,16 @@ def test_job_cannot_take_gpus_by_its_environment_or_arguments(condor_submit, ask
 
 @pytest.mark.slow
 @pytest.mark.cluster(
-    services={"htcondor": {"wrapper": {"source": "sites/condor-docker-wrapper.sh"}}}
+    services={
+        "htcondor": {
+            "wrapper": {"source": "sites/condor-docker-wrapper.sh"},
+            "conf": {"MACHINE_RESOURCE_GPUs": "CUDA1"},
+        }
+    }
 )
-def test_sites_own_wrapper(condor_submit):
-    assert condor_submit("echo $WRAPPED_BY") == [["site"]]
+def test_sites_own_wrapper_with_gpus_by_index(condor_submit):
+    script = f"echo $WRAPPED_BY $CUDA_VISIBLE_DEVICES {OPEN_EACH}"
+    assert condor_submit(script, "request_gpus = 1") == [["site", "1", "absent", "opened"]]
 
 
 @pytest.mark.slow

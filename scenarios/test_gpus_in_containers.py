@@ -27,7 +27,9 @@ def test_c25_each_task_sees_its_own_gpu(cluster, crun, gpu_image, uuids, value):
 def test_step_that_attaches_brings_its_own_gpu(cluster, hold, gpu_image, uuids, name):
     hold(f"--container-image={gpu_image} --container-name={name}", gpus=1)
     attached = {"container_name": f"{name}:exec", "nodelist": "cn1", "gpus": 1}
-    assert cluster.srun(LIST_UUIDS.split(), **attached).stdout.split() == uuids[1:]
+    for value in (uuids[1], "all"):
+        step = cluster.srun(LIST_UUIDS.split(), env={"NVIDIA_VISIBLE_DEVICES": value}, **attached)
+        assert step.stdout.split() == uuids[1:]
 
 
 def test_job_chooses_among_its_gpus_over_the_images_choice(crun, gpu_image, uuids):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from slxc.backends import Backend, Process
 from slxc.cluster import copying, daemons
 from slxc.cluster.command import RunningCommand
-from slxc.errors import SlxcError, suggest
+from slxc.errors import SlxcError, last_lines, suggest
 from slxc.result import Result
 from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER, complete, words_of
-from slxc.waiting import NotYet, wait_for
+from slxc.waiting import NotYet, TimedOut, wait_for
 
 if TYPE_CHECKING:
     from testinfra.host import Host
@@ -141,4 +141,8 @@ class Node:
                 self._raise_if_a_daemon_failed()
                 raise NotYet(f"see `slxc logs --node {self.name} {daemon}`")
 
-        wait_for(f"{daemon} on {self.name}", answers)
+        try:
+            wait_for(f"{daemon} on {self.name}", answers)
+        except TimedOut as error:
+            error.details += "\n" + last_lines(self.log(daemon), 10)
+            raise

@@ -45,8 +45,13 @@ def passed_through(wanted: Sequence[int | str]) -> Hardware:
             f"the host lacks the device files {', '.join(missing)}",
             cure="Make them with `sudo nvidia-modprobe -u -c0`. WSL2's GPUs cannot be used.",
         )
-    version, cuda = (report.findtext(f"{each}_version", "") for each in ("driver", "cuda"))
+    version, cuda = _version(report, "driver", "kmd"), _version(report, "cuda", "cuda_umd")
     files = (*_tools(root), *_libraries(root, version))
+    if not any("/libnvidia-ml.so." in file.path for file in files):
+        raise SlxcError(
+            f"{root / 'etc/ld.so.cache'} has no libnvidia-ml of the running driver, {version}",
+            cure="Run `sudo ldconfig`. If the driver has been upgraded, reboot.",
+        )
     return Hardware(gpus, dict(devices), version, cuda, files, is_simulated=False)
 
 
@@ -68,6 +73,14 @@ def _output(*command: str | Path) -> str:
             cure=f"Mend the driver, which must be release 510 or later. {_OR_SIMULATE}",
         )
     return done.stdout
+
+
+def _version(report: ElementTree.Element, *names: str) -> str:
+    """Driver 610 gives each a second name, and deprecates the first."""
+    for name in names:
+        if found := re.match(r"[0-9]+(\.[0-9]+)+", report.findtext(f"{name}_version", "")):
+            return found[0]
+    raise SlxcError(f"`nvidia-smi -q -x` gives no {names[0]}_version", cure=_OR_SIMULATE)
 
 
 def _gpu(element: ElementTree.Element, arch: str) -> Gpu:

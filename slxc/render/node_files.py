@@ -31,6 +31,8 @@ def render_node_files(
     wrapper = _OUR_WRAPPER
     if (condor := spec.services.htcondor) and (group.docker or node == CONTROLLER):
         targets["condor.conf"] = "/etc/condor/config.d/50-slxc.conf"
+        if own:
+            targets["condor-gpus"] = "/etc/condor/gpus"
         if isinstance(condor.wrapper.source, Path):
             wrapper = _SITES_WRAPPER
             entries.append(Entry(wrapper, condor.wrapper.source, mode=0o755))

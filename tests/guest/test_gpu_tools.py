@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from slxc import ClusterSpec
 from slxc.gpus import hardware_of
 from slxc.guest.gpu import GpuError, driver, requirements, smi
+from slxc.guest.toolkit import condor_wrapper
 from slxc.guest.toolkit.condor_wrapper import with_gpus
 from slxc.render import render_node_files
 
@@ -23,6 +24,7 @@ def node(tmp_path, monkeypatch):
     (tmp_path / "description").write_bytes(description.content)
     monkeypatch.setattr(driver, "DESCRIPTION", str(tmp_path / "description"))
     monkeypatch.setattr(smi.device, "SETTINGS", str(tmp_path))
+    monkeypatch.setattr(condor_wrapper, "CONTROL_DEVICE", str(tmp_path))
     monkeypatch.setattr(driver, "may_open", lambda _: True)
 
 
@@ -114,6 +116,12 @@ def test_wrapper_gives_only_the_assigned_gpu_and_keeps_the_ids(node):
     added = ["--gpus", f'"device={UUIDS[1]}"', "--env", f"CUDA_VISIBLE_DEVICES={UUIDS[1]}"]
     called = with_gpus(["create", "--device", "/dev/nvidia0", *options, *job])
     assert called == ["create", *options, *added, *job]
+
+
+def test_wrapper_on_a_node_without_gpus_ignores_the_jobs_variable(tmp_path, monkeypatch):
+    monkeypatch.setattr(condor_wrapper, "CONTROL_DEVICE", str(tmp_path / "absent"))
+    call = ["create", "-e", "CUDA_VISIBLE_DEVICES=0", "image"]
+    assert with_gpus(call) == call
 
 
 @given(st.sampled_from(["create", "run", "rm"]), st.lists(st.text("-eit= '\"$ax\n", max_size=5)))

@@ -81,12 +81,25 @@ def test_gpu_and_driver_reach_jobs_and_their_containers(slxc, name, driver_root,
     assert run(in_container) == ["usable=1", "stand-in", "libcuda.so", "libnvidia-ml.so.1", "1"]
 
 
+def test_index_follows_the_bus_and_not_the_device_files(slxc, name, driver_root):
+    (slxc.folder / "cluster.toml").write_text("nodes = [{ names = 'cn1', host_gpus = [0, 1] }]")
+    slxc("up")
+    step = ["srun", "--gpus=2", "--container-image=debian", "sh", "-c", "echo /dev/nvidia?"]
+    assert slxc("exec", "--env", "NVIDIA_VISIBLE_DEVICES=0", "--", *step).stdout == "/dev/nvidia1\n"
+
+
+def test_doctor_finds_a_missing_gpu(slxc, driver_root):
+    (slxc.folder / "cluster.toml").write_text("nodes = [{ host_gpus = [2] }]")
+    assert "the host has no GPU 2" in slxc("doctor", status=1).stdout
+
+
 @pytest.mark.parametrize(
     ("wanted", "removed", "message"),
     [
         ("2", None, "the host has no GPU 2"),
         ("'GPU-cccc'", None, "1: NVIDIA H100 80GB HBM3 (GPU-bbbb)"),
         ("0", "dev/nvidia-uvm", "nvidia-modprobe"),
+        ("0", "usr/lib/nvidia/libnvidia-ml.so.1", "has no libnvidia-ml of the running driver"),
         ("0", "usr/bin/nvidia-smi", "has no nvidia-smi"),
     ],
 )

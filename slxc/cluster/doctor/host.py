@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from slxc import cache
 from slxc.backends import HostFacts
 from slxc.cluster.doctor.finding import Finding
+from slxc.errors import SlxcError
+from slxc.gpus import hardware_of
 from slxc.imaging import Recipe
 from slxc.imaging.host import DISK_FULL_CURE, SPACE_NEEDED, obstacle
+from slxc.spec import ClusterSpec
 
 _UNENFORCED = {
     "memory": (
@@ -47,6 +50,21 @@ def check_privilege(facts: HostFacts) -> Iterator[Finding]:
             "Nodes are privileged containers, since no others may manage cgroup v1.",
             "For unprivileged ones, boot with `systemd.unified_cgroup_hierarchy=1`.",
         )
+
+
+def check_gpus(spec: ClusterSpec) -> Iterator[Finding]:
+    try:
+        real = {
+            gpu.uuid
+            for own in hardware_of(spec).values()
+            if not own.is_simulated
+            for gpu in own.gpus
+        }
+    except SlxcError as error:
+        yield Finding("GPUs", "problem", f"{error.brief}\n{error.details}".strip(), error.cure)
+    else:
+        if real:
+            yield Finding("GPUs", "ok", f"the host has the {len(real)} that host_gpus names")
 
 
 def check_builder(recipe: Recipe) -> Finding:

@@ -8,8 +8,11 @@ from slxc.guest.enroot.mounting import mount_all
 from slxc.guest.gpu.driver import DESCRIPTION, SETTINGS
 from slxc.guest.gpu.request import Grant
 
-NODE_IN_CONTAINER = "/.slxc-gpu"
-"""The simulated nvidia-smi runs on the node's Python, since an image may have none."""
+NODE_IN_CONTAINER = "/proc/driver"
+"""The simulated nvidia-smi runs on the node's Python, since an image may have none.
+
+The real toolkit mounts there too, and it leaves no mount point among the container's files.
+"""
 PORTABLE_SMI = "/opt/slxc/bin/nvidia-smi-in-container"
 LIBRARY_PATH = __file__.rsplit("/", 4)[0]
 _DEVICE = "x-create=file,bind,nosuid,noexec,private"

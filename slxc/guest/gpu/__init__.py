@@ -6,3 +6,7 @@ TOOLKIT_MARK = "# The simulated container toolkit of slxc."
 
 class GpuError(Exception):
     """In the words of NVIDIA's tools, where they have any."""
+
+
+def wants_driver(variables: dict[str, str]) -> bool:
+    return variables.get("NVIDIA_VISIBLE_DEVICES", "") not in ("", "void")

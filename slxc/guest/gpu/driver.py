@@ -36,7 +36,7 @@ class Driver:
         found = [
             gpu
             for index, gpu in enumerate(self.gpus)
-            if name in (str(index), gpu.bus_id, gpu.bus_id[4:])
+            if name.upper() in (str(index), gpu.bus_id, gpu.bus_id[4:])
             or (name.upper().startswith("GPU-") and gpu.uuid.lower().startswith(name.lower()))
         ]
         return found[0] if len(found) == 1 else None

@@ -9,10 +9,6 @@ CAPABILITIES = ("compute", "compat32", "display", "graphics", "utility", "video"
 _COMPUTE_DEVICES = ("/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 
 
-def wants_driver(variables: dict[str, str]) -> bool:
-    return variables.get("NVIDIA_VISIBLE_DEVICES", "") not in ("", "void")
-
-
 def options_for(variables: dict[str, str], default_capabilities: str) -> list[str]:
     """Those of `nvidia-container-cli configure`."""
     devices = variables["NVIDIA_VISIBLE_DEVICES"]

@@ -6,20 +6,22 @@ A container has those of the task that started it, which may not open another ta
 import os
 
 from slxc.guest.enroot import files, linux
-from slxc.guest.gpu.driver import CONTROL_DEVICE, may_open
+from slxc.guest.gpu import GpuError, wants_driver
+from slxc.guest.gpu.driver import CONTROL_DEVICE, Driver
 
 
 def wanted_by(environ: dict[str, str]) -> list[str]:
-    """Their device files. A UUID names the same GPU for every task, so the container has it."""
-    names = environ.get("NVIDIA_VISIBLE_DEVICES", "").split(",")
-    if not any(name == "all" or name.isdecimal() for name in names):
+    """Their device files. The hook has refused what the container's first task could not have."""
+    if not wants_driver(environ):
         return []
-    numbers = (name.removeprefix("nvidia") for name in os.listdir("/dev"))
-    devices = (
-        f"/dev/nvidia{number}" for number in sorted(map(int, filter(str.isdecimal, numbers)))
-    )
-    own = filter(may_open, devices)
-    return [device for index, device in enumerate(own) if "all" in names or str(index) in names]
+    try:
+        driver = Driver()
+    except GpuError:
+        return []
+    names = environ["NVIDIA_VISIBLE_DEVICES"].lower().split(",")
+    return [
+        gpu.device for gpu in (driver.gpus if "all" in names else map(driver.find, names)) if gpu
+    ]
 
 
 def pick_up(devices: list[str]) -> dict[str, int]:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from slxc.guest.gpu import GpuError
-from slxc.guest.gpu.driver import Driver
+from slxc.guest.gpu.driver import CONTROL_DEVICE, Driver
 
 # The options of `docker create` and `run` that take no value.
 _SWITCHES = {
@@ -39,7 +39,8 @@ def with_gpus(arguments: list[str]) -> list[str]:
             name == "--device" and value.partition(":")[0].removeprefix("/dev/nvidia").isdecimal()
         ):
             kept += words  # some releases of HTCondor add every GPU's device
-    if assigned not in _UNASSIGNED:
+    # On a node without GPUs, HTCondor leaves the variable as the job set it.
+    if assigned not in _UNASSIGNED and os.path.exists(CONTROL_DEVICE):
         uuids = ",".join(gpu.uuid for gpu in Driver().select(assigned.replace(" ", "")))
         # In the container an index would count only the job's GPUs.
         kept += ["--gpus", f'"device={uuids}"', "--env", f"{_VARIABLE}={uuids}"]

@@ -11,8 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from slxc.guest.gpu import GpuError
-from slxc.guest.gpu.request import Grant, options_for, wants_driver
+from slxc.guest.gpu import GpuError, wants_driver
+from slxc.guest.gpu.request import Grant, options_for
 
 HOOK = "nvidia-container-runtime-hook"
 

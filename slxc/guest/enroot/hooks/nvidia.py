@@ -4,9 +4,7 @@ import os
 
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.assembly import Assembly
-from slxc.guest.enroot.gpu_mounts import mount_grant
-from slxc.guest.gpu import TOOLKIT_MARK, GpuError
-from slxc.guest.gpu.request import Grant, options_for, wants_driver
+from slxc.guest.gpu import TOOLKIT_MARK, GpuError, wants_driver
 
 _PROGRAM = "nvidia-container-cli"
 _WAY_AROUND = "To run the image without GPUs, set NVIDIA_VISIBLE_DEVICES=void."
@@ -16,6 +14,9 @@ def add_gpus(container: Assembly) -> None:
     variables = dict(container.variables) | container.caller
     if not wants_driver(variables):
         return
+    from slxc.guest.enroot.gpu_mounts import mount_grant
+    from slxc.guest.gpu.request import Grant, options_for
+
     program = _find(_PROGRAM, container)
     if not program:
         raise EnrootError(
