@@ -109,13 +109,16 @@ def test_job_cannot_take_gpus_by_its_environment_or_arguments(condor_submit, ask
     services={
         "htcondor": {
             "wrapper": {"source": "sites/condor-docker-wrapper.sh"},
-            "conf": {"MACHINE_RESOURCE_GPUs": "CUDA1"},
+            "conf": {"MACHINE_RESOURCE_GPUs": "0, 1"},
         }
     }
 )
 def test_sites_own_wrapper_with_gpus_by_index(condor_submit):
     script = f"echo $WRAPPED_BY $CUDA_VISIBLE_DEVICES {OPEN_EACH}"
-    assert condor_submit(script, "request_gpus = 1") == [["site", "1", "absent", "opened"]]
+    assert condor_submit(script, "request_gpus = 1") in (
+        [["site", "0", "opened", "absent"]],
+        [["site", "1", "absent", "opened"]],
+    )
 
 
 @pytest.mark.slow

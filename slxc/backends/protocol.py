@@ -60,7 +60,7 @@ class HostFacts:
     limits: Mapping[Literal["memory", "swap", "cores"], bool]
     """Which of these its cgroups can enforce."""
     privileged: bool = False
-    """Whether nodes have to be privileged containers."""
+    """Whether all nodes have to be privileged containers."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,8 @@ class NodePlan:
     """Each path with the host's device, or with numbers that only the node may have a file for."""
     host_files: Mapping[str, Path] = field(default_factory=dict)
     """Each path with the host's file that is seen there, read-only."""
+    manages_devices: bool = False
+    """Whether it must confine devices. It is the same for all nodes that share volumes."""
     manages_network: bool = False
     """Whether it may make bridges and firewall rules of its own."""
 
@@ -91,6 +93,8 @@ class ClusterState:
     record: str
     """The text that was given to `create_network`."""
     nodes: Mapping[str, NodeState]
+    privileged: bool = False
+    """Whether any of its nodes is a privileged container."""
 
     @property
     def is_from_newer_release(self) -> bool:

@@ -70,7 +70,9 @@ def start_nodes(
 
 def _plan(spec: ClusterSpec, name: str, image: str, address: str, own: Hardware | None) -> NodePlan:
     command = (*INIT, *daemons_of(name), *services_of(spec).get(name, ()))
-    plan = NodePlan(name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS)
+    plan = NodePlan(
+        name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS, manages_devices=spec.has_gpus
+    )
     if name == CONTROLLER:
         return replace(plan, shm_mib=_CONTROLLER_SHM_MIB)
     group = spec.compute_nodes[name]

@@ -74,7 +74,7 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     ]
     overall = summary_of(backend, state).state
     return Status(
-        state.name, backend.name, overall, facts.cgroup_version, facts.privileged, warnings, nodes
+        state.name, backend.name, overall, facts.cgroup_version, state.privileged, warnings, nodes
     )
 
 

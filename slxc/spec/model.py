@@ -61,6 +61,10 @@ class ClusterSpec(Table):
         return any(file.nodes for file in self.files)
 
     @property
+    def has_gpus(self) -> bool:
+        return any(group.gpus.count or group.host_gpus for group in self.nodes)
+
+    @property
     def has_docker(self) -> bool:
         return any(group.docker for group in self.nodes)
 

@@ -1,5 +1,7 @@
 """The main job on each back end and release. `make test-all` repeats every scenario on them."""
 
+import json
+
 import pytest
 
 from slxc.backends import NAMES
@@ -33,3 +35,14 @@ def test_main_job(slxc, name, main_job, backend, release):
         logger heard; until grep -q heard /var/log/syslog; do sleep 0.05; done"""
     _, version, *rest = slxc("exec", "--", "timeout", "300", "sh", "-c", script).stdout.split()
     assert (version[:5], rest) == (release, ["packages", "limited"])
+
+
+@pytest.mark.slow
+@pytest.mark.cgroups
+def test_lxd_without_gpus_is_unprivileged_on_cgroup_v2(slxc, name, main_job):
+    (slxc.folder / "cluster.toml").write_text("nodes = [{ gpus = 0 }]")
+    slxc("up", "--backend", "lxd")
+    assert main_job() == "/marker\n/marker\n"
+    status = json.loads(slxc("status", "--json").stdout)
+    root_on_host = slxc("exec", "--", "cat", "/proc/self/uid_map").stdout.split()[1]
+    assert status["privileged"] == (root_on_host == "0") == (status["cgroup_version"] == 1)

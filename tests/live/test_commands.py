@@ -189,7 +189,7 @@ def test_status_and_ls(slxc, cluster, backend):
     assert summary in json.loads(slxc("ls", "--json").stdout)
     table = slxc("status").stdout
     assert "cn2   running  idle" in table
-    is_privileged = backend == "lxd" and status["cgroup_version"] == 1
+    is_privileged = backend == "lxd"  # for its GPUs
     assert status["privileged"] == ("in privileged containers" in table) == is_privileged
 
 

@@ -53,6 +53,11 @@ class LxdBackend:
         nodes: dict[str, dict[str, NodeState]] = defaultdict(dict)
         for each in instances:
             nodes[each["config"][labels.CLUSTER]][each["config"][labels.NODE]] = _state(each)
+        privileged = {
+            each["config"][labels.CLUSTER]
+            for each in instances
+            if each["config"].get("security.privileged") == "true"
+        }
         # The network knows most, so it comes last.
         configs = [each["config"] for each in [*volumes, *instances, *networks]]
         return {
@@ -62,6 +67,7 @@ class LxdBackend:
                 IPv4Network(config[labels.SUBNET]) if labels.SUBNET in config else None,
                 config.get(labels.RECORD, ""),
                 nodes[config[labels.CLUSTER]],
+                config[labels.CLUSTER] in privileged,
             )
             for config in configs
         }

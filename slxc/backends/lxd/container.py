@@ -60,13 +60,11 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
 
     config = labels.of_cluster(cluster) | {
         labels.NODE: plan.name,
-        "security.privileged": str(facts.privileged).lower(),
+        # On cgroup v2 BPF programs confine devices, and only the host's root may load them.
+        # security.syscalls.intercept.bpf does not let Slurm's through.
+        "security.privileged": str(facts.privileged or plan.manages_devices).lower(),
         "raw.lxc": "\n".join(settings),
     }
-    if plan.devices and not facts.privileged:
-        # On cgroup v2 devices are confined by BPF programs, which only the host's root may load.
-        config["security.syscalls.intercept.bpf"] = "true"
-        config["security.syscalls.intercept.bpf.devices"] = "true"
     if _APPARMOR_4.exists() and "snap" not in engine.socket.parts:
         config["raw.apparmor"] = "userns,"
     description = {

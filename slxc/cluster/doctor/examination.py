@@ -26,7 +26,7 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
         facts = backend.host_facts()
         yield Finding("engine", "ok", f"{facts.engine} on {facts.architecture}")
         yield Finding("permissions", "ok", "you may use the engine")
-        yield from host.check_privilege(facts)
+        yield from host.check_privilege(facts, spec)
         yield from host.check_limits(facts)
         yield from host.check_gpus(spec)
         for warning in backend.network_warnings(internet=spec.internet and not is_offline()):

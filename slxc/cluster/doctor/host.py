@@ -42,13 +42,20 @@ def unenforced(facts: HostFacts) -> list[str]:
     return [each.text for each in check_limits(facts) if each.verdict != "ok"]
 
 
-def check_privilege(facts: HostFacts) -> Iterator[Finding]:
+def check_privilege(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:
     if facts.privileged:
         yield Finding(
             "privilege",
             "warning",
             "Nodes are privileged containers, since no others may manage cgroup v1.",
             "For unprivileged ones, boot with `systemd.unified_cgroup_hierarchy=1`.",
+        )
+    elif spec.backend == "lxd" and spec.has_gpus:
+        yield Finding(
+            "privilege",
+            "warning",
+            "Nodes are privileged containers, since in no others can Slurm confine GPUs.",
+            "For unprivileged ones, describe [[nodes]] without GPUs in cluster.toml.",
         )
 
 

@@ -41,7 +41,8 @@ def with_gpus(arguments: list[str]) -> list[str]:
             kept += words  # some releases of HTCondor add every GPU's device
     # On a node without GPUs, HTCondor leaves the variable as the job set it.
     if assigned not in _UNASSIGNED and os.path.exists(CONTROL_DEVICE):
-        uuids = ",".join(gpu.uuid for gpu in Driver().select(assigned.replace(" ", "")))
+        names = assigned.replace(" ", "").replace("CUDA", "")
+        uuids = ",".join(gpu.uuid for gpu in Driver().select(names))
         # In the container an index would count only the job's GPUs.
         kept += ["--gpus", f'"device={uuids}"', "--env", f"{_VARIABLE}={uuids}"]
     return [arguments[0], *kept, *image_and_command]
