@@ -6,9 +6,12 @@ import pytest
 from gpu_probe import LIST_UUIDS, OPEN_EACH
 
 IMAGE = "registry.test/debian"
-pytestmark = pytest.mark.cluster(
-    nodes=[{"names": "cn1", "gpus": 2, "docker": True}], services={"htcondor": True}
-)
+pytestmark = [
+    pytest.mark.slow,  # it builds a node image
+    pytest.mark.cluster(
+        nodes=[{"names": "cn1", "gpus": 2, "docker": True}], services={"htcondor": True}
+    ),
+]
 
 
 @pytest.fixture
@@ -104,7 +107,6 @@ def test_job_cannot_take_gpus_by_its_environment_or_arguments(condor_submit, ask
     assert (seen.count("opened"), len(seen)) == (opened, 2)
 
 
-@pytest.mark.slow
 @pytest.mark.cluster(
     services={
         "htcondor": {
@@ -121,7 +123,6 @@ def test_sites_own_wrapper_with_gpus_by_index(condor_submit):
     )
 
 
-@pytest.mark.slow
 def test_services_return_when_the_node_restarts(cluster, condor_submit):
     cluster.node("cn1").stop()
     cluster.node("cn1").start()

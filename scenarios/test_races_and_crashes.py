@@ -23,7 +23,7 @@ KILL_THE_TASK = "#!/bin/sh\nkill -9 $(ps -o ppid= -p $ENROOT_PID)\n"
 
 
 @pytest.mark.differs("pyxis")
-@pytest.mark.parametrize("source", ["file", "registry"])
+@pytest.mark.parametrize("source", ["file", pytest.param("registry", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("is_named", [True, False], ids=["one name", "one image"])
 def test_sixteen_racing_steps_all_succeed(cluster, crun, sh, make_image, name, source, is_named):
     image = make_image({"marker": f"{name}\n"})
@@ -45,7 +45,9 @@ def test_sixteen_racing_steps_all_succeed(cluster, crun, sh, make_image, name, s
 
 @pytest.mark.differs("pyxis", "enroot")
 @pytest.mark.parametrize("how", [pytest.param("scancel", marks=pytest.mark.slow), "SIGKILL"])
-@pytest.mark.parametrize("phase", ["import", "create", "save"])
+@pytest.mark.parametrize(
+    "phase", [pytest.param("import", marks=pytest.mark.slow), "create", "save"]
+)
 def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path, name, phase, how):
     saved, moments = f"/shared/{name}.sqsh", random.Random(f"{phase} {how}")
     crun("echo earlier >/marker", container_save=saved)
@@ -105,6 +107,7 @@ def test_c05_racing_imports_to_one_file(cluster, name):
 @pytest.mark.parametrize(
     "cause", ["requeue", pytest.param("crash", marks=pytest.mark.differs("pyxis"))]
 )
+@pytest.mark.slow
 def test_c07_rerun_starts_from_a_fresh_filesystem(cluster, sh, image, data_path, name, cause):
     job = cluster.sbatch(
         f"""
@@ -133,6 +136,7 @@ ELSEWHERE = {f"ENROOT_{kind}_PATH": f"/mnt/{kind.lower()}/$(id -u)" for kind in 
 
 @pytest.mark.differs("pyxis", "enroot")
 @pytest.mark.cluster(enroot={"conf": ELSEWHERE | {"ENROOT_TEMP_PATH": "/mnt/temp"}})
+@pytest.mark.slow
 class TestC03SmallDisks:
     @pytest.fixture
     def big(self, sh, make_image):

@@ -18,7 +18,6 @@ printf '%s ALL=(ALL:ALL) NOPASSWD: ALL\n' user1 user2 user3 >/etc/sudoers.d/slxc
 chmod 440 /etc/sudoers.d/slxc
 
 if getent group docker >/dev/null; then
-    command -v docker >/dev/null || refuse 'This image has no docker command. Add packages = ["docker-cli"].'
     for user in user1 user2 user3 condor; do
         ! id $user >/dev/null 2>&1 || usermod --append --groups docker $user
     done

@@ -34,8 +34,12 @@ def _make(recipe: Recipe, progress: Progress, in_container: InContainer, output:
     included = [Entry(path, build(other, progress, in_our_base)) for path, other in recipe.include]
     last_lines: deque[str] = deque(maxlen=15)
 
+    # mmdebstrap quotes the whole of a script that fails, which would push out the reason.
+    quoted = set(recipe.script.splitlines())
+
     def say(line: str) -> None:
-        last_lines.append(line)
+        if line.rstrip("\n") not in quoted:
+            last_lines.append(line)
         progress.detail(line.strip())
 
     with pack(recipe.added_files() + included) as files:

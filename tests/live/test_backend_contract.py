@@ -84,6 +84,7 @@ def test_commands(create, run):
     assert (status, screen) == (3, b"terminal\r\n")
 
 
+@pytest.mark.slow
 def test_much_output_on_one_stream_while_the_other_is_silent(create, run):
     create("a")
     script = "sleep 11; timeout 60 head -c 9000000 /dev/zero"  # LXD pings every ten seconds

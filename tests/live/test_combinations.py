@@ -7,7 +7,7 @@ import pytest
 from slxc.backends import NAMES
 from slxc.spec.values import SLURM_RELEASES
 
-SHORT_SET = {("docker", "22.05"), ("docker", "26.05"), ("lxd", "24.11")}
+SHORT_SET = {("docker", "22.05"), ("lxd", "24.11")}
 
 
 def marks_of(backend, release):

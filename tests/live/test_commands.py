@@ -193,6 +193,7 @@ def test_status_and_ls(slxc, cluster, backend):
     assert status["privileged"] == ("in privileged containers" in table) == is_privileged
 
 
+@pytest.mark.slow
 def test_image_list_and_prune_keep_the_current_image(slxc):
     env = {"SLXC_CACHE_DIR": str(slxc.folder)}
     (slxc.folder / "built").mkdir()

@@ -52,7 +52,7 @@ def test_nodes_are_not_privileged_and_offline(cluster, engine):
     assert network.attrs["Internal"] is True
 
 
-@pytest.mark.parametrize("backend", NAMES)
+@SLOW_ON_LXD
 def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, backend):
     (slxc.folder / "motd").write_text("one")
     files = "[[files]]\nsource = 'motd'\ntarget = '/shared/motd'"
@@ -100,6 +100,7 @@ def test_failed_up_says_why_and_leaves_nothing(slxc, name, objects_of, files, me
     assert objects_of(name) == []
 
 
+@pytest.mark.slow
 def test_cluster_that_can_run_no_job_is_not_ready(slxc, name):
     (slxc.folder / "cluster.toml").write_text("slurm.conf.PartitionName = false")
     assert "its first job failed" in slxc.error("up")
@@ -152,6 +153,7 @@ def test_down_removes_all_that_a_killed_up_left(slxc, name, objects_of, objects,
 
 
 @SLOW_ON_LXD
+@pytest.mark.slow
 def test_up_completes_a_killed_up(slxc, name, objects_of, backend):
     start_and_signal(slxc, objects_of, name, 12, signal.SIGKILL, backend)
     slxc("up", "--backend", backend)

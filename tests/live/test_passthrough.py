@@ -5,8 +5,6 @@ import subprocess
 
 import pytest
 
-from slxc.backends import NAMES
-
 VERSION = "550.54.15"
 MAJOR = 121
 # The order on the bus is not that of the device files, as on many real machines.
@@ -60,7 +58,7 @@ def driver_root(cluster, slxc, tmp_path):
     return root
 
 
-@pytest.mark.parametrize("backend", NAMES)
+@pytest.mark.parametrize("backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)])
 def test_gpu_and_driver_reach_jobs_and_their_containers(slxc, name, driver_root, backend):
     (slxc.folder / "cluster.toml").write_text("nodes = [{ names = 'cn1', host_gpus = [0] }]")
     slxc("up", "--backend", backend)
@@ -81,6 +79,7 @@ def test_gpu_and_driver_reach_jobs_and_their_containers(slxc, name, driver_root,
     assert run(in_container) == ["usable=1", "stand-in", "libcuda.so", "libnvidia-ml.so.1", "1"]
 
 
+@pytest.mark.slow
 def test_index_follows_the_bus_and_not_the_device_files(slxc, name, driver_root):
     (slxc.folder / "cluster.toml").write_text("nodes = [{ names = 'cn1', host_gpus = [0, 1] }]")
     slxc("up")
@@ -88,6 +87,7 @@ def test_index_follows_the_bus_and_not_the_device_files(slxc, name, driver_root)
     assert slxc("exec", "--env", "NVIDIA_VISIBLE_DEVICES=0", "--", *step).stdout == "/dev/nvidia1\n"
 
 
+@pytest.mark.slow
 def test_doctor_finds_a_missing_gpu(slxc, driver_root):
     (slxc.folder / "cluster.toml").write_text("nodes = [{ host_gpus = [2] }]")
     assert "the host has no GPU 2" in slxc("doctor", status=1).stdout

@@ -100,6 +100,7 @@ def test_options_repeat_tests_but_for_what_a_marker_sets(suite):
     mistaken.stderr.fnmatch_lines(["*Debian has no Slurm 23.02. Choose from 22.05*"])
 
 
+@pytest.mark.slow
 def test_each_repeat_gets_its_own_cluster_and_the_last_one_is_removed_first(suite):
     suite.makepyfile("""
         import pytest, slxc
@@ -117,6 +118,7 @@ def test_each_repeat_gets_its_own_cluster_and_the_last_one_is_removed_first(suit
     suite.runpytest_subprocess("--slxc-backend=docker,lxd").assert_outcomes(passed=2)
 
 
+@pytest.mark.slow
 def test_next_run_removes_the_cluster_of_a_killed_run(suite, objects_of):
     suite.makepyfile(f"""
         import os

@@ -37,6 +37,7 @@ def output_in(cluster, reference, script):
     return cluster.srun(["sh", "-c", script], container_image=reference.strip()).stdout
 
 
+@pytest.mark.slow
 def test_add_takes_each_kind_of_source(slxc, cluster, root_tar, engine_image):
     add = partial(slxc, "image", "add", "--name", cluster.name)
     cluster.controller.get("/srv/images/debian.sqsh", slxc.folder / "team+squashed+2.sqsh")
@@ -77,6 +78,7 @@ def test_import_from_an_engine(tmp_path, engine_image, scheme):
     assert not (tree / ".dockerenv").exists()
 
 
+@pytest.mark.slow
 def test_policy_that_refuses_the_first_job_keeps_the_cluster(slxc, new_name):
     slxc.env["SLXC_CLUSTER"] = new_name()
     no_default = "[slurm.conf]\nPartitionName = 'long Nodes=ALL'\n"
@@ -139,6 +141,7 @@ def test_c24_plugin_for_another_slurm_is_reported(slxc, new_name, library, relea
     assert "Incompatible Slurm plugin" in slxc.error("up", "--name", new_name())
 
 
+@pytest.mark.slow
 def test_pyxis_from_a_package_and_enroot_from_a_release(slxc, new_name, library):
     write_package(
         slxc.folder / "p.deb", {"usr/lib/slurm/spank_pyxis.so": library("SLURM_VERSION_NUMBER")}
