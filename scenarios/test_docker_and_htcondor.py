@@ -9,7 +9,9 @@ IMAGE = "registry.test/debian"
 pytestmark = [
     pytest.mark.slow,  # it builds a node image
     pytest.mark.cluster(
-        nodes=[{"names": "cn1", "gpus": 2, "docker": True}], services={"htcondor": True}
+        slurm={"version": "24.11"},  # Debian 12 has no HTCondor, and Slurm has little part here
+        nodes=[{"names": "cn1", "gpus": 2, "docker": True}],
+        services={"htcondor": True},
     ),
 ]
 
