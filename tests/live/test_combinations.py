@@ -46,3 +46,13 @@ def test_lxd_without_gpus_is_unprivileged_on_cgroup_v2(slxc, name, main_job):
     status = json.loads(slxc("status", "--json").stdout)
     root_on_host = slxc("exec", "--", "cat", "/proc/self/uid_map").stdout.split()[1]
     assert status["privileged"] == (root_on_host == "0") == (status["cgroup_version"] == 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["22.05", "26.05"])
+def test_docker_in_a_node_of_the_other_releases(slxc, name, release):
+    keys = f"slurm.version = '{release}'\nnodes = [{{ names = 'cn1', gpus = 2, docker = true }}]"
+    (slxc.folder / "cluster.toml").write_text(keys)
+    slxc("up")
+    command = ["docker", "run", "--gpus", "device=1", "registry.test/debian", "nvidia-smi", "-L"]
+    assert slxc("exec", "--", "srun", *command).stdout.count("UUID") == 1
