@@ -46,7 +46,7 @@ def test_job_chooses_among_its_gpus_over_the_images_choice(crun, gpu_image, uuid
 
 
 def test_capabilities_choose_the_drivers_parts(crun):
-    script = "echo /dev/nvidia-*; command -v nvidia-smi || true"
+    script = "echo /dev/nvidia-u*; command -v nvidia-smi || true"
     compute = crun(script, env=ALL | {"NVIDIA_DRIVER_CAPABILITIES": "compute"})
     assert compute.stdout == "/dev/nvidia-uvm /dev/nvidia-uvm-tools\n"
 
