@@ -172,7 +172,7 @@ def test_truncated_image(crun, sh, image, name):
 
 
 @pytest.mark.slow
-@pytest.mark.differs("enroot")
+@pytest.mark.differs("pyxis", "enroot")
 def test_image_larger_than_the_jobs_memory(cluster, crun, sh, make_image, name):
     grow = "head -c 20000000 /dev/urandom >/0; for n in $(seq 10); do cp /0 /$n; done"
     crun(grow, container_image=make_image(), container_save=(file := f"/shared/{name}.sqsh"))
