@@ -60,6 +60,7 @@ def test_docker_container_reaches_the_cluster(sh, docker_run):
 
 
 @pytest.mark.cgroups
+@pytest.mark.cluster(services={"htcondor": False})  # under emulation it takes minutes to start
 def test_docker_run_gives_the_gpus_that_it_names(docker_run, uuids):
     assert docker_run("--gpus all", LIST_UUIDS).stdout.split() == uuids
     second = docker_run("--gpus device=1", OPEN_EACH + LIST_UUIDS)

@@ -2,7 +2,8 @@
 # Runs in the emulated machine. The second serial port carries the verdict out.
 set -eu
 cd /opt/checkout
-export SLXC_CACHE_DIR=/opt/cache SLXC_OFFLINE=1
+PYTEST_ADDOPTS=$(cat /opt/pytest-options)
+export PYTEST_ADDOPTS SLXC_CACHE_DIR=/opt/cache SLXC_OFFLINE=1
 [ "$(stat -fc %T /sys/fs/cgroup)" = cgroup2fs ]
 
 # The tests look for the command beside the interpreter.

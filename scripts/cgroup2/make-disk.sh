@@ -16,8 +16,9 @@ say "adding slxc, its libraries and its node images"
 own=$folder/opt
 mkdir -p "$own/checkout" "$own/cache/built"
 cp -a pyproject.toml conftest.py scenarios scripts tests "$own/checkout"
+printf %s "${PYTEST_ADDOPTS:-}" >"$own/pytest-options"
 cp "$(.venv/bin/slxc image build node-24.11)" "$own/cache/built"
-printf 'nodes = [{ docker = true }]\nservices.htcondor = true\n' >"$folder/cluster.toml"
+printf 'nodes = [{ docker = true }]\n' >"$folder/cluster.toml"
 cp "$(.venv/bin/slxc image build --file "$folder/cluster.toml" node)" "$own/cache/built"
 # Wheels first, since pip builds nothing for another version of Python.
 .venv/bin/pip wheel --quiet --wheel-dir "$folder/wheels" .
