@@ -31,7 +31,7 @@ def inner_engine(engine):
         cap_add=["SYS_ADMIN", "NET_ADMIN", "SYS_NICE", "SYS_PTRACE"],
         security_opt=["seccomp=unconfined", "apparmor=unconfined"],
         cgroupns="private",
-        device_cgroup_rules=["c 10:229 rwm"],
+        device_cgroup_rules=["c 10:229 rwm", "c 120:* rwm"],  # FUSE, and simulated GPUs
         network_mode=network.name,
         auto_remove=True,
     ) | {"MaskedPaths": [], "ReadonlyPaths": []}
