@@ -43,7 +43,8 @@ class RunningCommand:
 
     def signal(self, number: signal.Signals) -> None:
         """Signal the command's process group, as a terminal would."""
-        kill = self._spawn(["kill", "-s", number.name, "--", f"-{self._pid}"], False)
+        # The shell's own kill, since that of procps 4.0.7 refuses a group.
+        kill = self._spawn(["sh", "-c", f"kill -{number:d} -{self._pid}"], False)
         list(kill.output())
         kill.close()
 
