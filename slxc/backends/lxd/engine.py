@@ -33,6 +33,7 @@ class Engine:
             raise self._unreachable() from None
         client.api.session.trust_env = False  # no proxy leads to a local socket
         self.environment: dict[str, Any] = client.host_info["environment"]
+        self.is_incus: bool = self.environment["server"] == "incus"
         root = (f"{address}/1.0", client.api.session, _TIMEOUT)
         self.host: Any = type(client.api)(*root)
         """What no project owns: projects, pools and bridges."""

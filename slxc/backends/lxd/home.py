@@ -11,11 +11,6 @@ from slxc.backends.protocol import FORMAT, HostFacts
 from slxc.errors import SlxcError
 
 _MARK = {labels.FORMAT_VERSION: str(FORMAT)}
-_PROFILE = {
-    "name": labels.HOME,
-    "config": {"security.nesting": "true", "security.devlxd": "false", "boot.autostart": "false"},
-    "devices": {"root": {"type": "disk", "path": "/", "pool": labels.HOME}},
-}
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -28,7 +23,16 @@ def prepare_home(engine: Engine) -> None:
                 f"LXD has a {kind} named {labels.HOME}, and slxc did not make it",
                 cure="Rename or remove it.",
             )
-    create_once(engine.project.profiles, _PROFILE)
+    create_once(engine.project.profiles, _profile(engine))
+
+
+def _profile(engine: Engine) -> dict[str, Any]:
+    guest_api = "security.guestapi" if engine.is_incus else "security.devlxd"
+    return {
+        "name": labels.HOME,
+        "config": {"security.nesting": "true", guest_api: "false", "boot.autostart": "false"},
+        "devices": {"root": {"type": "disk", "path": "/", "pool": labels.HOME}},
+    }
 
 
 def _create_pool(engine: Engine) -> dict[str, Any]:
@@ -48,7 +52,7 @@ def host_facts(engine: Engine) -> HostFacts:
     else:
         controllers = [each.name for each in _CGROUPS.iterdir()]
     swap_files = "*/memory.swap.current" if is_v2 else "memory/memory.memsw.limit_in_bytes"
-    server = "Incus" if engine.environment["server"] == "incus" else "LXD"
+    server = "Incus" if engine.is_incus else "LXD"
     return HostFacts(
         f"{server} {engine.environment['server_version']}",
         engine.environment["kernel_architecture"],
