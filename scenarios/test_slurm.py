@@ -84,8 +84,19 @@ def test_node_stops_and_starts_with_its_disks(cluster, image, name):
 
 def test_array_fails_if_any_task_does(cluster):
     script = "echo $SLURM_ARRAY_TASK_ID; exit $((SLURM_ARRAY_TASK_ID == 1))"
-    result = cluster.sbatch(script, array="0-2").wait(check=False)
-    assert (result.returncode, sorted(result.stdout.split())) == (1, ["0", "1", "2"])
+    result = cluster.sbatch(script, array="0-2", comment="two\n\nparagraphs").wait(check=False)
+    assert (result.returncode, result.stdout) == (1, "0\n1\n2\n")
+
+
+@pytest.mark.cluster(slurm={"conf": {"MinJobAge": 2}})
+def test_array_keeps_the_tasks_that_slurm_forgets_during_the_wait(cluster):
+    script = """
+        echo $SLURM_ARRAY_TASK_ID
+        [ $SLURM_ARRAY_TASK_ID != 1 ] || exit 3
+        while squeue -h -t all -j ${SLURM_ARRAY_JOB_ID}_1 | grep -q .; do sleep 1; done
+        """
+    result = cluster.sbatch(script, array="1-2").wait(check=False)
+    assert (result.returncode, result.stdout) == (3, "1\n2\n")
 
 
 # A cluster of its own, since Debian's daemons have other process names afterwards.

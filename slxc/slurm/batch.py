@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from textwrap import dedent
 
 from slxc.result import Result
@@ -22,10 +23,11 @@ class BatchJob(Job):
         """Wait for the end. As in Slurm, errors are in stdout unless `error=` named a file.
 
         A job that Slurm ended has the status of a shell's killed command, 128 plus the signal.
-        An array has the highest status of its tasks, and the output of them all.
+        An array has the highest status of its tasks, and the output of them all in their order.
         """
-        self._wait_until_over(timeout)
-        tasks = [self._result(each) for each in self._description().strip().split("\n\n")]
+        descriptions = self._wait_until_over(timeout)
+        descriptions.sort(key=lambda each: int(_field(each, "ArrayTaskId", r"\d+") or 0))
+        tasks = [self._result(each) for each in descriptions]
         result = replace(
             max(tasks, key=lambda task: task.returncode),
             stdout_bytes=b"".join(task.stdout_bytes for task in tasks),
@@ -34,10 +36,7 @@ class BatchJob(Job):
         return result.check() if check else result
 
     def _result(self, description: str) -> Result:
-        def field(name: str, value: str = r"\S*") -> str:
-            found = re.search(rf"^\s*(?:.* )?{name}=({value})", description, re.MULTILINE)
-            return found[1] if found else ""
-
+        field = partial(_field, description)
         status, signal = map(int, field("ExitCode").split(":"))
         stdout, stderr = field("StdOut", ".*"), field("StdErr", ".*")
         return Result(
@@ -52,3 +51,8 @@ class BatchJob(Job):
     def _read(self, path: str) -> bytes:
         """Empty if the job never started, or wrote to a place that only its node has."""
         return self._login.run(["cat", "--", path], check=False).stdout_bytes
+
+
+def _field(description: str, name: str, value: str = r"\S*") -> str:
+    found = re.search(rf"^\s*(?:.* )?{name}=({value})", description, re.MULTILINE)
+    return found[1] if found else ""
