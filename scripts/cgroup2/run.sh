@@ -14,7 +14,7 @@ trap 'exit 130' INT TERM HUP
 
 say "booting it"
 # With two emulated CPUs the kernel crashes on QEMU 7.2.
-timeout --foreground 2h qemu-system-x86_64 -accel tcg -cpu max -smp 1 -m 4G -nic none \
+timeout --foreground 4h qemu-system-x86_64 -accel tcg -cpu max -smp 1 -m 4G -nic none \
     -display none -no-reboot -serial stdio -serial "file:$folder/status" \
     -drive "file=$folder/disk,format=raw,if=virtio,cache=unsafe" \
     -kernel "$folder/vmlinuz" -initrd "$folder/initrd.img" \
