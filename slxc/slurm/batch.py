@@ -25,15 +25,27 @@ class BatchJob(Job):
         A job that Slurm ended has the status of a shell's killed command, 128 plus the signal.
         An array has the highest status of its tasks, and the output of them all in their order.
         """
-        descriptions = self._wait_until_over(timeout)
-        descriptions.sort(key=lambda each: int(_field(each, "ArrayTaskId", r"\d+") or 0))
-        tasks = [self._result(each) for each in descriptions]
+        tasks = [self._result(each) for each in self._wait_for_tasks(timeout)]
         result = replace(
             max(tasks, key=lambda task: task.returncode),
             stdout_bytes=b"".join(task.stdout_bytes for task in tasks),
             stderr_bytes=b"".join(task.stderr_bytes for task in tasks),
         )
         return result.check() if check else result
+
+    def _wait_for_tasks(self, timeout: float) -> list[str]:
+        """Each task's last description, gathered on the way since Slurm forgets old ones."""
+        tasks: dict[str, str] = {}
+
+        def gather(description: str) -> None:
+            for task in re.split(r"\n\n(?=JobId=)", description):
+                tasks[task.partition(" ")[0]] = task
+
+        self._wait_until_over(timeout, gather)
+        gather(self._description())
+        return sorted(
+            tasks.values(), key=lambda task: int(_field(task, "ArrayTaskId", r"\d+") or 0)
+        )
 
     def _result(self, description: str) -> Result:
         field = partial(_field, description)

@@ -1,6 +1,6 @@
 """What batch jobs and allocations have in common."""
 
-import re
+from collections.abc import Callable
 
 from slxc.errors import SlxcError
 from slxc.slurm.login import DEFAULT_TIMEOUT, Login
@@ -46,20 +46,16 @@ class Job:
         self._login.run(["scancel", "--quiet", str(self.id)])
         self._wait_until_over(DEFAULT_TIMEOUT)
 
-    def _wait_until_over(self, timeout: float) -> list[str]:
-        """Return each task's last description, gathered on the way since Slurm forgets old ones."""
-        tasks: dict[str, str] = {}
-
+    def _wait_until_over(
+        self, timeout: float, watch: Callable[[str], None] = lambda description: None
+    ) -> None:
         def is_over() -> None:
-            over = _FINAL_STATES.issuperset(self._states())
-            description = self._description()
-            for task in re.split(r"\n\n(?=JobId=)", description):
-                tasks[task.partition(" ")[0]] = task
-            if not over:
+            if not _FINAL_STATES.issuperset(self._states()):
+                description = self._description()
+                watch(description)
                 raise NotYet(description)
 
         wait_for(f"job {self.id} to end", is_over, timeout=timeout)
-        return list(tasks.values())
 
     def _states(self) -> list[str]:
         """One for each task of a job array."""
