@@ -46,7 +46,9 @@ def test_job_chooses_among_its_gpus_over_the_images_choice(crun, gpu_image, uuid
 
 
 def test_capabilities_choose_the_drivers_parts(crun):
-    script = "echo /dev/nvidia-u*; command -v nvidia-smi || true"
+    # NVIDIA's hook leaves an empty mount point for IMEX channels.
+    devices = "ls -d /dev/nvidia-* | grep -vx /dev/nvidia-caps-imex-channels"
+    script = f"echo $({devices}); command -v nvidia-smi || true"
     compute = crun(script, env=ALL | {"NVIDIA_DRIVER_CAPABILITIES": "compute"})
     assert compute.stdout == "/dev/nvidia-uvm /dev/nvidia-uvm-tools\n"
 
