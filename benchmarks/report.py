@@ -11,7 +11,8 @@ def report(
     baseline = median(next(iter(seconds.values())))
     print(f"\n{title}\n{'':44}{'median':>10}{'quartiles':>16}{'ratio':>8}  target")
     for name, samples in seconds.items():
-        low, middle, high = (1000 * each for each in quantiles(samples, method="inclusive"))
+        quartiles = quantiles(samples, method="inclusive") if len(samples) > 1 else [*samples] * 3
+        low, middle, high = (1000 * each for each in quartiles)
         ratio, verdict = median(samples) / baseline, ""
         if target := targets.get(name):
             verdict = f"{target:.3g} {'met' if ratio <= target else 'MISSED'}"

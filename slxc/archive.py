@@ -7,7 +7,7 @@ import stat
 import tarfile
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -34,6 +34,11 @@ class Entry:
         if isinstance(self.content, Path):
             return self.content.open("rb")
         return io.BytesIO(self.content or b"")
+
+    def in_memory(self) -> "Entry":
+        if isinstance(self.content, Path):
+            return replace(self, content=self.content.read_bytes())
+        return self
 
 
 def entries_of(source: Path, target: str, *, with_folder: bool = False) -> Iterator[Entry]:

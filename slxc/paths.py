@@ -7,7 +7,8 @@ from platformdirs import user_cache_path
 
 PACKAGE = Path(__file__).parent
 # The wheel carries images/ and templates/ inside the package; a checkout has them beside it.
-_DATA = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+IS_CHECKOUT = not (PACKAGE / "templates").is_dir()
+_DATA = PACKAGE.parent if IS_CHECKOUT else PACKAGE
 IMAGES = _DATA / "images"
 TEMPLATES = _DATA / "templates"
 

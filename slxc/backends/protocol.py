@@ -77,6 +77,8 @@ class NodePlan:
     """Each path with the host's device, or with numbers that only the node may have a file for."""
     host_files: Mapping[str, Path] = field(default_factory=dict)
     """Each path with the host's file that is seen there, read-only."""
+    host_folders: Mapping[str, Path] = field(default_factory=dict)
+    """Likewise, but left out where the engine does not share this host's filesystem."""
     manages_devices: bool = False
     """Whether it must confine devices. It is the same for all nodes that share volumes."""
     manages_network: bool = False

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from slxc.cli import clusters, doctor, images, nodes
+from slxc.cli import clusters, doctor, images, nodes, plugins, sandbox
 from slxc.cli.output import print_error
 from slxc.errors import SlxcError
 from slxc.imaging.host import DISK_FULL_CURE
@@ -21,10 +21,13 @@ app = typer.Typer(
 for command in (clusters.up, clusters.down, clusters.status, clusters.ls, doctor.doctor):
     app.command()(command)
 # Options after the command's first word are the command's own.
-app.command("exec", context_settings={"allow_interspersed_args": False})(nodes.exec_)
+for name, runner in {"exec": nodes.exec_, "watch": sandbox.watch, "trace": sandbox.trace}.items():
+    app.command(name, context_settings={"allow_interspersed_args": False})(runner)  # type: ignore[type-var]
+app.command()(sandbox.reload)
 for command in (nodes.shell, nodes.cp, nodes.logs, clusters.init, images.prune):  # type: ignore[assignment]
     app.command()(command)
 app.add_typer(images.app, name="image")
+app.add_typer(plugins.app, name="plugin")
 
 
 def main() -> None:

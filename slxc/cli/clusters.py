@@ -13,6 +13,8 @@ from slxc.cli.options import BackendName, File, Json, Name, NodeCount
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import engines, lifecycle
 from slxc.cluster.doctor import unenforced
+from slxc.cluster.software.code import Code
+from slxc.cluster.software.live import live_warnings
 from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
 from slxc.errors import SlxcError
 from slxc.render import example_cluster_file
@@ -36,6 +38,7 @@ def up(
     print_warnings(engine.network_warnings(internet=spec.internet))
     with shown_progress() as progress:
         cluster = lifecycle.bring_up(engine, spec, progress, keep=keep)
+    print_warnings(live_warnings(Code.of(spec), cluster.controller))
     if spec.nodes_differ:
         print_warnings(plugin_mismatches(cluster.nodes))
     print(

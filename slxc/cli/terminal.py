@@ -29,7 +29,7 @@ def run_attached(
     command: Sequence[str],
     *,
     user: str,
-    tty: bool,
+    tty: bool = False,
     workdir: str | None = None,
     env: Mapping[str, str] | None = None,
 ) -> int:
@@ -43,15 +43,31 @@ def run_attached(
             stack.enter_context(_raw_terminal(running))
         threading.Thread(target=running.feed, args=[_input()], daemon=True).start()
         try:
-            for stream, data in running.output:
-                file = (sys.stdout, sys.stderr)[stream - 1].buffer
-                file.write(data)
-                file.flush()
+            _relay(running)
         except BrokenPipeError:
             # Our reader has left, as `head` does. Tell the command what a pipe would.
             running.signal(signal.SIGPIPE)
             os._exit(128 + signal.SIGPIPE)
     return running.process.exit_status()
+
+
+def run_shown(node: Node, command: Sequence[str], *, user: str) -> int:
+    """Only its output is connected, and Ctrl-C ends both it and the caller."""
+    running = node._start(command, user=user, env=None)
+    running.process.close_input()
+    try:
+        with running.deadline(None):
+            _relay(running)
+        return running.process.exit_status()
+    finally:
+        running.process.close()
+
+
+def _relay(running: RunningCommand) -> None:
+    for stream, data in running.output:
+        file = (sys.stdout, sys.stderr)[stream - 1].buffer
+        file.write(data)
+        file.flush()
 
 
 def _input() -> Iterator[bytes]:

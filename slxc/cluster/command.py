@@ -50,7 +50,7 @@ class RunningCommand:
 
     def read_until(self, marker: bytes, timeout: float | None) -> bytes:
         """Standard output up to `marker`. If the command ends first, that is an error."""
-        with self._deadline(timeout):
+        with self.deadline(timeout):
             for stream, data in self.output:
                 self._received[stream] += data
                 if marker in self._received[Stream.STDOUT]:
@@ -60,12 +60,20 @@ class RunningCommand:
         raise CommandError(self.finish(b"", timeout))
 
     def finish(
-        self, input: bytes | IO[bytes], timeout: float | None, stdout: IO[bytes] | None = None
+        self,
+        input: bytes | IO[bytes],
+        timeout: float | None,
+        stdout: IO[bytes] | None = None,
+        *,
+        quiet: bool = False,
     ) -> Result:
-        """Send the input, then collect the output, or write it to a file, to its end."""
+        """Send the input, then collect the output, or write it to a file, to its end.
+
+        A quiet command is not among those that a failed test shows.
+        """
         file = io.BytesIO(input) if isinstance(input, bytes) else input
         threading.Thread(target=self.feed, args=[_chunks(file)], daemon=True).start()
-        with self._deadline(timeout):
+        with self.deadline(timeout):
             for stream, data in self.output:
                 if stdout and stream == Stream.STDOUT:
                     stdout.write(data)
@@ -73,7 +81,7 @@ class RunningCommand:
                     self._received[stream] += data
         result = self._result(self.process.exit_status())
         self.process.close()
-        log.info("%r", result)
+        log.log(logging.DEBUG if quiet else logging.INFO, "%r", result)
         return result
 
     def feed(self, chunks: Iterator[bytes]) -> None:
@@ -96,7 +104,7 @@ class RunningCommand:
         raise SlxcError(f"cannot run {self._command[0]} on {self._node}: {reason}")
 
     @contextmanager
-    def _deadline(self, timeout: float | None) -> Iterator[None]:
+    def deadline(self, timeout: float | None) -> Iterator[None]:
         expired = threading.Event()
 
         def abandon() -> None:

@@ -13,6 +13,12 @@ from slxc.imaging.scripts import Build
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, is_offline
 
+# In nodes too, which then have the libraries that the build found, and a debugger.
+_TO_BUILD_SLURM = (
+    *("pkgconf", "file", "libmunge-dev", "libdbus-1-dev", "libnuma-dev", "liblua5.1-0-dev"),
+    *("libhwloc-dev", "libjson-c-dev", "libyaml-dev", "gdb"),
+)
+
 
 @dataclass(frozen=True)
 class ImageStatus:
@@ -25,21 +31,21 @@ class ImageStatus:
 
 
 def node_recipe(spec: ClusterSpec, architecture: str) -> Recipe:
-    release = ClusterSpec().slurm.version if spec.base_image else spec.slurm.version
+    release = ClusterSpec().slurm.version if spec.base_image else spec.slurm.packaged_release
     recipe = load_recipe(f"node-{release}", architecture)
     return replace(
         recipe,
         packages=(*recipe.packages, *sorted(_packages_of(spec) - set(recipe.packages))),
-        variant=spec.slurm.version,
+        variant=spec.slurm.packaged_release,
         base=BaseImage(spec.base_image, _image_id(spec.base_image)) if spec.base_image else None,
     )
 
 
 def _packages_of(spec: ClusterSpec) -> set[str]:
-    packages = set(spec.packages)
+    packages = {*spec.packages, *(_TO_BUILD_SLURM if spec.slurm.source else ())}
     if spec.has_docker:
         # Since Debian 13 the command has a package of its own.
-        is_split = not spec.base_image and spec.slurm.version != "22.05"
+        is_split = not spec.base_image and spec.slurm.packaged_release != "22.05"
         packages |= {"docker.io", "iptables", *(["docker-cli"] if is_split else [])}
     return packages | ({"htcondor"} if spec.services.htcondor else set())
 

@@ -1,18 +1,23 @@
 """up, attach and down."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
-from slxc.backends import Backend, NameTaken, connect
+from slxc.archive import Entry
+from slxc.backends import Backend, NameTaken, NodeState, connect
 from slxc.cache import locked
 from slxc.cluster import engines
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.doctor import add_diagnosis
-from slxc.cluster.guest_software import BUILDER, guest_software
 from slxc.cluster.images import ensure_node_image
 from slxc.cluster.node import Node
 from slxc.cluster.provision import start_nodes
 from slxc.cluster.readiness import NotReady, wait_until_ready
-from slxc.cluster.record import nodes_in, nodes_of, record_of, refuse_changes
+from slxc.cluster.record import has_code, nodes_in, nodes_of, record_of, refuse_changes
+from slxc.cluster.software.builder import BUILDERS, Builder
+from slxc.cluster.software.code import Code
+from slxc.cluster.software.reloading import reload_nodes
+from slxc.cluster.software.software import Software
 from slxc.errors import SlxcError
 from slxc.gpus import hardware_of
 from slxc.parallel import in_parallel
@@ -37,21 +42,22 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
     with locked(f"cluster-{spec.name}", progress):
         if found := backend.clusters().get(spec.name):
             refuse_changes(found, record)
-            backend.remove(spec.name, BUILDER)
         else:
             engines.refuse_namesake(spec.name, backend.name)
-        existing = (
-            {name: state for name, state in found.nodes.items() if name != BUILDER} if found else {}
-        )
+        existing = _without_builders(backend, spec, found.nodes) if found else {}
         cluster = Cluster(backend, spec.name, nodes_in(record), is_new=not found)
         image = ensure_node_image(backend, spec, progress)
         try:
             subnet = (found and found.subnet) or backend.create_network(
                 spec.name, record, internet=spec.internet
             )
-            software = guest_software(backend, spec, image, progress)
+            is_whole = all(existing.get(name, "new") != "new" for name in spec.hostnames)
+            software = [] if is_whole else _software(backend, spec, image, progress)
             progress.step(f"Starting {len(spec.hostnames)} nodes")
             start_nodes(backend, spec, image, subnet, software, hardware, existing)
+            if found and has_code(found):
+                # First, since the old build may be what keeps a daemon from starting.
+                reload_nodes(backend, spec.name, cluster.nodes, Code.of(spec), progress)
             in_parallel(Node._start_daemons, map(cluster.node, existing))
             progress.step("Running a first job")
             wait_until_ready(cluster, spec)
@@ -66,6 +72,21 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
                         cluster.down()
             raise
     return cluster
+
+
+def _without_builders(
+    backend: Backend, spec: ClusterSpec, nodes: Mapping[str, NodeState]
+) -> dict[str, NodeState]:
+    """A builder is what a killed slxc left, unless it has Slurm's build tree."""
+    for name in nodes:
+        if name.startswith(BUILDERS) and not spec.slurm.source:
+            backend.remove(spec.name, name)
+    return {name: state for name, state in nodes.items() if not name.startswith(BUILDERS)}
+
+
+def _software(backend: Backend, spec: ClusterSpec, image: str, progress: Progress) -> list[Entry]:
+    with Builder(backend, spec.name, image, progress, is_kept=bool(spec.slurm.source)) as builder:
+        return Software(Code.of(spec), builder).for_new_nodes(backend)
 
 
 def attach(name: str | None = None) -> Cluster:

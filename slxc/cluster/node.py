@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from slxc.backends import Backend, Process
 from slxc.cluster import copying, daemons
@@ -24,6 +24,7 @@ class Node:
         self._services = services
         self._backend, self._cluster = backend, cluster
         self.name = name
+        self._log_marks: dict[str, int] = {}
 
     def __repr__(self) -> str:
         return f"<Node {self.name} of {self._cluster}>"
@@ -84,6 +85,22 @@ class Node:
         """A daemon's whole log. It can be read while the node is stopped."""
         return self._read(daemons.LOGS[self._known(daemon)]).decode(errors="replace")
 
+    def recent_log(self, daemon: str, *, until: str = "", timeout: float = 10) -> str:
+        """A daemon's log since the test began, or since `Cluster.mark_logs`.
+
+        Daemons may write after a command has returned, so this waits for the text `until`.
+        """
+
+        def read() -> str:
+            whole, mark = self._read(daemons.LOGS[daemon]), self._log_marks.get(daemon, 0)
+            if until not in (
+                text := whole[mark if mark <= len(whole) else 0 :].decode(errors="replace")
+            ):
+                raise NotYet(last_lines(text))
+            return text
+
+        return wait_for(f"{until!r} in the log of {self._known(daemon)}", read, timeout=timeout)
+
     def put(self, source: str | os.PathLike[str], target: str) -> None:
         """Copy a file or folder from the host, as `cp -r` would."""
         copying.copy_in(partial(self._start, user="root", env=None), os.fspath(source), target)
@@ -91,6 +108,19 @@ class Node:
     def get(self, source: str, target: str | os.PathLike[str]) -> None:
         """Copy a file or folder to the host, as `cp -r` would."""
         copying.copy_out(partial(self._start, user="root", env=None), source, os.fspath(target))
+
+    def _mark_logs(self) -> None:
+        paths = [daemons.LOGS[daemon] for daemon in self.daemons]
+        try:
+            listing = self._ask(["stat", "--format=%n %s", *paths]).stdout
+            sizes = {path: int(size) for path, size in map(str.split, listing.splitlines())}
+        except SlxcError:  # it is stopped
+            sizes = {path: len(self._read(path)) for path in paths}
+        self._log_marks = {each: sizes.get(daemons.LOGS[each], 0) for each in self.daemons}
+
+    def _ask(self, command: Sequence[str], input: bytes | IO[bytes] = b"") -> Result:
+        """Run one of slxc's own commands, as root, for as long as it takes."""
+        return self._start(command, user="root", env=None).finish(input, None, quiet=True)
 
     def _start_daemons(self) -> None:
         for daemon in ("munged", *(each for each in self.daemons if each != "munged")):

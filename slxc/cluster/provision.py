@@ -10,6 +10,8 @@ from slxc.backends import Backend, NodePlan, NodeState
 from slxc.cluster.daemons import INIT, daemons_of, services_of
 from slxc.cluster.node import Node
 from slxc.cluster.secrets import secrets_of
+from slxc.cluster.software.code import Code
+from slxc.cluster.software.live import live_folders
 from slxc.gpus import Hardware
 from slxc.parallel import in_parallel
 from slxc.render import render_files, render_node_files
@@ -52,12 +54,13 @@ def start_nodes(
     configuration = render_files(spec, addresses, enforced, hardware)
     started = [Node(backend, spec.name, name) for name, state in existing.items() if state != "new"]
     common = [*software, *configuration, *secrets_of(spec, started)]
+    live = {mount: folder.source for mount, folder in live_folders(Code.of(spec)).items()}
     has_shared_files = existing.get(CONTROLLER, "new") != "new"
 
     def start(name: str) -> None:
         if name not in existing:
             plan = _plan(spec, name, image, addresses[name], hardware.get(name))
-            backend.create_node(spec.name, plan)
+            backend.create_node(spec.name, replace(plan, host_folders=live))
         if existing.get(name, "new") == "new":
             files = common + render_node_files(spec, name, addresses, hardware.get(name))
             files += _site_files(spec, name, with_shared=not has_shared_files)

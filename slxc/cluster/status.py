@@ -79,8 +79,8 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
 
 
 def slurm_release(cluster: Cluster, spec: ClusterSpec) -> str:
-    if spec.slurm.version != ANY_RELEASE:
-        return spec.slurm.version
+    if spec.slurm.release != ANY_RELEASE:
+        return spec.slurm.release
     return cluster.controller.run(["sinfo", "--version"]).stdout.split()[-1].rpartition(".")[0]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -60,6 +61,23 @@ def rendered(targets: Mapping[str, str], facts: Mapping[str, object]) -> list[En
 
 def example_cluster_file(name: str) -> str:
     return _render("cluster.toml", {"name": name})
+
+
+def example_plugin_files(name: str) -> dict[Path, str]:
+    """The plugin, then its test."""
+    words = name.lower().replace("-", "_")
+    # With a suffix, its option is neither one of srun's nor a keyword of Python's or of slxc's.
+    keyword = f"{words}_greet"
+    facts = {
+        "name": name,
+        "class_name": f"{words.title().replace('_', '')}Plugin",
+        "keyword": keyword,
+        "option": keyword.replace("_", "-"),
+    }
+    return {
+        Path(f"{name}.py"): _render("plugin.py", facts),
+        Path(f"test_{words}.py"): _render("test_plugin.py", facts),
+    }
 
 
 def _render(template: str, facts: Mapping[str, object]) -> str:

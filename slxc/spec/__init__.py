@@ -2,6 +2,7 @@
 
 from slxc.spec.load import DEFAULT_FILE, checked, cluster_name, is_offline, load_spec, parse_spec
 from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec
+from slxc.spec.plugins import Plugin
 from slxc.spec.settings import Setting
 from slxc.spec.values import ANY_RELEASE
 
@@ -11,6 +12,7 @@ __all__ = [
     "DEFAULT_FILE",
     "REGISTRY",
     "ClusterSpec",
+    "Plugin",
     "Setting",
     "checked",
     "cluster_name",

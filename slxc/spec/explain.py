@@ -32,7 +32,7 @@ def explain(error: ValidationError, text: str) -> Iterator[str]:
         cause = finding.get("ctx", {}).get("error")
         key = cause.key if isinstance(cause, Conflict) else finding["loc"]
         key = tuple(part for part in key if part != "[key]")
-        line = _line_of(key[:-1] if finding["type"] == "missing" else key, text)
+        line = _line_of(key, text) or _line_of(key[:-1], text)  # a missing key's table
         dotted = ".".join(part for part in key if isinstance(part, str))
         yield f"{f'line {line}: ' if line else ''}{dotted}: {_problem(finding, key)}"
 
@@ -66,6 +66,8 @@ def _cure_for_unknown(key: Key) -> str:
             table = get_args(annotation)[0] if get_args(annotation) else annotation
     if len(key) > 1 and key[-1] in {"format", "backend", "internet"}:
         return "Move it above the first [table]."
+    if key[0] == "plugins" and key[-1] == "optional":
+        return "Write required = false."
     return suggest(str(key[-1]), table.model_fields)
 
 

@@ -1,6 +1,6 @@
 """A whole cluster.toml, and the checks that span its tables."""
 
-from collections import Counter
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -8,12 +8,13 @@ from pydantic import Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
 from slxc.spec.nodes import Gpus, NodeGroup
+from slxc.spec.plugins import SLURM_KEYS, Plugin
 from slxc.spec.services import Services
+from slxc.spec.settings import Setting
 from slxc.spec.tables import (
     Conflict,
     Enroot,
     File,
-    Plugin,
     Pyxis,
     Ready,
     Registry,
@@ -83,6 +84,20 @@ class ClusterSpec(Table):
         """Low enough that a job with no --mem can have every CPU of any node."""
         return max(1, min(group.memory // group.cpus for group in self.nodes))
 
+    @property
+    def slurm_settings(self) -> dict[str, Setting]:
+        """[slurm] conf, with the plugins of [[plugins]] after those that it lists itself."""
+        settings = dict(self.slurm.conf)
+        for kind, key in SLURM_KEYS.items():
+            if ours := [plugin.name for plugin in self.plugins if plugin.type == kind]:
+                given = [
+                    settings.pop(each) for each in list(settings) if each.lower() == key.lower()
+                ]
+                listed = re.findall(r"[\w/-]+", " ".join(str(each) for each in given if each))
+                names = (each.removeprefix(f"{kind}/") for each in listed + ours)
+                settings[key] = ",".join(dict.fromkeys(names))
+        return settings
+
     @model_validator(mode="before")
     @classmethod
     def _base_image_brings_its_slurm(cls, table: Any) -> Any:
@@ -94,7 +109,7 @@ class ClusterSpec(Table):
 
     @model_validator(mode="after")
     def _debian_has_the_release(self) -> Self:
-        if not self.base_image and self.slurm.version not in SLURM_RELEASES:
+        if not self.base_image and self.slurm.packaged_release not in SLURM_RELEASES:
             message = (
                 f"Debian has no Slurm {self.slurm.version}. "
                 f"Choose from {', '.join(SLURM_RELEASES)}, or name a base_image that has it"
@@ -130,7 +145,11 @@ class ClusterSpec(Table):
         if self.services.htcondor and not self.has_docker:
             message = "runs on nodes that have Docker. Add docker = true to a group of [[nodes]]"
             raise Conflict(message, "services", "htcondor")
-        if self.services.htcondor and not self.base_image and self.slurm.version == "22.05":
+        if (
+            self.services.htcondor
+            and not self.base_image
+            and self.slurm.packaged_release == "22.05"
+        ):
             message = "is not in the Debian that has Slurm 22.05. Choose another [slurm] version"
             raise Conflict(message, "services", "htcondor")
         return self
@@ -154,10 +173,14 @@ class ClusterSpec(Table):
 
     @model_validator(mode="after")
     def _plugins_are_distinct(self) -> Self:
-        uses = Counter(["pyxis"] if self.pyxis.source != "none" else [])
+        taken = {("spank", "pyxis")} if self.pyxis.source != "none" else set()
         for index, plugin in enumerate(self.plugins):
-            uses[plugin.name] += 1
-            if uses[plugin.name] > 1:
+            if (plugin.type, plugin.name) in taken:
                 message = f"another plugin is named {plugin.name}. Rename the file"
+                if plugin.language == "Lua":
+                    message = f"is a second {plugin.type} script, and Slurm runs one. Merge them"
+                elif plugin.name == "pyxis":
+                    message += ', or set source = "none" under [pyxis]'
                 raise Conflict(message, "plugins", index, "source")
+            taken.add((plugin.type, plugin.name))
         return self

@@ -10,12 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, 
 from slxc.spec import hostlist
 from slxc.spec.settings import EnrootConf, Logins, SlurmConf
 from slxc.spec.values import (
+    ANY_RELEASE,
+    SLURM_RELEASES,
     DnsName,
     Hostlist,
     HostPath,
     NodePath,
     PlugstackWord,
     SlurmRelease,
+    Word,
     choice_or_path,
 )
 
@@ -34,7 +37,48 @@ class Table(BaseModel):
 
 class Slurm(Table):
     version: SlurmRelease = "24.11"
+    source: HostPath | None = None
+    configure: tuple[Word, ...] = ()
+    """More words for the source's configure script."""
     conf: SlurmConf = Field(default_factory=lambda: MappingProxyType({}))
+
+    @property
+    def release(self) -> str:
+        return _release_of(self.source) if self.source else self.version
+
+    @property
+    def packaged_release(self) -> str:
+        """That of the node image. A source is built on the Debian of its own time."""
+        if not self.source or self.version == ANY_RELEASE:
+            return self.version
+        earlier = (each for each in SLURM_RELEASES if each <= self.release)
+        return max(earlier, default=SLURM_RELEASES[0])
+
+    @field_validator("source")
+    @classmethod
+    def _is_unconfigured_tree(cls, source: Path | None) -> Path | None:
+        if source and not (_release_of(source) and (source / "configure").is_file()):
+            raise ValueError(
+                f"{source} is not a source tree of Slurm. Name the folder with META and configure"
+            )
+        if source and (source / "config.status").exists():
+            raise ValueError(f"{source} has been built in place. Run `make distclean` there")
+        return source
+
+    @model_validator(mode="after")
+    def _source_decides(self) -> Self:
+        if self.configure and not self.source:
+            raise Conflict("needs a source to configure. Add one", "slurm", "configure")
+        if "version" in self.model_fields_set and self.version not in (ANY_RELEASE, self.release):
+            message = f"is not that of the source, which has {self.release}. Remove it"
+            raise Conflict(message, "slurm", "version")
+        return self
+
+
+def _release_of(tree: Path) -> str:
+    meta = (tree / "META").read_text("utf-8", "replace") if (tree / "META").is_file() else ""
+    found = re.search(r"Major:\s*(\d+)\s+Minor:\s*(\d+)", meta)
+    return f"{found[1]}.{found[2]:0>2}" if found else ""
 
 
 class PyxisConf(Table):
@@ -55,11 +99,21 @@ class Pyxis(Table):
     source: Annotated[str | Path, choice_or_path("builtin", "none")] = "builtin"
     conf: PyxisConf = Field(default_factory=PyxisConf)
 
+    @property
+    def python_copy(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) and self.source.is_dir() else None
+
     @field_validator("source")
     @classmethod
-    def _is_library_or_package(cls, source: str | Path) -> str | Path:
-        if isinstance(source, Path) and not (source.is_file() and source.suffix in (".so", ".deb")):
-            raise ValueError(f"{source} is not a build of pyxis. Name spank_pyxis.so or a .deb")
+    def _is_build_or_copy(cls, source: str | Path) -> str | Path:
+        if isinstance(source, Path) and not (
+            (source.is_file() and source.suffix in (".so", ".deb"))
+            or all((source / name).is_file() for name in ("__init__.py", "plugin.py"))
+        ):
+            raise ValueError(
+                f"{source} is not a build of pyxis. "
+                "Name spank_pyxis.so, a .deb, or a copy of the folder slxc/guest/pyxis"
+            )
         return source
 
 
@@ -101,27 +155,8 @@ class Registry(Table):
 
 class Ready(Table):
     enabled: StrictBool = True
-    options: tuple[Annotated[str, Field(pattern=r"^[^\x00]+$")], ...] = ()
+    options: tuple[Word, ...] = ()
     """Words for srun, such as --account=test."""
-
-
-class Plugin(Table):
-    source: HostPath
-    args: tuple[PlugstackWord, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.source.stem
-
-    @field_validator("source")
-    @classmethod
-    def _is_python_module(cls, source: Path) -> Path:
-        if not source.is_file() or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*\.py", source.name):
-            raise ValueError(
-                f"{source.name!r} is not a Python plugin. "
-                "Give a file whose name is letters, digits, - and _, such as hello.py"
-            )
-        return source
 
 
 class File(Table):

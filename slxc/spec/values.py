@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from slxc.spec import hostlist
 
@@ -122,4 +122,5 @@ SlurmRelease = Annotated[str, PlainValidator(_slurm_release)]
 Package = Annotated[str, AfterValidator(_package)]
 DockerImage = Annotated[str, AfterValidator(_docker_image)]
 DnsName = Annotated[str, AfterValidator(_dns_name)]
+Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]

@@ -12,7 +12,7 @@ def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
         if log.daemon in ("munged", "registry") or log.node not in cluster.nodes[:_MOST_NODES]:
             continue
         try:
-            text = last_lines(log.read())
+            text = last_lines(log.node.recent_log(log.daemon))
         except SlxcError as error:
             text = str(error)
         sections.append((f"End of the log of {log.daemon} on {log.node.name}", text))

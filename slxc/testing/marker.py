@@ -11,6 +11,10 @@ from slxc.testing.repeats import repeat_of
 
 
 def spec_for(test: pytest.Item) -> ClusterSpec:
+    return parse_spec(keys_for(test), test.path.parent, origin=f"the cluster marker of {test.name}")
+
+
+def keys_for(test: pytest.Item) -> dict[str, Any]:
     """--slxc-file, the repeat's keys, then the markers from module to test, each over the last."""
     table: dict[str, Any] = {}
     if file := test.config.getoption("--slxc-file"):
@@ -27,7 +31,7 @@ def spec_for(test: pytest.Item) -> ClusterSpec:
             )
         table = _merged(table, marker.kwargs)
     table.pop("name", None)
-    return parse_spec(table, test.path.parent, origin=f"the cluster marker of {test.name}")
+    return table
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

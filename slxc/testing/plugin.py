@@ -24,6 +24,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FILE",
         help="a cluster.toml for the cluster fixture; a test's marker is laid over it",
     )
+    group.addoption(
+        "--slxc-cluster",
+        metavar="NAME",
+        help="use this running cluster for each test whose marker it satisfies",
+    )
     for option, what in _REPEATING_OPTIONS.items():
         text = f"repeat each test that uses a cluster on these {what}"
         group.addoption(option, action="append", default=[], metavar="LIST", help=text)
@@ -58,7 +63,7 @@ def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
 
     # pytest then shows each command with its output among a failed test's captured logs.
     logging.getLogger("slxc.commands").setLevel(logging.INFO)
-    with ClusterPool(request.session.items) as pool:
+    with ClusterPool(request.session.items, request.config.getoption("--slxc-cluster")) as pool:
         yield pool
 
 
@@ -71,6 +76,7 @@ def slxc_cluster(
 
     try:
         request.node.stash[_CLUSTER] = cluster = _slxc_pool.get(request.node)
+        cluster.mark_logs()
     except SlxcError as error:
         failure = str(error)
     else:

@@ -9,13 +9,14 @@ from typing import Self
 import pytest
 from filelock import FileLock, Timeout
 
-from slxc.cluster import Cluster, down, up
-from slxc.cluster.record import record_of
+from slxc.cluster import Cluster, attach, down, up
+from slxc.cluster.record import differences, record_of
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.paths import cache_dir
 from slxc.spec import ClusterSpec
-from slxc.testing.marker import spec_for
+from slxc.testing.coverage import collect, measured
+from slxc.testing.marker import keys_for, spec_for
 
 
 class ClusterPool:
@@ -25,7 +26,9 @@ class ClusterPool:
     cluster whose run was killed, and the next run removes it.
     """
 
-    def __init__(self, tests: Sequence[pytest.Item]) -> None:
+    def __init__(self, tests: Sequence[pytest.Item], running: str | None) -> None:
+        self._running = running
+        self._specs: dict[str, ClusterSpec] = {}
         self._outcomes: dict[str, Cluster | SlxcError] = {}
         self._held_claims = ExitStack()
         self._claims: dict[str, Path] = {}
@@ -45,18 +48,24 @@ class ClusterPool:
 
     def __exit__(self, *_: object) -> None:
         with self._held_claims:
-            in_parallel(_remove, self._claims.values())
+            try:
+                for key in self._claims:
+                    self._collect_coverage(key)
+            finally:
+                in_parallel(_remove, self._claims.values())
 
     def get(self, test: pytest.Item) -> Cluster:
         """A spec that failed to start fails again at once, rather than in every test slowly."""
         spec = spec_for(test)
+        if users_own := self._users_own(test, spec):
+            return users_own
         if (key := _key(spec)) not in self._outcomes:
             self._remove_those_last_used_before(self._places.get(test, 0))
             claim = cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"
             self._held_claims.enter_context(FileLock(claim))
             try:
-                self._outcomes[key] = up(spec.model_copy(update={"name": claim.name}))
-                self._claims[key] = claim
+                self._outcomes[key] = up(measured(spec).model_copy(update={"name": claim.name}))
+                self._claims[key], self._specs[key] = claim, spec
             except SlxcError as error:
                 self._outcomes[key] = error
                 with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
@@ -65,8 +74,21 @@ class ClusterPool:
             raise outcome
         return outcome
 
+    def _users_own(self, test: pytest.Item, spec: ClusterSpec) -> Cluster | None:
+        """That of --slxc-cluster, unless it differs in a key that the test sets."""
+        if self._running is None:
+            return None
+        cluster = attach(self._running)
+        changed = differences(cluster._state().record, record_of(spec))
+        return cluster if changed.isdisjoint(keys_for(test)) else None
+
+    def _collect_coverage(self, key: str) -> None:
+        if isinstance(cluster := self._outcomes[key], Cluster):
+            collect(cluster, self._specs[key])
+
     def _remove_those_last_used_before(self, place: int) -> None:
         for key in [key for key in self._claims if self._last_uses.get(key, place) < place]:
+            self._collect_coverage(key)
             del self._outcomes[key]
             _remove(self._claims.pop(key))
 

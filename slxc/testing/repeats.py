@@ -17,6 +17,10 @@ _KEYS_OF: dict[str, Callable[[str], Keys]] = {
     "--slxc-backend": lambda value: {"backend": value},
     "--slxc-slurm": lambda value: {"slurm": {"version": value}},
 }
+_SET_BY = {
+    "--slxc-backend": {"backend": ""},
+    "--slxc-slurm": {"slurm": {"version": "", "source": ""}},
+}
 
 
 def check_options(config: pytest.Config) -> None:
@@ -37,7 +41,7 @@ def repeat(metafunc: pytest.Metafunc) -> None:
         [(value, keys_of(value)) for value in values]
         for option, keys_of in _KEYS_OF.items()
         if (values := _values(metafunc.config, option))
-        and not any(_sets(marker, keys_of("")) for marker in markers)
+        and not any(_sets(marker, _SET_BY[option]) for marker in markers)
     ]
     repeats = [
         pytest.param(

@@ -1,9 +1,11 @@
 """A NodePlan in Docker's terms."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from docker import APIClient
+from docker.errors import APIError
 from docker.types import Mount
 
 from slxc.backends.docker import labels
@@ -16,9 +18,22 @@ _CAPABILITIES = ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"]
 # A rule and not a device, which would have to exist on the host. The node's init makes it.
 _FUSE_RULE = "c 10:229 rwm"
 _APPARMOR_PROFILE = Path("/etc/apparmor.d/slxc-node")
+_LOCAL_SOCKET = "http+docker://localhost"
+_NOT_SHARED = ("bind source path does not exist", "mounts denied")
 
 
 def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
+    """Even an engine behind a local socket may have a filesystem of its own."""
+    if plan.host_folders and api.base_url == _LOCAL_SOCKET:
+        try:
+            return _create(api, cluster, plan)
+        except APIError as error:
+            if not any(words in str(error.explanation).lower() for words in _NOT_SHARED):
+                raise
+    return _create(api, cluster, replace(plan, host_folders={}))
+
+
+def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
     volumes = {path: _volume_name(path, cluster) for path in plan.shared_paths}
     volumes |= {path: _volume_name(path, cluster, plan.name) for path in plan.private_paths}
     _refuse_foreign_volumes(api, cluster, set(volumes.values()))
@@ -27,7 +42,8 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
         Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
         for path, name in volumes.items()
     ]
-    mounts += [Mount(path, str(file), "bind", True) for path, file in plan.host_files.items()]
+    of_host = {**plan.host_files, **plan.host_folders}
+    mounts += [Mount(path, str(source), "bind", True) for path, source in of_host.items()]
     rules = [_FUSE_RULE]
     devices: list[Any] = []
     for path, device in plan.devices.items():

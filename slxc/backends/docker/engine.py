@@ -62,6 +62,10 @@ def refusal(action: str, reason: str) -> SlxcError:
     cure = ""
     if "no space left" in reason.lower():
         cure = "The engine's disk is full. Free some space; `slxc prune` may help."
+    elif "bind source path does not exist" in reason:
+        cure = (
+            "The node was made with that path. Bring it back; for a folder, an empty one will do."
+        )
     elif "apparmor" in reason.lower():
         cure = "Load the profile with `sudo apparmor_parser -r /etc/apparmor.d/slxc-node`."
     return SlxcError(f"Docker could not {action}", details=reason, cure=cure)

@@ -34,6 +34,9 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     for index, (path, file) in enumerate(plan.host_files.items()):
         shared = {"type": "disk", "source": str(file), "path": path, "readonly": "true"}
         devices[f"host-file-{index}"] = shared
+    for index, (path, folder) in enumerate(plan.host_folders.items()):
+        shared = {"type": "disk", "source": str(folder), "path": path, "readonly": "true"}
+        devices[f"host-folder-{index}"] = shared | {"required": "false"}
     settings = [
         f"lxc.uts.name = {plan.name}",
         f"lxc.environment = PATH={PATH}",

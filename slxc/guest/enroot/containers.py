@@ -7,6 +7,7 @@ import os
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.workspace import Workspace, sweep
+from slxc.guest.tracing import Phase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ class Containers:
 
 def copy_tree(source: str, target: str, settings: Settings) -> None:
     try:
-        programs.run(["cp", "-aT", "--reflink=auto", f"{source}/.", target], settings.environ)
+        with Phase("copy the image"):
+            programs.run(["cp", "-aT", "--reflink=auto", f"{source}/.", target], settings.environ)
     except EnrootError as error:
         raise EnrootError(
             f"{error}\nCould not copy the image to {files.describe_disk(target)}"

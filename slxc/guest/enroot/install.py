@@ -1,7 +1,6 @@
 """Lays out the built-in runtime where NVIDIA's packages put enroot."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from slxc.guest.enroot import LAUNCHER_MARK
@@ -16,17 +15,16 @@ _FOLDERS = {
 }
 
 
-def install_enroot() -> Iterator[Path]:
-    for program in ("enroot", "enroot-mount", "enroot-hook"):
-        yield _write(f"/usr/bin/{program}", _launcher(program), 0o755)
+def enroot_files() -> dict[str, str]:
+    """Each path with its text."""
+    files = {
+        f"/usr/bin/{each}": _launcher(each) for each in ("enroot", "enroot-mount", "enroot-hook")
+    }
     for file in _DATA.iterdir():
-        yield _write(f"{_FOLDERS[file.suffix]}/{file.name}", file.read_text("utf-8"), 0o644)
-    for name in STANDARD:
-        yield _write(f"/etc/enroot/hooks.d/{name}.sh", script_for(name), 0o755)
+        files[f"{_FOLDERS[file.suffix]}/{file.name}"] = file.read_text("utf-8")
     # pyxis's set-up guide turns the extras on.
-    for name in EXTRA:
-        yield _write(f"/usr/share/enroot/hooks.d/{name}.sh", script_for(name), 0o755)
-        yield _write(f"/etc/enroot/hooks.d/{name}.sh", script_for(name), 0o755)
+    files |= {f"/etc/enroot/hooks.d/{name}.sh": script_for(name) for name in STANDARD | EXTRA}
+    return files | {f"/usr/share/enroot/hooks.d/{name}.sh": script_for(name) for name in EXTRA}
 
 
 def _launcher(program: str) -> str:
@@ -38,11 +36,3 @@ def _launcher(program: str) -> str:
         "from slxc.guest.enroot.cli import main\n\n"
         f"sys.exit(main({program!r}))\n"
     )
-
-
-def _write(path: str, text: str, mode: int) -> Path:
-    file = Path(path)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text, "utf-8")
-    file.chmod(mode)
-    return file

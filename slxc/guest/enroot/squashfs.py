@@ -9,6 +9,7 @@ import struct
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.workspace import Workspace, sweep
+from slxc.guest.tracing import Phase
 
 _SUPERBLOCK = struct.Struct("<4s4xI28xQ")  # magic, time of creation, bytes used
 # The tools' default buffers are larger than a small job's memory.
@@ -56,7 +57,8 @@ class ImageFile:
             *("-excludes", "/dev/stdin", "dev/*"),
         ]
         try:
-            programs.run(command, settings.environ, self._descriptor)
+            with Phase("unpack the image"):
+                programs.run(command, settings.environ, self._descriptor)
         except EnrootError as error:
             raise EnrootError(
                 f"{error}\nCould not unpack {self.path} in {files.describe_disk(root)}"

@@ -11,6 +11,7 @@ from slxc.guest.enroot.containers import LOCK
 from slxc.guest.enroot.hooks import run_hooks
 from slxc.guest.enroot.mounting import mount_all, restrict
 from slxc.guest.enroot.settings import Settings
+from slxc.guest.tracing import Phase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,12 +47,14 @@ def start(root: str, launch: Launch, settings: Settings) -> NoReturn:
     lock = None if is_image else _take_lock(root)
     borrowed = overlay.borrow(root)
 
-    namespaces.create(settings)
-    if is_image:
-        from slxc.guest.enroot.direct import mount_image
+    with Phase("make namespaces"):
+        namespaces.create(settings)
+    with Phase("mount the root"):
+        if is_image:
+            from slxc.guest.enroot.direct import mount_image
 
-        mount_image(root, container)
-    _mount_root(container, lock, borrowed)
+            mount_image(root, container)
+        _mount_root(container, lock, borrowed)
     _assemble(container, launch)
 
     restrict(f"{container.root}/{LOCK}", linux.MS_RDONLY)
@@ -110,13 +113,15 @@ def _assemble(container: Assembly, launch: Launch) -> None:
     container.variables = environment.parse(f"{variables}\n{environment.lines(launch.variables)}")
 
     mounts = fstab.parse(configuration("/etc/fstab", "mounts.d", ".fstab"))
-    mount_all(container.root, [each for each in mounts if each.stage == fstab.BEFORE_HOOKS])
+    with Phase("mounts before the hooks"):
+        mount_all(container.root, [each for each in mounts if each.stage == fstab.BEFORE_HOOKS])
     if container.settings["UNSHARE_NET"]:
         container.mount("sysfs", "/sys", "x-create=dir,ro,nosuid,nodev,noexec", "sysfs")
     run_hooks(container)
     launch.last_hook(container)
     mounts = [*fstab.parse(container.hook_mounts), *mounts, *launch.last_mounts()]
-    mount_all(container.root, [each for each in mounts if each.stage == fstab.AFTER_HOOKS])
+    with Phase("mounts after the hooks"):
+        mount_all(container.root, [each for each in mounts if each.stage == fstab.AFTER_HOOKS])
 
 
 def _rc_path(launch: Launch) -> str | None:

@@ -6,7 +6,7 @@ import os
 
 from slxc.guest.enroot import files, programs
 from slxc.guest.spank import SpankError
-from slxc.guest.spank.bridge import describe
+from slxc.guest.spank.failures import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from slxc.guest.pyxis.meeting import Doorway, Meeting
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
 from slxc.guest.spank import Spank, SpankError
+from slxc.guest.tracing import Phase
 
 
 class Setup:
@@ -29,7 +30,8 @@ class Setup:
             saving.check_target(self._options.save, self._environ)
 
         filesystem = Filesystem(self._spank, request, self._runtime, self._environ, self._meeting)
-        processes = filesystem.look_up()
+        with Phase("look up the container"):
+            processes = filesystem.look_up()
         running = self._namespaces_to_attach_to(processes)
         if running:
             self._spank.info("reusing existing container namespaces")
@@ -39,11 +41,13 @@ class Setup:
                 )
         else:
             self._check_mount_sources()
-        target = filesystem.create() if processes is None else filesystem.reuse()
+        with Phase(f"{'create' if processes is None else 'reuse'} the container"):
+            target = filesystem.create() if processes is None else filesystem.reuse()
         self._is_direct = filesystem.is_direct
 
         # Also when attaching: the running process may have changed its environment and directory.
-        anchor = self._anchor = self._start(target, is_attaching=bool(running))
+        with Phase("start the container"):
+            anchor = self._anchor = self._start(target, is_attaching=bool(running))
         try:
             doorway = Doorway(
                 running or namespaces.open_all(anchor),

@@ -14,6 +14,7 @@ from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
 from slxc.guest.pyxis.setup import Setup
 from slxc.guest.spank import Spank, SpankError
+from slxc.guest.tracing import Phase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ class ContainerStep:
             task_prolog.launch_scripts_directly(spank)
             # From here on an import would read the image's files.
             sys.path.clear()
-            entry.enter(spank, doorway, self._request.options)
+            with Phase("enter the container"):
+                entry.enter(spank, doorway, self._request.options)
             self._meeting.record(ENTERED)
         except Terminated as cancellation:
             raise SpankError(str(cancellation)) from None
@@ -52,18 +54,27 @@ class ContainerStep:
         self._environ = request.runtime_environ(spank.environ())
         has_run = self._meeting.count(ENTERED) == self._tasks
 
-        if request.writes_save and has_run and self._attempt(spank, self._save):
+        if (
+            request.writes_save
+            and has_run
+            and self._attempt(spank, "save the container", self._save)
+        ):
             spank.notice(f"exported container {request.name} to {options.save}")
         if self._meeting.count(IMPORTER_CALLED):
-            self._attempt(spank, lambda: importer.release(request.config.importer, self._environ))
+            self._attempt(
+                spank,
+                "release the image",
+                lambda: importer.release(request.config.importer, self._environ),
+            )
         if not options.name:
             spank.info(f"removing container filesystem: {request.name}")
         if not (options.name and has_run):
-            self._attempt(spank, self._clean_up)
+            self._attempt(spank, "clean up", self._clean_up)
 
-    def _attempt(self, spank: Spank, work: Callable[[], None]) -> bool:
+    def _attempt(self, spank: Spank, phase: str, work: Callable[[], None]) -> bool:
         try:
-            as_user(self._request.uid, self._request.gid, self._request.groups, work)
+            with Phase(phase):
+                as_user(self._request.uid, self._request.gid, self._request.groups, work)
         except SpankError as error:
             spank.error(str(error))
             return False

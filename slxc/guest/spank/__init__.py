@@ -1,6 +1,7 @@
 """SPANK plugins in Python. A plugin is a module with one subclass of Plugin."""
 
-from slxc.guest.spank.handle import Spank, SpankError
+from slxc.guest.spank.handle import Spank
+from slxc.guest.spank.native import SpankError
 from slxc.guest.spank.plugin import Plugin
 
 __all__ = ["Plugin", "Spank", "SpankError"]

@@ -1,98 +1,89 @@
-"""The Python side of the shim: loads each plugin once, calls it, and reports its failures."""
+"""The Python side of the shim: loads each plugin, calls it, and decides what a failure does."""
 
 from __future__ import annotations
 
-import sys
-
-from slxc.guest.spank.handle import Spank, SpankError, log
+from slxc.guest import tracing
+from slxc.guest.spank import failures
+from slxc.guest.spank.handle import Spank
+from slxc.guest.spank.loading import job_scripts_of, plugin_class
+from slxc.guest.spank.options import Options
 from slxc.guest.spank.plugin import Plugin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+# As in shim.c, which tells Slurm only of FAILED and the trace of them all.
+OK, FAILED, CONTAINED, SKIPPED = range(4)
 # In slurmstepd, failing one of these leaves srun exiting 0, or drains the node.
-_BEFORE_TASKS = ("init", "init_post_opt", "user_init", "task_init_privileged")
-_OUR_PACKAGES = ("slxc.guest", "slxc.guest.spank")
+_BEFORE_TASKS = ("init", "init_post_opt", "user_init", "task_init_privileged", "task_post_fork")
 
 
 class _Loaded:
-    def __init__(self, name: str, source: str) -> None:
-        self._name, self._source = name, source
+    def __init__(self, name: str, source: str, omitted: list[str]) -> None:
+        self._name, self._source, self._omitted = name, source, omitted
+        self._options = Options(lambda action: -1 if self._guard(action) == FAILED else 0)
         self._plugin: Plugin | None = None
-        self._holds_failures = False
-        self._held_failure: str | None = None
+        self._cannot_load = False
+        self._held: failures.HeldFailure | None = None
 
     def call(self, callback: str, handle: int, args: list[str]) -> int:
-        spank = Spank(self._name, handle, args, self._guard)
-        self._holds_failures = spank.context == "remote" and callback in _BEFORE_TASKS
-        if self._held_failure is None:
-            return self._guard(lambda: getattr(self._instance(), callback)(spank))
-        if callback != "task_init":
-            return 0
-        spank.error(self._held_failure)
-        return -1
+        spank = self._spank = Spank(self._name, handle, args, self._options)
+        self._callback, self._context = callback, spank.context
+        if callback == "job_prolog":
+            failures.leave_for_steps(self._name, spank.job_id, None)
+        elif self._context == "remote" and not self._held:
+            self._held = failures.HeldFailure()
+            if failure := failures.left_by_prolog(self._name, spank.job_id):
+                self._held.hold(failure, for_all_tasks=False)
+
+        if self._held and (failure := self._held.get()) is not None:
+            if callback == "task_init":
+                spank.error(failure)
+                return FAILED
+            if callback == "exit":
+                spank.info(failure)
+            return SKIPPED
+        return SKIPPED if self._cannot_load else self._guard(self._run)
+
+    def _run(self) -> None:
+        if self._plugin is None:
+            self._cannot_load = True
+            self._plugin = plugin_class(self._source)()
+            self._cannot_load = False
+        if self._callback == "local_user_init":
+            for script in set(self._omitted).intersection(job_scripts_of(type(self._plugin))):
+                self._spank.notice(f"{script} is new, and runs only after `slxc reload`")
+        getattr(self._plugin, self._callback)(self._spank)
 
     def _guard(self, action: Callable[[], None]) -> int:
         try:
             action()
         except BaseException as error:
-            if not self._holds_failures:
-                log("slurm_error", self._name, describe(error))
-                return -1
-            self._held_failure = self._held_failure or describe(error)
-        return 0
+            return self._fail(error)
+        return OK
 
-    def _instance(self) -> Plugin:
-        self._plugin = self._plugin or plugin_class(self._source)()
-        return self._plugin
+    def _fail(self, error: BaseException) -> int:
+        failure = failures.describe(error)
+        if self._held and self._callback in _BEFORE_TASKS:
+            self._held.hold(failure, for_all_tasks=self._callback == "task_post_fork")
+            return CONTAINED
+        self._spank.error(failure)
+        if self._context not in ("slurmd", "job_script") or failures.is_refusal(error):
+            return FAILED
+        if self._callback == "job_prolog":
+            failures.leave_for_steps(self._name, self._spank.job_id, failure)
+        return CONTAINED
 
 
 _loaded: dict[str, _Loaded] = {}
 
 
-def dispatch(name: str, source: str, callback: str, handle: int, args: list[str]) -> int:
+def dispatch(
+    name: str, source: str, omitted: str, callback: str, handle: int, args: list[str]
+) -> int:
+    """`omitted` names the job scripts that the plugin did not have when its shim was built."""
+    tracing.adopt_process()
     if name not in _loaded:
-        _loaded[name] = _Loaded(name, source)
+        _loaded[name] = _Loaded(name, source, omitted.split())
     return _loaded[name].call(callback, handle, args)
-
-
-def plugin_class(source: str) -> type[Plugin]:
-    """`source` is a module's name or a file's path."""
-    if source.startswith("/"):
-        # Not under its own name, which may be that of a standard module.
-        module = type(sys)("spank_" + source.rpartition("/")[2].removesuffix(".py"))
-        module.__file__ = source
-        sys.modules[module.__name__] = module
-        with open(source, "rb") as file:
-            exec(compile(file.read(), source, "exec", dont_inherit=True), vars(module))
-    else:
-        __import__(source)
-        module = sys.modules[source]
-
-    classes = [
-        each
-        for each in vars(module).values()
-        if isinstance(each, type)
-        and issubclass(each, Plugin)
-        and each.__module__ == module.__name__
-    ]
-    leaves = {each for each in classes if not each.__subclasses__()}
-    if len(leaves) != 1:
-        raise SpankError(
-            f"{source} must define one subclass of slxc.guest.spank.Plugin, and has {len(leaves)}"
-        )
-    return leaves.pop()
-
-
-def describe(error: BaseException) -> str:
-    if isinstance(error, SpankError):
-        return str(error)
-    try:
-        import traceback
-    except ImportError:  # inside a container, where the host's modules are out of reach
-        return repr(error)
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__package__") in _OUR_PACKAGES:
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()

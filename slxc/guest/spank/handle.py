@@ -2,107 +2,73 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
-from ctypes import POINTER, byref, c_char_p, c_int, c_uint32, c_void_p
+from ctypes import POINTER, byref, c_char_p, create_string_buffer
+
+from slxc.guest.spank.items import Items
+from slxc.guest.spank.native import Misuse, check, log, slurm
+from slxc.guest.spank.options import Options, option_of_job_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Literal
 
     Context = Literal["local", "remote", "allocator", "slurmd", "job_script"]
-    Guard = Callable[[Callable[[], None]], int]
 
-_slurm = ctypes.CDLL(None)
 _CONTEXTS: tuple[Context, ...] = ("local", "remote", "allocator", "slurmd", "job_script")
-_JOB_ARGV, _JOB_ENV, _SUPPLEMENTARY_GIDS, _SLURM_VERSION = 9, 10, 19, 20
-_OptionCallback = ctypes.CFUNCTYPE(c_int, c_int, c_char_p, c_int)
-_live_callbacks: list[object] = []
+_NO_SUCH_VARIABLE = 3004
+_LONGEST_VARIABLE = 128 << 10  # the kernel's limit
 
 
-class SpankError(Exception):
-    """A failure that needs no traceback. Each line of its message is logged as an error."""
-
-
-class _Option(ctypes.Structure):
-    _fields_ = (
-        ("name", c_char_p),
-        ("arginfo", c_char_p),
-        ("usage", c_char_p),
-        ("has_arg", c_int),
-        ("val", c_int),
-        ("cb", _OptionCallback),
-    )
-
-
-class Spank:
+class Spank(Items):
     """Valid during one callback. Asking for what its context lacks raises SpankError."""
 
-    def __init__(self, name: str, handle: int, args: list[str], guard: Guard) -> None:
-        self._name, self._handle, self._guard = name, c_void_p(handle), guard
+    def __init__(self, name: str, handle: int, args: list[str], options: Options) -> None:
+        super().__init__(handle)
+        self._name, self._options = name, options
         self.args = args
         """The words after the plugin's path in plugstack.conf."""
 
     @property
     def context(self) -> Context:
         """local is srun, remote is slurmstepd, allocator is sbatch or salloc."""
-        return _CONTEXTS[int(_slurm.spank_context()) - 1]
+        return _CONTEXTS[int(slurm.spank_context()) - 1]
 
-    @property
-    def uid(self) -> int:
-        return self._number(0, "uid")
+    def supports(self, name: str) -> bool:
+        """Whether this Slurm has a callback, such as "task_exit", or "prepend_task_argv"."""
+        is_callback = slurm.spank_symbol_supported(f"slurm_spank_{name}".encode()) == 1
+        return is_callback or hasattr(slurm, f"spank_{name}")
 
-    @property
-    def gid(self) -> int:
-        return self._number(1, "gid")
+    def add_option(
+        self,
+        name: str,
+        help: str,
+        callback: Callable[[str], None] | None = None,
+        *,
+        argument: str | None = None,
+        optional_argument: bool = False,
+    ) -> None:
+        """Add --NAME to srun, sbatch and salloc; call this in `init`.
 
-    @property
-    def job_id(self) -> int:
-        return self._number(2, "job_id")
+        `argument` names the option's value in --help. `callback` gets that value, or "" for a
+        flag, in the client and again in slurmstepd. Slurm may deliver an option more than once.
+        """
+        self._options.add(self._handle, name, help, callback, argument, optional_argument)
 
-    @property
-    def step_id(self) -> int:
-        return self._number(3, "step_id")
-
-    @property
-    def node_id(self) -> int:
-        """This node's place among the step's, from 0."""
-        return self._number(5, "node_id")
-
-    @property
-    def local_task_count(self) -> int:
-        return self._number(6, "local_task_count")
-
-    @property
-    def total_task_count(self) -> int:
-        return self._number(7, "total_task_count")
-
-    @property
-    def groups(self) -> list[int]:
-        gids, count = POINTER(c_uint32)(), c_int()
-        self._item(_SUPPLEMENTARY_GIDS, "groups", byref(gids), byref(count))
-        return list(gids[: count.value])
-
-    @property
-    def slurm_version(self) -> str:
-        version = c_char_p()
-        self._item(_SLURM_VERSION, "slurm_version", byref(version))
-        return (version.value or b"").decode()
-
-    @property
-    def argv(self) -> list[str]:
-        count, words = c_int(), POINTER(c_char_p)()
-        self._item(_JOB_ARGV, "argv", byref(count), byref(words))
-        return [os.fsdecode(word) for word in words[: count.value]]
+    def option(self, name: str) -> str | None:
+        """After `init`, its value, "" for a flag, or None if the user did not give it."""
+        if self.context == "job_script":
+            return option_of_job_script(self._handle, name)
+        return self._options.given.get(name)
 
     def environ(self) -> dict[str, str]:
         """A copy of the job's environment. In slurmstepd that is not os.environ."""
         if self.context != "remote":
-            entries = POINTER(c_char_p).in_dll(_slurm, "environ")
+            entries = POINTER(c_char_p).in_dll(slurm, "environ")
         else:
             entries = POINTER(c_char_p)()
-            self._item(_JOB_ENV, "environ", byref(entries))
+            self._item("environ", byref(entries))
         variables, index = {}, 0
         while entries and (entry := entries[index]) is not None:
             name, _, value = os.fsdecode(entry).partition("=")
@@ -110,38 +76,54 @@ class Spank:
             index += 1
         return variables
 
-    def setenv(self, name: str, value: str) -> None:
+    def getenv(self, name: str) -> str | None:
+        return self.environ().get(name)
+
+    def setenv(self, name: str, value: str, *, overwrite: bool = True) -> None:
         """Set a variable in the job's environment."""
+        if not overwrite and self.getenv(name) is not None:
+            return
         if self.context != "remote":
             os.environ[name] = value
             return
-        status = _slurm.spank_setenv(self._handle, os.fsencode(name), os.fsencode(value), 1)
-        _check(status, f"cannot set {name}")
+        status = slurm.spank_setenv(self._handle, os.fsencode(name), os.fsencode(value), 1)
+        check(status, f"cannot set {name}")
 
     def unsetenv(self, name: str) -> None:
         if self.context != "remote":
             os.environ.pop(name, None)
             os.unsetenv(name)
             return
-        _check(_slurm.spank_unsetenv(self._handle, os.fsencode(name)), f"cannot unset {name}")
+        check(slurm.spank_unsetenv(self._handle, os.fsencode(name)), f"cannot unset {name}")
 
-    def add_option(
-        self, name: str, help: str, callback: Callable[[str], None], *, argument: str | None = None
-    ) -> None:
-        """Add --NAME to srun, sbatch and salloc; call this in `init`.
+    def job_control_getenv(self, name: str) -> str | None:
+        """In srun, sbatch and salloc, and in job_prolog and job_epilog."""
+        if self.context == "job_script":
+            return self.getenv(f"SPANK_{name}")
+        value = create_string_buffer(_LONGEST_VARIABLE)
+        status = slurm.spank_job_control_getenv(self._handle, os.fsencode(name), value, len(value))
+        if status == _NO_SUCH_VARIABLE:
+            return None
+        check(status, f"cannot get {name} here")
+        return os.fsdecode(value.value)
 
-        `argument` names the option's value in --help. `callback` gets that value, or "" for a
-        flag, in the client and again in slurmstepd. Slurm may deliver an option more than once.
-        """
-        guard = self._guard
+    def job_control_setenv(self, name: str, value: str, *, overwrite: bool = True) -> None:
+        """In the command that makes the job. Its prologs and epilogs see this as SPANK_NAME."""
+        words = os.fsencode(name), os.fsencode(value)
+        status = slurm.spank_job_control_setenv(self._handle, *words, overwrite)
+        check(status, f"cannot set {name} here")
 
-        def deliver(_index: int, value: bytes | None, _remote: int) -> int:
-            return guard(lambda: callback(os.fsdecode(value or b"") if argument else ""))
+    def job_control_unsetenv(self, name: str) -> None:
+        status = slurm.spank_job_control_unsetenv(self._handle, os.fsencode(name))
+        check(status, f"cannot unset {name} here")
 
-        _live_callbacks.append(native := _OptionCallback(deliver))
-        arginfo = argument.encode() if argument else None
-        option = _Option(name.encode(), arginfo, help.encode(), bool(argument), 0, native)
-        _check(_slurm.spank_option_register(self._handle, byref(option)), f"cannot add --{name}")
+    def prepend_task_argv(self, words: Sequence[str]) -> None:
+        """In task_init or task_init_privileged, run the task under another command."""
+        if not self.supports("prepend_task_argv"):
+            raise Misuse(f"prepend_task_argv needs Slurm 23.11, and this is {self.slurm_version}")
+        argv = (c_char_p * len(words))(*map(os.fsencode, words))
+        status = slurm.spank_prepend_task_argv(self._handle, len(words), argv)
+        check(status, "cannot change the task's command here")
 
     def error(self, message: str) -> None:
         """Log an error, which also reaches the user's terminal."""
@@ -152,27 +134,13 @@ class Spank:
         log("slurm_spank_log", self._name, message)
 
     def info(self, message: str) -> None:
-        """Write to the daemon's log."""
+        """Write to the daemon's log, or in a command to the terminal."""
         log("slurm_info", self._name, message)
 
     def verbose(self, message: str) -> None:
+        """As `info`, with srun -v or SlurmdDebug=verbose."""
         log("slurm_verbose", self._name, message)
 
-    def _number(self, item: int, name: str) -> int:
-        value = c_uint32()
-        self._item(item, name, byref(value))
-        return value.value
-
-    def _item(self, item: int, name: str, *results: object) -> None:
-        _check(_slurm.spank_get_item(self._handle, item, *results), f"cannot get {name} here")
-
-
-def log(function: str, plugin: str, message: str) -> None:
-    for line in message.split("\n"):
-        getattr(_slurm, function)(b"%s: %s", plugin.encode(), os.fsencode(line))
-
-
-def _check(status: int, action: str) -> None:
-    if status != 0:
-        _slurm.spank_strerror.restype = c_char_p
-        raise SpankError(f"{action}: {_slurm.spank_strerror(status).decode()}")
+    def debug(self, message: str, level: Literal[1, 2, 3] = 1) -> None:
+        """As `info`, with srun -vv or SlurmdDebug=debug. Each level takes one more."""
+        log(f"slurm_debug{level if level > 1 else ''}", self._name, message)

@@ -6,8 +6,8 @@ from slxc.guest.spank.handle import Spank
 class Plugin:
     """Each Slurm process that loads the plugin makes one instance, with no arguments.
 
-    An exception fails the callback. One in slurmstepd before the tasks start is held until
-    `task_init`, where it fails the step and leaves the node in service.
+    An exception before the tasks start fails the step, and leaves the node in service. Only a
+    SpankError that the plugin raises in slurmd or in a job script acts as an error does in C.
     """
 
     def init(self, spank: Spank) -> None:
@@ -41,7 +41,7 @@ class Plugin:
         """In slurmd, at its end."""
 
     def job_prolog(self, spank: Spank) -> None:
-        """As root, in a process of its own, with the job's prolog. A failure drains the node."""
+        """As root, in a process of its own, with the job's prolog. SpankError drains the node."""
 
     def job_epilog(self, spank: Spank) -> None:
-        """As root, in a process of its own, with the job's epilog. A failure drains the node."""
+        """As root, in a process of its own, with the job's epilog. SpankError drains the node."""

@@ -1,24 +1,31 @@
 /*
  * Slurm loads only native plugins. This one embeds CPython and forwards each SPANK callback to
- * slxc.guest.spank.bridge. It is built once for each plugin, by build.py, which defines:
+ * slxc.guest.spank.bridge. It is built once for each plugin, by building/shim.py, which defines:
  *
  *   PLUGIN_NAME      the plugin's name in Slurm
  *   PLUGIN_SOURCE    a module's name, or the path of a .py file
+ *   PLUGIN_REVISION  changes with the code that slurmd runs, so that a reload restarts slurmd
  *   LIBRARY_PATH     the folder that holds the slxc package
  *   PYTHON_PROGRAM   the interpreter whose standard library is used
  *   PYTHON_LIBRARY   its shared library
  *   WITH_JOB_PROLOG, WITH_JOB_EPILOG   optional, since each costs every job a process
+ *   OMITTED          those of the two that the plugin lacks
  */
 #include <Python.h>
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <slurm/spank.h>
+#include "trace.h"
+
+/* What the bridge returns. */
+enum outcome { OK, FAILED, CONTAINED, SKIPPED };
+static const char *const outcomes[] = { "ok", "failed", "failed", "skipped" };
 
 const char plugin_name[] = PLUGIN_NAME;
 const char plugin_type[] = "spank";
 const unsigned int plugin_version = SLURM_VERSION_NUMBER;
 const unsigned int spank_plugin_version = 1;
+const char plugin_revision[] = PLUGIN_REVISION;
 
 /* Isolated: this runs as root, and nothing in the environment may steer it. Never finalised. */
 static bool start_python(void)
@@ -49,12 +56,28 @@ static bool start_python(void)
 		slurm_error("%s: cannot start Python: %s", plugin_name, status.err_msg);
 		return false;
 	}
-
-	PyObject *library = PyUnicode_DecodeFSDefault(LIBRARY_PATH);
-	PyList_Insert(PySys_GetObject("path"), 0, library);
-	Py_DECREF(library);
 	PyEval_SaveThread();
 	return true;
+}
+
+/* Only once: pyxis empties the path as a task enters its container. */
+static void add_library(void)
+{
+	static bool is_added;
+	PyObject *path = PySys_GetObject("path"), *library = PyUnicode_DecodeFSDefault(LIBRARY_PATH);
+
+	if (!is_added && !PySequence_Contains(path, library))
+		PyList_Insert(path, 0, library);
+	is_added = true;
+	Py_DECREF(library);
+}
+
+/* With no bridge to decide, fail only where that neither drains the node nor stops slurmd. */
+static enum outcome without_bridge(const char *callback)
+{
+	bool is_command = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+
+	return is_command || !strcmp(callback, "task_init") ? FAILED : CONTAINED;
 }
 
 /* Slurm forks behind the interpreter's back. The id is kept in sys, which all shims share. */
@@ -71,44 +94,56 @@ static void catch_up_with_fork(void)
 	Py_DECREF(now);
 }
 
-static int call_bridge(const char *callback, spank_t spank, int argc, char **argv)
+static enum outcome call_bridge(const char *callback, spank_t spank, int argc, char **argv)
 {
 	PyObject *arguments = PyList_New(argc), *result = NULL;
 	PyObject *bridge = PyImport_ImportModule("slxc.guest.spank.bridge");
-	int status = -1;
+	enum outcome outcome;
 
 	for (int i = 0; i < argc; i++)
 		PyList_SET_ITEM(arguments, i, PyUnicode_DecodeFSDefault(argv[i]));
 	if (bridge)
-		result = PyObject_CallMethod(bridge, "dispatch", "sssKO", PLUGIN_NAME, PLUGIN_SOURCE,
-					     callback, (unsigned long long)(uintptr_t)spank, arguments);
+		result = PyObject_CallMethod(bridge, "dispatch", "ssssKO", PLUGIN_NAME, PLUGIN_SOURCE,
+					     OMITTED, callback, (unsigned long long)(uintptr_t)spank,
+					     arguments);
 	if (result) {
-		status = PyLong_AsLong(result);
+		outcome = PyLong_AsLong(result);
 	} else {
 		slurm_error("%s: cannot load the Python side from %s", plugin_name, LIBRARY_PATH);
 		PyErr_Print();
+		outcome = without_bridge(callback);
 	}
 	Py_XDECREF(result);
 	Py_XDECREF(bridge);
 	Py_DECREF(arguments);
-	return status;
+	return outcome;
 }
 
-static int forward(const char *callback, spank_t spank, int argc, char **argv)
+static enum outcome call_python(const char *callback, spank_t spank, int argc, char **argv)
 {
 	struct sigaction on_interrupt;
 
 	if (!Py_IsInitialized() && !start_python())
-		return -1;
+		return without_bridge(callback);
 
 	/* Importing `signal`, as subprocess does, would take Ctrl-C away from Slurm. */
 	sigaction(SIGINT, NULL, &on_interrupt);
 	PyGILState_STATE gil = PyGILState_Ensure();
 	catch_up_with_fork();
-	int status = call_bridge(callback, spank, argc, argv);
+	add_library();
+	enum outcome outcome = call_bridge(callback, spank, argc, argv);
 	PyGILState_Release(gil);
 	sigaction(SIGINT, &on_interrupt, NULL);
-	return status;
+	return outcome;
+}
+
+static int forward(const char *callback, spank_t spank, int argc, char **argv)
+{
+	int events = trace_begin(PLUGIN_NAME, callback, spank);
+	enum outcome outcome = call_python(callback, spank, argc, argv);
+
+	trace_end(events, outcomes[outcome]);
+	return outcome == FAILED ? -1 : 0;
 }
 
 #define FORWARD(callback)                                                \

@@ -1,7 +1,6 @@
-"""Writes the launchers. The host program links into /usr/bin those that a node should have."""
+"""The launchers. The host program links into /usr/bin those that a node should have."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from slxc.guest.enroot.gpu_mounts import LIBRARY_PATH, NODE_IN_CONTAINER, PORTABLE_SMI
@@ -19,16 +18,14 @@ _PROGRAMS = {
 }
 
 
-def install_toolkit() -> Iterator[Path]:
+def toolkit_files() -> dict[str, str]:
+    """Each path with its text."""
+    header = f"#!{sys.executable} -IS\n{TOOLKIT_MARK}\n"
     scripts = {
-        _FOLDER / name: f"#!{sys.executable} -IS\n{TOOLKIT_MARK}\n{_program(LIBRARY_PATH, *entry)}"
+        f"{_FOLDER}/{name}": header + _program(LIBRARY_PATH, *entry)
         for name, entry in _PROGRAMS.items()
     }
-    _FOLDER.mkdir(parents=True, exist_ok=True)
-    for file, text in (scripts | {Path(PORTABLE_SMI): _portable_smi()}).items():
-        file.write_text(text, "utf-8")
-        file.chmod(0o755)
-        yield file
+    return scripts | {PORTABLE_SMI: _portable_smi()}
 
 
 def _program(library: str, module: str, call: str) -> str:

@@ -10,6 +10,7 @@ import os
 from slxc.guest.enroot import EnrootError, files
 from slxc.guest.enroot.assembly import Assembly
 from slxc.guest.enroot.hooks import accounts, mellanox, nvidia, slurm, system
+from slxc.guest.tracing import Phase
 
 STANDARD = {
     "10-aptfix": system.let_apt_stay_root,
@@ -37,10 +38,11 @@ def run_hooks(container: Assembly) -> None:
         if not (os.path.isfile(path) and os.access(path, os.X_OK)):
             continue
         is_small = os.path.getsize(path) <= _LONGEST_SCRIPT
-        if is_small and (hook := _BY_SCRIPT.get(files.read(path))):
-            hook(container)
-        else:
-            _run_program(path, container)
+        with Phase(f"hook {os.path.basename(path)}"):
+            if is_small and (hook := _BY_SCRIPT.get(files.read(path))):
+                hook(container)
+            else:
+                _run_program(path, container)
 
 
 def _run_program(path: str, container: Assembly) -> None:

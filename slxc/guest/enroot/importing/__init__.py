@@ -10,6 +10,7 @@ from slxc.guest.enroot.cache import Cache, Entry
 from slxc.guest.enroot.importing.reference import Reference, architecture_of, parse_uri
 from slxc.guest.enroot.importing.skopeo import Registry, sha256
 from slxc.guest.enroot.settings import Settings
+from slxc.guest.tracing import Phase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,12 +30,14 @@ def provide_tree(uri: str, settings: Settings, say: Say, machine: str = "") -> E
 
     registry = Registry(reference, settings)
     say("Fetching image manifest")
-    manifest = registry.manifest(reference.version)
+    with Phase("fetch the manifest"):
+        manifest = registry.manifest(reference.version)
 
     def download(root: str) -> None:
         from slxc.guest.enroot.importing.download import download_tree
 
-        download_tree(registry, manifest, architecture, root, cache, say)
+        with Phase("download and unpack the layers"):
+            download_tree(registry, manifest, architecture, root, cache, say)
 
     # The reference is part of the key because the tree's /etc/rc names it.
     return cache.provide(f"image-{sha256(f'{reference} {architecture} {manifest}')}", download)

@@ -7,6 +7,7 @@ from shlex import quote
 from slxc.guest.enroot import EnrootError, environment, files, fstab, programs
 from slxc.guest.pyxis.mounts import Mount
 from slxc.guest.pyxis.processes import ANCHOR_COMMAND, run_logged
+from slxc.guest.tracing import Phase
 
 _UNFINISHED = "\0unfinished"
 # A mount, so that the container's own /etc/rc.local stays as it is.
@@ -121,9 +122,10 @@ class CommandRuntime:
         return f"{self._scratch}/{name}.{os.uname().nodename}"
 
     def _enroot(self, *arguments: str) -> str:
-        status, output = run_logged(["enroot", *arguments], self._environ)
-        if status != 0:
-            raise CommandFailed(output or f"enroot {arguments[0]} failed with error code: {status}")
+        with Phase(name := f"enroot {arguments[0]}"):
+            status, output = run_logged(["enroot", *arguments], self._environ)
+            if status != 0:
+                raise CommandFailed(output or f"{name} failed with error code: {status}")
         return output
 
 

@@ -1,23 +1,26 @@
-"""Installs builds of NVIDIA's pyxis and enroot that the user supplied."""
+"""Unpacks builds of NVIDIA's pyxis and enroot that the user supplied."""
 
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
+from slxc.guest.building.stage import Stage
 from slxc.guest.enroot.hooks import EXTRA
 from slxc.guest.spank import SpankError
 
+# `enroot export` fails at any mount point unless find reorders its tests, as before 4.10.
+_FIND = {"/usr/local/bin/find": '#!/bin/sh\nexec /usr/bin/find -O2 "$@"\n'}
 
-def install_pyxis(folder: Path, plugins: Path) -> Path:
+
+def add_pyxis(folder: Path, library: Path) -> None:
     _unpack_packages(folder)
     libraries = [*folder.glob("*.so"), *folder.rglob("spank_pyxis.so")]
     if not libraries:
         raise SpankError("the package in [pyxis] source has no spank_pyxis.so")
-    return Path(shutil.copyfile(libraries[0], plugins / "spank_pyxis.so"))
+    shutil.copyfile(libraries[0], library)
 
 
-def install_enroot(folder: Path) -> Iterator[Path]:
+def add_enroot(stage: Stage, folder: Path) -> None:
     _unpack_packages(folder)
     if not (folder / "usr/bin/enroot").exists():
         raise SpankError(
@@ -25,21 +28,11 @@ def install_enroot(folder: Path) -> Iterator[Path]:
         )
     for file in sorted(folder.rglob("*")):
         if not file.is_dir():
-            (target := "/" / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
-            yield Path(shutil.copy(file, target, follow_symlinks=False))
-    (hooks := Path("/etc/enroot/hooks.d")).mkdir(parents=True, exist_ok=True)
+            stage.copy(file, "/" / file.relative_to(folder))
     for hook in EXTRA:
-        if (script := Path(f"/usr/share/enroot/hooks.d/{hook}.sh")).exists():
-            yield Path(shutil.copy(script, hooks))
-    yield _restore_finds_order()
-
-
-def _restore_finds_order() -> Path:
-    """`enroot export` fails at any mount point unless find reorders its tests, as before 4.10."""
-    wrapper = Path("/usr/local/bin/find")
-    wrapper.write_text('#!/bin/sh\nexec /usr/bin/find -O2 "$@"\n', encoding="utf-8")
-    wrapper.chmod(0o755)
-    return wrapper
+        if (script := folder / f"usr/share/enroot/hooks.d/{hook}.sh").exists():
+            shutil.copy(script, stage.place(f"/etc/enroot/hooks.d/{script.name}"))
+    stage.write(_FIND)
 
 
 def _unpack_packages(folder: Path) -> None:

@@ -10,38 +10,32 @@ from slxc.backends import Backend
 from slxc.cache import cached
 from slxc.errors import SlxcError
 from slxc.progress import Progress
-from slxc.spec import ClusterSpec
-
-UPSTREAM = "/opt/slxc/upstream"
+from slxc.spec.tables import Enroot
 
 _RELEASES = "https://github.com/NVIDIA/enroot/releases/download"
 _DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def upstream_builds(
-    spec: ClusterSpec, backend: Backend, progress: Progress
-) -> dict[str, list[Entry]]:
-    """For pyxis and for enroot, the files to put in a folder of that name under UPSTREAM."""
-    enroot = spec.enroot.source
-    if spec.enroot.version:
-        enroot = _release(spec.enroot.version, backend.host_facts().architecture, progress)
-    return {
-        part: _entries(source, part)
-        for part, source in {"pyxis": spec.pyxis.source, "enroot": enroot}.items()
-        if isinstance(source, Path)
-    }
+def upstream_pyxis(source: Path, folder: str) -> list[Entry]:
+    return [Entry(f"{folder}/{source.name}", source)]
 
 
-def _entries(source: Path, part: str) -> list[Entry]:
-    if source.is_file():
-        return [Entry(f"{UPSTREAM}/{part}/{source.name}", source)]
-    if packages := sorted(source.glob(f"{part}*.deb")):
-        return [entry for package in packages for entry in _entries(package, part)]
+def upstream_enroot(
+    enroot: Enroot, folder: str, backend: Backend, progress: Progress
+) -> list[Entry]:
+    """Nothing for the built-in one."""
+    source = enroot.source
+    if enroot.version:
+        source = _release(enroot.version, backend.host_facts().architecture, progress)
+    if not isinstance(source, Path):
+        return []
+    if packages := [source] if source.is_file() else sorted(source.glob("enroot*.deb")):
+        return [Entry(f"{folder}/{package.name}", package) for package in packages]
     return [
         entry
-        for folder in ("usr", "etc")
-        if (source / folder).is_dir()
-        for entry in entries_of(source / folder, f"{UPSTREAM}/{part}/{folder}")
+        for name in ("usr", "etc")
+        if (source / name).is_dir()
+        for entry in entries_of(source / name, f"{folder}/{name}")
     ]
 
 

@@ -1,0 +1,68 @@
+"""Plugins in C."""
+
+import os
+import re
+import subprocess
+from argparse import Namespace
+from pathlib import Path
+
+from slxc.guest.building.shim import compile_ours
+from slxc.guest.building.stage import Stage
+from slxc.guest.spank import Plugin, SpankError
+
+_FROM_SOURCE = ("/usr/local/src/slurm-build", "/usr/local/src/slurm")
+_FROM_PACKAGES = "/usr/src/slurm"
+
+
+def build_c_plugin(stage: Stage, choices: Namespace) -> None:
+    source = Path(choices.source)
+    folder = source if source.is_dir() else source.parent
+    for file in folder.rglob("*.[ch]"):  # for the debugger
+        stage.copy(file)
+    built = _run_build(source, folder, choices.build, choices.output)
+
+    name = f"{choices.type}_{choices.name}.so"
+    if choices.type != "spank":
+        stage.copy(built, _slurms_plugin_folder() / name)
+    elif choices.for_package:
+        stage.copy(built, choices.libraries / name)
+    else:
+        stage.copy(built, real := choices.libraries / "traced" / name)
+        _build_proxy(choices.name, built, real, stage.place(choices.libraries / name))
+
+
+def _run_build(source: Path, folder: Path, command: str | None, output: str | None) -> Path:
+    output = output or f"{source.stem}.so"
+    default = "make" if source.is_dir() else 'cc -shared -fPIC -g -Og -Wall -o "$1" "$2"'
+    headers = _FROM_SOURCE if os.path.exists(_FROM_SOURCE[0]) else [_FROM_PACKAGES]
+    done = subprocess.run(
+        ["sh", "-ec", command or default, "build", output, source.name],
+        cwd=folder,
+        env={**os.environ, "CPATH": ":".join(headers)},
+        stdin=subprocess.DEVNULL,
+    )
+    if done.returncode != 0:
+        raise SpankError(f"the build ended with status {done.returncode}")
+    if not (built := (folder / output).resolve()).is_file():
+        found = ", ".join(str(each.relative_to(folder)) for each in sorted(folder.rglob("*.so")))
+        raise SpankError(f"the build left no {output}, but {found or 'no library'}. Correct output")
+    return built
+
+
+def _slurms_plugin_folder() -> Path:
+    patterns = ("local/lib/slurm/auth_munge.so", "lib/*/slurm*/auth_munge.so")
+    return next(file.parent for each in patterns for file in Path("/usr").glob(each))
+
+
+def _build_proxy(name: str, built: Path, installed: Path, proxy: Path) -> None:
+    symbols = subprocess.run(["nm", "-D", "--defined-only", built], capture_output=True, text=True)
+    if not re.search(r" plugin_name$", symbols.stdout, re.MULTILINE):
+        raise SpankError(f"{built.name} is not a SPANK plugin. Add SPANK_PLUGIN({name}, 1);")
+    found = re.findall(r" slurm_spank_(\w+)$", symbols.stdout, re.MULTILINE)
+    callbacks = " ".join(f"FORWARD({each})" for each in found if hasattr(Plugin, each))
+    # The linker records a library by the name that it gives itself, so link against a stand-in.
+    stand_in = built.with_name("stand-in")
+    empty = ["cc", "-shared", "-nostdlib", "-xassembler", os.devnull, f"-Wl,-soname,{installed}"]
+    subprocess.run([*empty, "-Wa,--noexecstack", "-o", stand_in], check=True)
+    options = [f"-DCALLBACKS={callbacks}", "-Wno-unused", "-Wl,--no-as-needed", str(stand_in)]
+    compile_ours("proxy.c", proxy, {"PLUGIN_NAME": name}, options)

@@ -1,0 +1,57 @@
+/*
+ * Records callbacks for `slxc trace`, which makes the file below for as long as it runs.
+ * Each event is one line, and one write.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+#include <slurm/spank.h>
+
+#define TRACE_EVENTS "/run/slxc/trace"
+
+static long long trace_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long trace_item(spank_t spank, spank_item_t item)
+{
+	uint32_t value;
+
+	return spank_get_item(spank, item, &value) == ESPANK_SUCCESS ? (long long)value : -1;
+}
+
+/* Returns what to give trace_end. It is open by then, since a task may have entered a container. */
+static int trace_begin(const char *plugin, const char *callback, spank_t spank)
+{
+	int events = open(TRACE_EVENTS, O_WRONLY | O_APPEND | O_CLOEXEC);
+	char in_job[32] = "";
+	const char *run = getenv("SLXC_TRACE");
+
+	if (events < 0)
+		return -1;
+	if (spank_remote(spank) == 1 && !spank_getenv(spank, "SLXC_TRACE", in_job, sizeof(in_job)))
+		run = in_job;
+	/* slurmstepd writes its title over its name. */
+	const char *process = spank_remote(spank) == 1 ? "slurmstepd" : program_invocation_short_name;
+	dprintf(events, "begin\t%lld\t%d\t%s\t%u\t%d\t%s\t%s\t%lld\t%lld\t%lld\t%.32s\n", trace_now(),
+		getpid(), process, geteuid(), spank_context(), plugin, callback,
+		trace_item(spank, S_JOB_ID), trace_item(spank, S_JOB_STEPID),
+		trace_item(spank, S_TASK_GLOBAL_ID), run ? run : "");
+	return events;
+}
+
+static void trace_end(int events, const char *result)
+{
+	if (events < 0)
+		return;
+	dprintf(events, "end\t%lld\t%d\t%s\n", trace_now(), getpid(), result);
+	close(events);
+}
