@@ -49,12 +49,15 @@ def collect(cluster: Cluster, spec: ClusterSpec) -> None:
         return
     from coverage.files import relative_filename
 
+    options = (coverage.get_option(f"run:{each}") for each in ("source", "source_pkgs"))
+    chosen = [each for option in options if isinstance(option, list) for each in option]
     files = {
         crc32(path.encode(errors="replace")): str(file.resolve())
         for path, file, module in _sources(Code.of(spec))
-        if _is_chosen(coverage, file.resolve(), module)
+        if _is_chosen(chosen, file.resolve(), module)
     }
-    arcs = defaultdict(set)
+    # A file that was asked for and never ran counts too.
+    arcs = defaultdict(set, {file: set[tuple[int, int]]() for file in files.values() if chosen})
     for node in cluster.nodes:
         with suppress(SlxcError):  # the test has destroyed the node
             for to, start, file in _SLOT.iter_unpack(node._read(_TABLE)):
@@ -68,6 +71,7 @@ def collect(cluster: Cluster, spec: ClusterSpec) -> None:
         coverage.get_data().add_lines(
             {file: {to for _, to in arcs[file] if to > 0} for file in arcs}
         )
+    coverage.get_data().touch_files(arcs)
 
 
 def _sources(code: Code) -> Iterator[tuple[str, Path, str]]:
@@ -84,10 +88,8 @@ def _sources(code: Code) -> Iterator[tuple[str, Path, str]]:
             yield IN_NODES.source_of(plugin), plugin.source, plugin.name
 
 
-def _is_chosen(coverage: "Coverage", file: Path, module: str) -> bool:
+def _is_chosen(chosen: list[str], file: Path, module: str) -> bool:
     """--cov names folders or modules. With none, it means all but installed packages."""
-    options = (coverage.get_option(f"run:{each}") for each in ("source", "source_pkgs"))
-    chosen = [each for option in options if isinstance(option, list) for each in option]
     if not chosen:
         return "site-packages" not in file.parts
     return any(

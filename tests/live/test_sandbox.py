@@ -98,9 +98,9 @@ def test_python_edits_take_effect_at_the_next_step(slxc, name, folder, checkout,
         edit(broken, "import Plugin(", "import Plugin")
 
     cluster.node("cn2").stop()
-    edit(hello, "six", "ten")
+    edit(hello, "six", "zig")
     slxc("up", "--backend", backend)
-    edit(hello, "ten", "end")
+    edit(hello, "zig", "end")
     assert step("HELLO").stdout == "srun end\n" + "task end\n" * 2
     assert not (folder / "__pycache__").exists()
 
