@@ -143,7 +143,7 @@ def slurm(folder: Path, rounds: int) -> None:
         with start(folder, stopwatch, slurm=source):
 
             def step() -> str:
-                log = ["grep", "-h", "edit-", "/var/log/slurm/slurmd.log"]
+                log = ["sudo", "grep", "-h", "edit-", "/var/log/slurm/slurmd.log"]
                 return command("reload") + command("exec", "--", "srun", "--nodes=2", *log)
 
             edits = [

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from slxc.cluster import Cluster, Node, attach, down, up
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
-    from slxc.slurm import Allocation, BatchJob
+    from slxc.slurm import Allocation, BatchJob, JobInfo, NodeInfo, StepInfo
     from slxc.spec import ClusterSpec, load_spec
 
 __all__ = [
@@ -18,9 +18,12 @@ __all__ = [
     "Cluster",
     "ClusterSpec",
     "CommandError",
+    "JobInfo",
     "Node",
+    "NodeInfo",
     "Result",
     "SlxcError",
+    "StepInfo",
     "attach",
     "down",
     "load_spec",

@@ -4,6 +4,10 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from textwrap import indent
 
+DISK_FULL_CURE = (
+    "Free some space (`slxc prune` may help), or point SLXC_CACHE_DIR and TMPDIR at a larger disk."
+)
+
 
 class SlxcError(Exception):
     """What went wrong in a line, the evidence, and what to do about it."""

@@ -38,9 +38,10 @@ rm -rf /tmp/source
 
 groupadd --gid 2001 group1
 groupadd --gid 2002 group2
-useradd --uid 1001 --gid group1 --shell /bin/bash user1
-useradd --uid 1002 --gid group1 --shell /bin/bash user2
-useradd --uid 1003 --gid group2 --shell /bin/bash user3
+# sshd takes the default password, !, for a locked account.
+useradd --uid 1001 --gid group1 --shell /bin/bash --password '*' user1
+useradd --uid 1002 --gid group1 --shell /bin/bash --password '*' user2
+useradd --uid 1003 --gid group2 --shell /bin/bash --password '*' user3
 printf '%s ALL=(ALL:ALL) NOPASSWD: ALL\n' user1 user2 user3 >/etc/sudoers.d/slxc
 chmod 440 /etc/sudoers.d/slxc
 
@@ -50,17 +51,23 @@ if getent group docker >/dev/null; then
     done
 fi
 
-# Each cluster gets a key of its own.
-rm -f /etc/munge/munge.key
+# Each cluster gets keys of its own.
+rm -f /etc/munge/munge.key /etc/ssh/ssh_host_*
 
 mkdir -p /shared /local /etc/slxc/engine-managed /var/log/slurm
 install -d -o slurm -g slurm /var/spool/slurmctld
 install -d /var/spool/slurmd
 
-for daemon in condor dockerd munged registry slurmctld slurmd syslog; do
+for daemon in $(ls /etc/sv/*/log-file | cut -d/ -f4); do
     ln -s /usr/libexec/slxc/daemon-exited "/etc/sv/$daemon/finish"
     ln -s "/run/slxc/supervise.$daemon" "/etc/sv/$daemon/supervise"
 done
-/usr/libexec/slxc/registry-add.py /srv/images/debian.sqsh debian latest
+for image in /srv/images/*.sqsh; do
+    /usr/libexec/slxc/registry-add.py "$image" "$(basename "$image" .sqsh)" latest
+done
+if [ -e /srv/images/mpi.sqsh ]; then
+    unsquashfs -cat /srv/images/mpi.sqsh usr/src/mpi-hello.c >/usr/src/mpi-hello.c
+    mpicc -O -o /usr/local/bin/mpi-hello /usr/src/mpi-hello.c
+fi
 rm -f /usr/lib/*/libpython3*.a /usr/lib/python3*/config-*/libpython3*.a /usr/lib/*/libslurm.a
 INSIDE

@@ -76,9 +76,14 @@ class NodePlan:
     devices: Mapping[str, Path | tuple[int, int]] = field(default_factory=dict)
     """Each path with the host's device, or with numbers that only the node may have a file for."""
     host_files: Mapping[str, Path] = field(default_factory=dict)
-    """Each path with the host's file that is seen there, read-only."""
+    """Each path with the host's file or folder that is seen there, read-only."""
     host_folders: Mapping[str, Path] = field(default_factory=dict)
     """Likewise, but left out where the engine does not share this host's filesystem."""
+    writable_folders: Mapping[str, Path] = field(default_factory=dict)
+    acts_as_host: bool = False
+    """Whether its ids must be the host's. It is the same for all nodes that share volumes."""
+    capabilities: tuple[str, ...] = ()
+    """Beyond those that every node has, as NET_ADMIN."""
     manages_devices: bool = False
     """Whether it must confine devices. It is the same for all nodes that share volumes."""
     manages_network: bool = False
@@ -155,7 +160,10 @@ class Backend(Protocol):
 
     def clusters(self) -> dict[str, ClusterState]: ...
 
-    def create_network(self, cluster: str, record: str, *, internet: bool) -> IPv4Network: ...
+    def create_network(
+        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+    ) -> IPv4Network:
+        """With either of the two, the engine's host has the subnet's first address."""
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         """Also makes the volumes that the node needs and the cluster lacks."""

@@ -1,5 +1,7 @@
 """The `slxc` command. It parses, calls the API and prints."""
 
-from slxc.cli.app import main
 
-__all__ = ["main"]
+def main() -> None:
+    from slxc.cli import app  # not above, since the commands of `slxc env` do without typer
+
+    app.main()

@@ -1,40 +1,55 @@
 """The list of commands, and the one place where errors are printed."""
 
 import errno
+import gc
 import signal
 import sys
+from importlib import import_module
 
 import typer
 
-from slxc.cli import clusters, doctor, images, nodes, plugins, sandbox
 from slxc.cli.output import print_error
-from slxc.errors import SlxcError
-from slxc.imaging.host import DISK_FULL_CURE
+from slxc.errors import DISK_FULL_CURE, SlxcError
 
-app = typer.Typer(
-    help="A real multi-node Slurm cluster on one machine.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (clusters.up, clusters.down, clusters.status, clusters.ls, doctor.doctor):
-    app.command()(command)
-# Options after the command's first word are the command's own.
-for name, runner in {"exec": nodes.exec_, "watch": sandbox.watch, "trace": sandbox.trace}.items():
-    app.command(name, context_settings={"allow_interspersed_args": False})(runner)  # type: ignore[type-var]
-app.command()(sandbox.reload)
-for command in (nodes.shell, nodes.cp, nodes.logs, clusters.init, images.prune):  # type: ignore[assignment]
-    app.command()(command)
-app.add_typer(images.app, name="image")
-app.add_typer(plugins.app, name="plugin")
+# Each with its module. Imports are most of a command's time, so only the chosen one's is loaded.
+_COMMANDS = {
+    **dict.fromkeys(["up", "down", "status", "ls", "init"], "clusters"),
+    **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
+    **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
+    **dict.fromkeys(["reload", "watch", "trace"], "sandbox"),
+    **{"doctor": "doctor", "prune": "images"},
+}
+_GROUPS = {"image": "images", "plugin": "plugins"}
+# Options after the first word of their command are that command's own.
+_RUN_ANOTHER = ("exec", "watch", "trace")
+
+
+def build_app(chosen: str) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(help="A real multi-node Slurm cluster on one machine.")(lambda: None)
+    modules = _COMMANDS | _GROUPS
+    for name in [chosen] if chosen in modules else modules:
+        module = import_module(f"slxc.cli.{modules[name]}")
+        if name in _GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            function = getattr(module, "exec_" if name == "exec" else name.replace("-", "_"))
+            settings = {"allow_interspersed_args": name not in _RUN_ANOTHER}
+            app.command(name, context_settings=settings)(function)
+    return app
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     # So that a terminated `up` cleans up as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app()
+        build_app("".join(sys.argv[1:2]))()
     except SlxcError as error:
         print_error(error)
         sys.exit(1)
@@ -43,3 +58,5 @@ def main() -> None:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         print_error(SlxcError(reason, cure=DISK_FULL_CURE if is_full else ""))
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the exit would spend a tenth of a second looking through them

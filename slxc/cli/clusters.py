@@ -1,5 +1,6 @@
 """Commands about whole clusters."""
 
+import shlex
 import sys
 import time
 from dataclasses import asdict
@@ -29,10 +30,12 @@ def up(
     nodes: NodeCount = None,
     offline: Annotated[bool, Option("--offline", help="Give nodes no route out.")] = False,
     keep: Annotated[bool, Option("--keep", help="Keep a cluster that fails to start.")] = False,
+    host: Annotated[bool, Option("--host", help="Share your user, project and Python.")] = False,
 ) -> None:
     """Create the cluster, or start what is missing of it, and run a first job."""
     began = time.monotonic()
-    spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline or is_offline())
+    offline = offline or is_offline()
+    spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline, host=host)
     engine = connect(spec.backend)
     print_warnings(unenforced(engine.host_facts()))
     print_warnings(engine.network_warnings(internet=spec.internet))
@@ -45,6 +48,8 @@ def up(
         f"{spec.name} is ready after {time.monotonic() - began:.1f} s: "
         f"ctl and {fold(spec.compute_nodes)}, with Slurm {slurm_release(cluster, spec)}"
     )
+    if spec.services.ssh:
+        print(f"Log in with: {shlex.join(['ssh', '-F', str(cluster.ssh_config), spec.name])}")
 
 
 def down(name: Name = None) -> None:

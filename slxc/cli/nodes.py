@@ -62,7 +62,7 @@ def cp(
 
 def logs(
     daemon: Annotated[
-        str | None, Argument(help="slurmctld, slurmd, munged, syslog or registry. Default: all.")
+        str | None, Argument(help="Such as slurmctld, slurmd or syslog. Default: all.")
     ] = None,
     name: Name = None,
     node: Annotated[str | None, Option(help="Default: all.")] = None,

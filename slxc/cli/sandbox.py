@@ -17,6 +17,8 @@ from slxc.cli.options import Json, Name, NodeName, User
 from slxc.cli.output import print_error, print_json, print_table, print_warnings, shown_progress
 from slxc.cli.terminal import run_attached, run_shown
 from slxc.cluster import Cluster, attach
+from slxc.cluster.recording import code_of
+from slxc.cluster.software.reloading import reload_cluster
 from slxc.cluster.software.watching import saves
 from slxc.cluster.trace import Event
 from slxc.cluster.trace import trace as record
@@ -54,7 +56,7 @@ def watch(
     target = cluster.node(node)
     pytest = [*(scenario or []), *(["-k", keyword] if keyword else [])]
 
-    for changed in saves(cluster._code(), tests):
+    for changed in saves(code_of(cluster._state()), tests):
         began = time.monotonic()
         if changed:
             more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
@@ -98,7 +100,7 @@ def trace(
 
 def _reload(cluster: Cluster) -> None:
     with shown_progress() as progress:
-        outcome = cluster._reload(progress)
+        outcome = reload_cluster(cluster, progress)
     print_warnings(outcome.warnings)
     rebuilt = f"Reloaded {', '.join(outcome.rebuilt)}" if outcome.rebuilt else "Nothing to reload"
     restarts = [

@@ -32,6 +32,7 @@ def run_attached(
     tty: bool = False,
     workdir: str | None = None,
     env: Mapping[str, str] | None = None,
+    reads_input: bool = True,
 ) -> int:
     term = {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
     running = node._start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
@@ -41,7 +42,9 @@ def run_attached(
     with ExitStack() as stack:
         if tty and os.isatty(_STDIN):
             stack.enter_context(_raw_terminal(running))
-        threading.Thread(target=running.feed, args=[_input()], daemon=True).start()
+        threading.Thread(
+            target=running.feed, args=[_input() if reads_input else iter([])], daemon=True
+        ).start()
         try:
             _relay(running)
         except BrokenPipeError:

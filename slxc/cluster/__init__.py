@@ -1,7 +1,14 @@
 """A cluster's life, from `up` to `down`."""
 
-from slxc.cluster.cluster import Cluster
-from slxc.cluster.lifecycle import attach, down, up
+from typing import TYPE_CHECKING
+
+from slxc.cluster.cluster import Cluster, attach
 from slxc.cluster.node import Node
+from slxc.lazy import from_modules
+
+if TYPE_CHECKING:
+    from slxc.cluster.lifecycle import down, up
+else:
+    __getattr__ = from_modules(__name__, ["lifecycle"])
 
 __all__ = ["Cluster", "Node", "attach", "down", "up"]

@@ -2,21 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Self
 
 from slxc.backends import Backend, ClusterState
-from slxc.cache import locked
-from slxc.cluster import registry
+from slxc.cluster import access, engines, registry
 from slxc.cluster.node import Node
-from slxc.cluster.record import code_of
-from slxc.cluster.software.code import Code
-from slxc.cluster.software.reloading import Reloaded, reload_nodes
+from slxc.cluster.record import host_of, nodes_of
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.slurm import SlurmClient
-from slxc.spec import CONTROLLER
-from slxc.spec.hostlist import fold
+from slxc.slurm import DEFAULT_USER, JobInfo, SlurmClient, queries
+from slxc.spec import CONTROLLER, cluster_name
 
 
 class Cluster(SlurmClient):
@@ -63,9 +60,30 @@ class Cluster(SlurmClient):
         """
         return registry.add_image(self.controller, os.fspath(source), name)
 
+    def jobs(self) -> list[JobInfo]:
+        """Everybody's, with those that ended lately."""
+        return queries.jobs(self.controller._ask)
+
+    def host_environment(self) -> dict[str, str]:
+        """The variables that make srun, sbatch and the rest on this host act on the cluster."""
+        ours = access.commands_folder(self.name)
+        others = [
+            each for each in os.get_exec_path() if Path(each).parent.parent != ours.parents[1]
+        ]
+        address = {"SLXC_HOST_ADDRESS": str(subnet[1])} if (subnet := self._state().subnet) else {}
+        return {"PATH": os.pathsep.join([str(ours), *others]), "SLXC_CLUSTER": self.name} | address
+
+    @property
+    def ssh_config(self) -> Path:
+        """A file for `ssh -F`, in which the login node has the cluster's name."""
+        user = host_of(self._state())[0] or DEFAULT_USER
+        return access.ssh_config(self.name, self.controller, user)
+
     def reload(self) -> None:
         """Rebuild the plugins and the Slurm that changed, and restart the daemons that need it."""
-        self._reload(Progress())
+        from slxc.cluster.software.reloading import reload_cluster
+
+        reload_cluster(self, Progress())
 
     def mark_logs(self) -> None:
         """Make each node's `recent_log` start here. The fixture does this before each test."""
@@ -74,27 +92,16 @@ class Cluster(SlurmClient):
     def down(self) -> None:
         """Remove everything that the cluster owns, its homes and shared files included."""
         self._backend.remove(self.name)
-
-    def _reload(self, progress: Progress) -> Reloaded:
-        with locked(f"cluster-{self.name}", progress):
-            state = self._state()
-            running = self._running_nodes(state)
-            outcome = reload_nodes(self._backend, self.name, running, code_of(state), progress)
-        if missed := [node.name for node in self.nodes if node not in running]:
-            outcome.warnings.append(f"Not running, and left for `slxc up`: {fold(missed)}")
-        return outcome
-
-    def _code(self) -> Code:
-        return code_of(self._state())
+        access.forget(self.name)
 
     def _state(self) -> ClusterState:
         if state := self._backend.clusters().get(self.name):
             return state
         raise SlxcError(f"the cluster {self.name} is gone", cure="Start it with `slxc up`.")
 
-    def _running_nodes(self, state: ClusterState | None = None) -> list[Node]:
+    def _running_nodes(self) -> list[Node]:
         """Always with the controller, whose first command then says why it is needed."""
-        states = (state or self._state()).nodes
+        states = self._state().nodes
         return [
             self.controller,
             *(each for each in self.nodes[1:] if states.get(each.name) == "running"),
@@ -106,3 +113,9 @@ class Cluster(SlurmClient):
     def __exit__(self, *_: object) -> None:
         if self._is_new:
             self.down()
+
+
+def attach(name: str | None = None) -> Cluster:
+    """An existing cluster. The name defaults as on the command line."""
+    backend, state = engines.find(cluster_name(name))
+    return Cluster(backend, state.name, nodes_of(state))

@@ -1,6 +1,11 @@
 """The daemons that a node's init supervises. images/node has the other half of this."""
 
-from slxc.spec import CONTROLLER, ClusterSpec
+from typing import TYPE_CHECKING
+
+from slxc.spec import CONTROLLER
+
+if TYPE_CHECKING:
+    from slxc.spec import ClusterSpec
 
 LOGS = {
     "slurmctld": "/var/log/slurm/slurmctld.log",
@@ -10,7 +15,13 @@ LOGS = {
     "registry": "/var/log/registry.log",
     "dockerd": "/var/log/dockerd.log",
     "condor": "/var/log/condor/MasterLog",
+    "mariadb": "/var/log/mariadb.log",
+    "slurmdbd": "/var/log/slurm/slurmdbd.log",
+    "slurmrestd": "/var/log/slurm/slurmrestd.log",
+    "sshd": "/var/log/sshd.log",
 }
+START_FIRST = ("munged", "mariadb", "slurmdbd")
+"""In this order, since the others wait for them."""
 INIT = ("/usr/bin/tini", "--", "/usr/sbin/slxc-init")
 """Its arguments are the daemons to run."""
 FAILURES_COMMAND = ["sh", "-c", "cat /run/slxc/failed/* 2>/dev/null || true"]
@@ -24,11 +35,17 @@ def daemons_of(node: str) -> tuple[str, ...]:
     return ("slurmd", "munged", "syslog")
 
 
-def services_of(spec: ClusterSpec) -> dict[str, list[str]]:
+def services_of(spec: "ClusterSpec") -> dict[str, list[str]]:
     """The further daemons of those nodes that have any."""
     condor = ["condor"] if spec.services.htcondor else []
     nodes = (name for name, group in spec.compute_nodes.items() if group.docker)
-    return ({CONTROLLER: condor} if condor else {}) | {name: ["dockerd", *condor] for name in nodes}
+    own = [
+        *(["mariadb", "slurmdbd"] if spec.services.accounting else []),
+        *(["slurmrestd"] if spec.services.slurmrestd else []),
+        *(["sshd"] if spec.services.ssh else []),
+        *condor,
+    ]
+    return ({CONTROLLER: own} if own else {}) | {name: ["dockerd", *condor] for name in nodes}
 
 
 def stop_command(daemon: str) -> list[str]:
@@ -50,6 +67,7 @@ def probe_command(daemon: str) -> list[str]:
         "syslog": "ss -Hxa | grep -q /dev/log",
         "registry": "ss -Hlx | grep -q registry.sock && ss -Hltn | grep -q ':443 '",
         "dockerd": "docker version",
+        "mariadb": "mariadb-admin ping",
         "condor": "/usr/libexec/slxc/condor-is-ready",
     }
     return ["sh", "-c", script.get(daemon, listens), "probe", daemon]

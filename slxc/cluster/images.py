@@ -18,6 +18,15 @@ _TO_BUILD_SLURM = (
     *("pkgconf", "file", "libmunge-dev", "libdbus-1-dev", "libnuma-dev", "liblua5.1-0-dev"),
     *("libhwloc-dev", "libjson-c-dev", "libyaml-dev", "gdb"),
 )
+# One image has all three, so that turning on a second one builds nothing.
+SERVICE_PACKAGES = (
+    "slurmdbd",
+    "mariadb-server",
+    "slurmrestd",
+    "slurm-wlm-jwt-plugin",
+    "openssh-server",
+)
+_TO_BUILD_SERVICES = ("libmariadb-dev", "libjwt-dev", "libhttp-parser-dev")
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,10 @@ class ImageStatus:
 def node_recipe(spec: ClusterSpec, architecture: str) -> Recipe:
     release = ClusterSpec().slurm.version if spec.base_image else spec.slurm.packaged_release
     recipe = load_recipe(f"node-{release}", architecture)
+    mpi = [("/srv/images/mpi.sqsh", load_recipe("mpi", architecture))] if spec.services.mpi else []
     return replace(
         recipe,
+        include=(*recipe.include, *mpi),
         packages=(*recipe.packages, *sorted(_packages_of(spec) - set(recipe.packages))),
         variant=spec.slurm.packaged_release,
         base=BaseImage(spec.base_image, _image_id(spec.base_image)) if spec.base_image else None,
@@ -47,7 +58,12 @@ def _packages_of(spec: ClusterSpec) -> set[str]:
         # Since Debian 13 the command has a package of its own.
         is_split = not spec.base_image and spec.slurm.packaged_release != "22.05"
         packages |= {"docker.io", "iptables", *(["docker-cli"] if is_split else [])}
-    return packages | ({"htcondor"} if spec.services.htcondor else set())
+    services = spec.services
+    if services.accounting or services.slurmrestd or services.ssh:
+        packages |= {*SERVICE_PACKAGES, *(_TO_BUILD_SERVICES if spec.slurm.source else ())}
+    if services.mpi:
+        packages |= {"openmpi-bin", "libopenmpi-dev"}
+    return packages | ({"htcondor"} if services.htcondor else set())
 
 
 def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:

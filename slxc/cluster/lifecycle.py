@@ -1,4 +1,4 @@
-"""up, attach and down."""
+"""up and down."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,14 +6,15 @@ from contextlib import suppress
 from slxc.archive import Entry
 from slxc.backends import Backend, NameTaken, NodeState, connect
 from slxc.cache import locked
-from slxc.cluster import engines
+from slxc.cluster import access, engines
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.doctor import add_diagnosis
 from slxc.cluster.images import ensure_node_image
 from slxc.cluster.node import Node
 from slxc.cluster.provision import start_nodes
 from slxc.cluster.readiness import NotReady, wait_until_ready
-from slxc.cluster.record import has_code, nodes_in, nodes_of, record_of, refuse_changes
+from slxc.cluster.record import has_code, nodes_in
+from slxc.cluster.recording import record_of, refuse_changes
 from slxc.cluster.software.builder import BUILDERS, Builder
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.reloading import reload_nodes
@@ -49,7 +50,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
         image = ensure_node_image(backend, spec, progress)
         try:
             subnet = (found and found.subnet) or backend.create_network(
-                spec.name, record, internet=spec.internet
+                spec.name, record, internet=spec.internet, reaches_host=bool(spec.host)
             )
             is_whole = all(existing.get(name, "new") != "new" for name in spec.hostnames)
             software = [] if is_whole else _software(backend, spec, image, progress)
@@ -59,8 +60,7 @@ def bring_up(backend: Backend, spec: ClusterSpec, progress: Progress, *, keep: b
                 # First, since the old build may be what keeps a daemon from starting.
                 reload_nodes(backend, spec.name, cluster.nodes, Code.of(spec), progress)
             in_parallel(Node._start_daemons, map(cluster.node, existing))
-            progress.step("Running a first job")
-            wait_until_ready(cluster, spec)
+            wait_until_ready(cluster, spec, progress)
         except BaseException as error:
             try:
                 if isinstance(error, SlxcError):
@@ -89,16 +89,11 @@ def _software(backend: Backend, spec: ClusterSpec, image: str, progress: Progres
         return Software(Code.of(spec), builder).for_new_nodes(backend)
 
 
-def attach(name: str | None = None) -> Cluster:
-    """An existing cluster. The name defaults as on the command line."""
-    backend, state = engines.find(cluster_name(name))
-    return Cluster(backend, state.name, nodes_of(state))
-
-
 def down(name: str | None = None) -> bool:
     """Remove everything that a cluster owns, whatever its state. False if there was nothing."""
     name = cluster_name(name)
     with locked(f"cluster-{name}", Progress()):
         if found := engines.Survey().look_for(name):
             found[0].remove(name)
+        access.forget(name)
     return found is not None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from typing import IO, TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from slxc.cluster import copying, daemons
 from slxc.cluster.command import RunningCommand
 from slxc.errors import SlxcError, last_lines, suggest
 from slxc.result import Result
+from slxc.slurm import NodeInfo, queries
 from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER, complete, words_of
+from slxc.spec import CONTROLLER
 from slxc.waiting import NotYet, TimedOut, wait_for
 
 if TYPE_CHECKING:
@@ -52,6 +55,15 @@ class Node:
         return host_of(
             self.name, lambda text: self.run(["sh", "-c", text], user="root", check=False)
         )
+
+    @property
+    def info(self) -> NodeInfo:
+        """What Slurm says of it now."""
+        controller = Node(self._backend, self._cluster, CONTROLLER)
+        for each in queries.nodes(controller._ask):
+            if each.name == self.name:
+                return each
+        raise SlxcError(f"{self.name} is not a compute node")
 
     @property
     def daemons(self) -> tuple[str, ...]:
@@ -101,6 +113,12 @@ class Node:
 
         return wait_for(f"{until!r} in the log of {self._known(daemon)}", read, timeout=timeout)
 
+    def forward(self, port: int, local_port: int = 0) -> AbstractContextManager[int]:
+        """In a `with` block, offer one of the node's TCP ports on 127.0.0.1. Gives that port."""
+        from slxc.cluster.access import forwarded
+
+        return forwarded(self, port, local_port)
+
     def put(self, source: str | os.PathLike[str], target: str) -> None:
         """Copy a file or folder from the host, as `cp -r` would."""
         copying.copy_in(partial(self._start, user="root", env=None), os.fspath(source), target)
@@ -116,15 +134,26 @@ class Node:
             sizes = {path: int(size) for path, size in map(str.split, listing.splitlines())}
         except SlxcError:  # it is stopped
             sizes = {path: len(self._read(path)) for path in paths}
+        self._set_log_marks(sizes)
+
+    def _set_log_marks(self, sizes: Mapping[str, int]) -> None:
         self._log_marks = {each: sizes.get(daemons.LOGS[each], 0) for each in self.daemons}
 
-    def _ask(self, command: Sequence[str], input: bytes | IO[bytes] = b"") -> Result:
-        """Run one of slxc's own commands, as root, for as long as it takes."""
-        return self._start(command, user="root", env=None).finish(input, None, quiet=True)
+    def _ask(
+        self,
+        command: Sequence[str],
+        input: bytes | IO[bytes] = b"",
+        *,
+        user: str = "root",
+        timeout: float | None = None,
+    ) -> Result:
+        """Run one of slxc's own commands, which a failed test does not show."""
+        return self._start(command, user=user, env=None).finish(input, timeout, quiet=True)
 
-    def _start_daemons(self) -> None:
-        for daemon in ("munged", *(each for each in self.daemons if each != "munged")):
-            self.start_daemon(daemon)
+    def _start_daemons(self, chosen: Sequence[str] | None = None) -> None:
+        for daemon in dict.fromkeys([*daemons.START_FIRST, *self.daemons]):
+            if daemon in (self.daemons if chosen is None else chosen):
+                self.start_daemon(daemon)
 
     def _start(
         self,

@@ -13,8 +13,9 @@ from slxc.cluster.secrets import secrets_of
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.live import live_folders
 from slxc.gpus import Hardware
+from slxc.host import shared_folders
 from slxc.parallel import in_parallel
-from slxc.render import render_files, render_node_files
+from slxc.render import render_files, render_node_files, render_service_files, shared_folder_list
 from slxc.spec import CONTROLLER, ClusterSpec
 
 _SHARED_PATHS = ("/home", "/shared")
@@ -55,6 +56,7 @@ def start_nodes(
     started = [Node(backend, spec.name, name) for name, state in existing.items() if state != "new"]
     common = [*software, *configuration, *secrets_of(spec, started)]
     live = {mount: folder.source for mount, folder in live_folders(Code.of(spec)).items()}
+    services = render_service_files(spec, addresses)
     has_shared_files = existing.get(CONTROLLER, "new") != "new"
 
     def start(name: str) -> None:
@@ -63,6 +65,7 @@ def start_nodes(
             backend.create_node(spec.name, replace(plan, host_folders=live))
         if existing.get(name, "new") == "new":
             files = common + render_node_files(spec, name, addresses, hardware.get(name))
+            files += [*services[name == CONTROLLER], shared_folder_list(spec, name)]
             files += _site_files(spec, name, with_shared=not has_shared_files)
             with pack(map(_redirected, files)) as archive:
                 backend.seed(spec.name, name, archive)
@@ -76,8 +79,20 @@ def _plan(spec: ClusterSpec, name: str, image: str, address: str, own: Hardware 
     plan = NodePlan(
         name, image, command, address, _SHARED_PATHS, _PRIVATE_PATHS, manages_devices=spec.has_gpus
     )
+    folders = shared_folders(spec, name)
+    plan = replace(
+        plan,
+        host_files={path: each.source for path, each in folders.items() if each.kind != "writable"},
+        writable_folders={
+            path: each.source for path, each in folders.items() if each.kind == "writable"
+        },
+        acts_as_host=bool(spec.host or spec.mounts),
+        # To add the routes to the host's addresses.
+        capabilities=("NET_ADMIN",) if spec.host else (),
+    )
     if name == CONTROLLER:
-        return replace(plan, shm_mib=_CONTROLLER_SHM_MIB)
+        capabilities = (*plan.capabilities, *spec.controller.capabilities)
+        return replace(plan, shm_mib=_CONTROLLER_SHM_MIB, capabilities=capabilities)
     group = spec.compute_nodes[name]
     driver = own.files if own and group.gpu_driver else ()
     return replace(
@@ -85,7 +100,11 @@ def _plan(spec: ClusterSpec, name: str, image: str, address: str, own: Hardware 
         private_paths=(*_PRIVATE_PATHS, *(_DOCKER_PATHS if group.docker else ())),
         shm_mib=group.memory,
         devices=own.devices if own else {},
-        host_files={file.path: file.source for file in driver if file.source},
+        host_files={
+            **plan.host_files,
+            **{file.path: file.source for file in driver if file.source},
+        },
+        capabilities=(*plan.capabilities, *group.capabilities),
         manages_network=group.docker,
     )
 

@@ -7,8 +7,10 @@ from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import NODE_STATES_COMMAND
 from slxc.cluster.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.cluster.node import Node
+from slxc.cluster.setup import run_setup
 from slxc.errors import SlxcError, last_lines
 from slxc.parallel import in_parallel
+from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
@@ -42,9 +44,12 @@ def slurm_states(cluster: Cluster) -> dict[str, SlurmState]:
     return {name: SlurmState(state, "" if why == "none" else why) for name, state, why in rows}
 
 
-def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
+def wait_until_ready(cluster: Cluster, spec: ClusterSpec, progress: Progress) -> None:
     cluster.controller._wait_until_answering("registry")
+    in_parallel(Node._wait_for_services, cluster.nodes)
     states = _wait_for_nodes(cluster)
+    run_setup(cluster.nodes, spec, progress)
+    progress.step("Running a first job")
     # Where the user's own jobs fill the cluster, they are the proof.
     is_full = bool(states) and not any(each.state == "idle" for each in states.values())
     if spec.ready.enabled and not is_full:
@@ -52,7 +57,6 @@ def wait_until_ready(cluster: Cluster, spec: ClusterSpec) -> None:
             cluster.controller.run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
-    in_parallel(Node._wait_for_services, cluster.nodes)
 
 
 def _first_step(spec: ClusterSpec) -> list[str]:

@@ -10,13 +10,20 @@ from slxc.spec import CONTROLLER, ClusterSpec
 _MUNGE_KEY = "/etc/munge/munge.key"
 _AUTHORITY = "/usr/local/share/ca-certificates/slxc.crt"
 _REGISTRY_KEY_AND_CERTIFICATE = "/etc/slxc/registry/tls.pem"
-_MODES = {_MUNGE_KEY: 0o400, _AUTHORITY: 0o644, _REGISTRY_KEY_AND_CERTIFICATE: 0o400}
+_JWT_KEY = "/etc/slurm/jwt.key"
+_MODES = {
+    _JWT_KEY: 0o400,
+    _MUNGE_KEY: 0o400,
+    _AUTHORITY: 0o644,
+    _REGISTRY_KEY_AND_CERTIFICATE: 0o400,
+}
 
 
 def secrets_of(spec: ClusterSpec, started: Sequence[Node]) -> list[Entry]:
     """Every node has them all, so a lost node can be restored from any other."""
-    contents = {path: started[0]._read(path) for path in _MODES} if started else _generate(spec)
-    return [Entry(path, content, mode=_MODES[path]) for path, content in contents.items()]
+    paths = [path for path in _MODES if path != _JWT_KEY or spec.services.slurmrestd]
+    contents = {path: started[0]._read(path) for path in paths} if started else _generate(spec)
+    return [Entry(path, contents[path], mode=_MODES[path]) for path in paths]
 
 
 def _generate(spec: ClusterSpec) -> dict[str, bytes]:
@@ -27,6 +34,7 @@ def _generate(spec: ClusterSpec) -> dict[str, bytes]:
     certificate = authority.issue_cert(*spec.registry_names, CONTROLLER)
     return {
         _MUNGE_KEY: os.urandom(128),
+        _JWT_KEY: os.urandom(32),
         _AUTHORITY: authority.cert_pem.bytes(),
         _REGISTRY_KEY_AND_CERTIFICATE: certificate.private_key_and_cert_chain_pem.bytes(),
     }

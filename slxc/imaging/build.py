@@ -8,9 +8,9 @@ from pathlib import Path
 
 from slxc.archive import Entry, pack
 from slxc.cache import cached
-from slxc.errors import SlxcError
+from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.imaging import scripts
-from slxc.imaging.host import DISK_FULL_CURE, check_space, obstacle, run_script
+from slxc.imaging.host import check_space, obstacle, run_script
 from slxc.imaging.recipe import Recipe
 from slxc.progress import Progress
 

@@ -10,13 +10,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from slxc.errors import SlxcError
+from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.imaging.recipe import Recipe
 
 SPACE_NEEDED = 1500 << 20
-DISK_FULL_CURE = (
-    "Free some space (`slxc prune` may help), or point SLXC_CACHE_DIR and TMPDIR at a larger disk."
-)
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 

@@ -1,7 +1,10 @@
 """Which template becomes which file."""
 
+import shlex
+import socket
 from collections.abc import Collection, Mapping
 from functools import cache
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -9,7 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from slxc import paths
 from slxc.archive import Entry
 from slxc.gpus import Hardware
-from slxc.render.overlay import enroot_overlay, slurm_overlay
+from slxc.host import HOST_NAME
+from slxc.render.overlay import enroot_overlay, sacctmgr_words, slurm_overlay, slurm_words
 from slxc.spec import CONTROLLER, ClusterSpec
 
 _TARGETS = {
@@ -46,13 +50,20 @@ def render_files(
         "enroot_data": "/local/enroot/data" if spec.enroot.is_builtin else "/var/lib/enroot",
         "enforced": enforced,
         "hardware": hardware,
+        "gateway": gateway_of(addresses),
+        "host_names": [HOST_NAME, *({socket.gethostname()} - {"localhost", *addresses})],
     }
     return rendered(targets, facts)
 
 
+def gateway_of(addresses: Mapping[str, str]) -> str:
+    """The host's own address on the cluster's network."""
+    return str(IPv4Address(addresses[CONTROLLER]) - 1)
+
+
 def rendered(targets: Mapping[str, str], facts: Mapping[str, object]) -> list[Entry]:
     """`targets` gives each template's path in a node."""
-    texts = {target: _render(template, facts) for template, target in targets.items()}
+    texts = {target: render(template, facts) for template, target in targets.items()}
     return [
         Entry(target, text.encode(), mode=0o755 if text.startswith("#!") else 0o644)
         for target, text in texts.items()
@@ -60,7 +71,7 @@ def rendered(targets: Mapping[str, str], facts: Mapping[str, object]) -> list[En
 
 
 def example_cluster_file(name: str) -> str:
-    return _render("cluster.toml", {"name": name})
+    return render("cluster.toml", {"name": name})
 
 
 def example_plugin_files(name: str) -> dict[Path, str]:
@@ -75,12 +86,12 @@ def example_plugin_files(name: str) -> dict[Path, str]:
         "option": keyword.replace("_", "-"),
     }
     return {
-        Path(f"{name}.py"): _render("plugin.py", facts),
-        Path(f"test_{words}.py"): _render("test_plugin.py", facts),
+        Path(f"{name}.py"): render("plugin.py", facts),
+        Path(f"test_{words}.py"): render("test_plugin.py", facts),
     }
 
 
-def _render(template: str, facts: Mapping[str, object]) -> str:
+def render(template: str, facts: Mapping[str, object]) -> str:
     return _environment().get_template(f"{template}.j2").render(facts)
 
 
@@ -94,4 +105,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(slurm_overlay=slurm_overlay, enroot_overlay=enroot_overlay)
+    environment.filters.update(
+        slurm_words=slurm_words, sacctmgr_words=sacctmgr_words, quote=shlex.quote
+    )
     return environment

@@ -1,6 +1,7 @@
 """Lays a `conf` table over the lines of a rendered template."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping
 
 from slxc.spec import Setting
@@ -17,6 +18,15 @@ def slurm_overlay(text: str, conf: Mapping[str, Setting]) -> str:
 
 def enroot_overlay(text: str, conf: Mapping[str, Setting]) -> str:
     return _overlay(text, conf, _enroot_line)
+
+
+def slurm_words(conf: Mapping[str, Setting]) -> str:
+    """What follows the name on a line of slurm.conf."""
+    return "".join(f" {_slurm_line(key, value)}" for key, value in conf.items())
+
+
+def sacctmgr_words(conf: Mapping[str, Setting]) -> str:
+    return shlex.join(f"{key}={value}" for key, value in conf.items())
 
 
 def _overlay(text: str, conf: Mapping[str, Setting], write: Callable[[str, Setting], str]) -> str:

@@ -3,6 +3,16 @@
 from slxc.slurm.allocation import Allocation
 from slxc.slurm.batch import BatchJob
 from slxc.slurm.client import SlurmClient
+from slxc.slurm.info import JobInfo, NodeInfo, StepInfo
 from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER
 
-__all__ = ["DEFAULT_TIMEOUT", "DEFAULT_USER", "Allocation", "BatchJob", "SlurmClient"]
+__all__ = [
+    "DEFAULT_TIMEOUT",
+    "DEFAULT_USER",
+    "Allocation",
+    "BatchJob",
+    "JobInfo",
+    "NodeInfo",
+    "SlurmClient",
+    "StepInfo",
+]

@@ -1,8 +1,11 @@
 """What batch jobs and allocations have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from slxc.errors import SlxcError
+from slxc.result import Result
+from slxc.slurm import queries
+from slxc.slurm.info import JobInfo, StepInfo
 from slxc.slurm.login import DEFAULT_TIMEOUT, Login
 from slxc.waiting import NotYet, wait_for
 
@@ -32,6 +35,19 @@ class Job:
         """As squeue spells it: PENDING, RUNNING, COMPLETED and so on."""
         return self._states()[0]
 
+    @property
+    def info(self) -> JobInfo:
+        """What Slurm says of it now. For an array, see `Cluster.jobs`."""
+        for each in queries.jobs(self._ask):
+            if each.id == self.id:
+                return each
+        raise SlxcError(f"Slurm has forgotten job {self.id}", cure="Ask sacct, or ask sooner.")
+
+    @property
+    def steps(self) -> list[StepInfo]:
+        """Those that run now."""
+        return [each for each in queries.steps(self._ask) if each.job_id == self.id]
+
     def wait_until_running(self, timeout: float = DEFAULT_TIMEOUT) -> None:
         def runs() -> None:
             if (state := self.state) in _FINAL_STATES:
@@ -56,6 +72,9 @@ class Job:
                 raise NotYet(description)
 
         wait_for(f"job {self.id} to end", is_over, timeout=timeout)
+
+    def _ask(self, command: Sequence[str]) -> Result:
+        return self._login.start(command).finish(b"", DEFAULT_TIMEOUT, quiet=True)
 
     def _states(self) -> list[str]:
         """One for each task of a job array."""

@@ -1,10 +1,18 @@
 """cluster.toml becomes a validated, frozen ClusterSpec. No other code reads the file."""
 
-from slxc.spec.load import DEFAULT_FILE, checked, cluster_name, is_offline, load_spec, parse_spec
-from slxc.spec.model import CONTROLLER, REGISTRY, ClusterSpec
-from slxc.spec.plugins import Plugin
-from slxc.spec.settings import Setting
-from slxc.spec.values import ANY_RELEASE
+from typing import TYPE_CHECKING
+
+from slxc.lazy import from_modules
+from slxc.spec.basics import CONTROLLER, DEFAULT_FILE, REGISTRY, cluster_name, is_offline
+
+if TYPE_CHECKING:
+    from slxc.spec.load import checked, load_spec, parse_spec
+    from slxc.spec.model import ClusterSpec
+    from slxc.spec.plugins import Plugin
+    from slxc.spec.settings import Setting
+    from slxc.spec.values import ANY_RELEASE
+else:
+    __getattr__ = from_modules(__name__, ["values", "settings", "plugins", "model", "load"])
 
 __all__ = [
     "ANY_RELEASE",

@@ -64,7 +64,7 @@ def _cure_for_unknown(key: Key) -> str:
         if isinstance(part, str):
             annotation: Any = table.model_fields[part].annotation
             table = get_args(annotation)[0] if get_args(annotation) else annotation
-    if len(key) > 1 and key[-1] in {"format", "backend", "internet"}:
+    if len(key) > 1 and key[-1] in {"format", "backend", "internet", "host", "env", "setup"}:
         return "Move it above the first [table]."
     if key[0] == "plugins" and key[-1] == "optional":
         return "Write required = false."

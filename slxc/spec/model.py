@@ -2,31 +2,32 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from types import MappingProxyType
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
+from slxc.spec.basics import CONTROLLER, DEFAULT_NAME, REGISTRY
 from slxc.spec.nodes import Gpus, NodeGroup
 from slxc.spec.plugins import SLURM_KEYS, Plugin
-from slxc.spec.services import Services
-from slxc.spec.settings import Setting
+from slxc.spec.services import Services, switch_or_table
+from slxc.spec.settings import Setting, Variables
+from slxc.spec.site import Controller, File, Host, Mount, Partition, Setups
 from slxc.spec.tables import (
     Conflict,
     Enroot,
-    File,
     Pyxis,
     Ready,
     Registry,
     Slurm,
     Table,
 )
+from slxc.spec.users import STOCK_USERS, User
 from slxc.spec.values import ANY_RELEASE, SLURM_RELEASES, ClusterName, DockerImage, Package
 
-CONTROLLER = "ctl"
-DEFAULT_NAME = "dev"
-REGISTRY = "registry.test"
 _DOCKER_HUB = ("docker.io", "registry-1.docker.io", "index.docker.io")
+_DISTINCT = (("partitions", "name"), ("partitions", "default"), ("users", "name"), ("users", "uid"))
 
 
 class ClusterSpec(Table):
@@ -47,6 +48,13 @@ class ClusterSpec(Table):
     ready: Ready = Field(default_factory=Ready)
     plugins: tuple[Plugin, ...] = ()
     files: tuple[File, ...] = ()
+    controller: Controller = Field(default_factory=Controller)
+    partitions: tuple[Partition, ...] = ()
+    users: tuple[User, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    setup: Setups = ()
+    env: Variables = Field(default_factory=lambda: MappingProxyType({}))
+    host: Annotated[Host | None, BeforeValidator(switch_or_table)] = None
 
     @property
     def compute_nodes(self) -> dict[str, NodeGroup]:
@@ -58,8 +66,8 @@ class ClusterSpec(Table):
 
     @property
     def nodes_differ(self) -> bool:
-        """In their files. Nothing else can give a new cluster's nodes other software."""
-        return any(file.nodes for file in self.files)
+        """In files, mounts or scripts. Nothing else gives a new cluster's nodes other software."""
+        return any(each.nodes for each in (*self.files, *self.mounts, *self.setup))
 
     @property
     def has_gpus(self) -> bool:
@@ -161,14 +169,45 @@ class ClusterSpec(Table):
         return self
 
     @model_validator(mode="after")
-    def _files_go_to_known_nodes(self) -> Self:
-        for index, file in enumerate(self.files):
-            if unknown := set(hostlist.expand(file.nodes or CONTROLLER)) - set(self.hostnames):
-                message = (
-                    f"the cluster has no {hostlist.fold(unknown)}. "
-                    f"Choose from {hostlist.fold(self.hostnames)}"
-                )
-                raise Conflict(message, "files", index, "nodes")
+    def _nodes_are_known(self) -> Self:
+        for key in ("files", "mounts", "setup", "partitions"):
+            known = set(self.compute_nodes if key == "partitions" else self.hostnames)
+            for index, table in enumerate(getattr(self, key)):
+                if table.nodes and (unknown := set(hostlist.expand(table.nodes)) - known):
+                    message = (
+                        f"the cluster has no {hostlist.fold(unknown)} for that. "
+                        f"Choose from {hostlist.fold(known)}"
+                    )
+                    raise Conflict(message, key, index, "nodes")
+        return self
+
+    @model_validator(mode="after")
+    def _each_is_said_once(self) -> Self:
+        if self.partitions and "partitionname" in map(str.lower, self.slurm.conf):
+            raise Conflict(
+                "cannot stand beside PartitionName in slurm.conf. Keep one", "partitions"
+            )
+        for key, field in _DISTINCT:
+            values = [getattr(table, field) for table in getattr(self, key)]
+            for index, value in enumerate(values):
+                if value and value in values[:index]:
+                    message = f"is the same in an earlier [[{key}]]. Change one"
+                    raise Conflict(message, key, index, field)
+        return self
+
+    @model_validator(mode="after")
+    def _users_are_known(self) -> Self:
+        known = {"root", *STOCK_USERS, *(user.name for user in self.users)}
+        accounts = self.services.accounting.accounts if self.services.accounting else ()
+        uses: list[tuple[str, tuple[str | int, ...]]] = [
+            (name, ("services", "accounting", "accounts", index, "users"))
+            for index, account in enumerate(accounts)
+            for name in account.users or ()
+        ]
+        uses += [(each.user, ("setup", index, "user")) for index, each in enumerate(self.setup)]
+        for name, key in uses:
+            if name not in known:
+                raise Conflict(f"there is no user {name}. Add one under [[users]]", *key)
         return self
 
     @model_validator(mode="after")

@@ -7,8 +7,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool
 
 from slxc.spec import hostlist
+from slxc.spec.site import Capabilities
 from slxc.spec.tables import Table
-from slxc.spec.values import Hostlist, Mebibytes
+from slxc.spec.values import Hostlist, Mebibytes, SlurmName
 
 MAX_GPUS = 32
 
@@ -62,6 +63,8 @@ class NodeGroup(Table):
     gpu_driver: StrictBool = True
     gpu_toolkit: StrictBool = True
     docker: StrictBool = False
+    features: tuple[SlurmName, ...] = ()
+    capabilities: Capabilities = ()
 
     @property
     def hostnames(self) -> tuple[str, ...]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, StrictBool, field_validator
 
+from slxc.spec.accounting import Accounting
 from slxc.spec.settings import CondorConf
 from slxc.spec.tables import Table
 from slxc.spec.values import choice_or_path
@@ -35,7 +36,7 @@ class HTCondor(Table):
     conf: CondorConf = Field(default_factory=lambda: MappingProxyType({}))
 
 
-def _switch_or_table(value: object) -> object:
+def switch_or_table(value: object) -> object:
     if isinstance(value, bool):
         return {} if value else None
     if not isinstance(value, Mapping | Table | None):
@@ -44,4 +45,8 @@ def _switch_or_table(value: object) -> object:
 
 
 class Services(Table):
-    htcondor: Annotated[HTCondor | None, BeforeValidator(_switch_or_table)] = None
+    htcondor: Annotated[HTCondor | None, BeforeValidator(switch_or_table)] = None
+    accounting: Annotated[Accounting | None, BeforeValidator(switch_or_table)] = None
+    slurmrestd: StrictBool = False
+    ssh: StrictBool = False
+    mpi: StrictBool = False

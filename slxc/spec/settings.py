@@ -43,6 +43,35 @@ def _slurm_key(key: str) -> str:
     return key
 
 
+def _option_key(key: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*", key):
+        raise ValueError("is not a key of Slurm's. Write one such as MaxTime")
+    return key
+
+
+def _option_value(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_option_value, value))
+    if isinstance(value, bool):
+        return "YES" if value else "NO"
+    if '"' in (text := str(_scalar(value))):
+        raise ValueError("cannot hold a double quote. Remove it")
+    return text
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("cannot name a variable. Write letters, digits and _")
+    return name
+
+
+def _variable_value(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(_scalar(value))
+    if re.search(r"(^|:)\$\{?PATH\}?(:|$)", text):
+        raise ValueError("is not expanded, so $PATH would stay as it is. Write the whole path")
+    return text
+
+
 def _enroot_key(key: str) -> str:
     if not re.fullmatch(_ENROOT_KEY, key):
         raise ValueError("is not an enroot.conf key. Write one such as ENROOT_MOUNT_HOME")
@@ -81,6 +110,20 @@ Logins = Annotated[
 SlurmConf = Annotated[
     Mapping[
         Annotated[str, AfterValidator(_slurm_key)], Annotated[Setting, PlainValidator(_slurm_value)]
+    ],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]
+Options = Annotated[
+    Mapping[
+        Annotated[str, AfterValidator(_option_key)], Annotated[str, PlainValidator(_option_value)]
+    ],
+    AfterValidator(MappingProxyType),
+    PlainSerializer(dict),
+]
+Variables = Annotated[
+    Mapping[
+        Annotated[str, AfterValidator(_variable)], Annotated[str, PlainValidator(_variable_value)]
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),

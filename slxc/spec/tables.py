@@ -7,15 +7,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
-from slxc.spec import hostlist
 from slxc.spec.settings import EnrootConf, Logins, SlurmConf
 from slxc.spec.values import (
     ANY_RELEASE,
     SLURM_RELEASES,
     DnsName,
-    Hostlist,
     HostPath,
-    NodePath,
     PlugstackWord,
     SlurmRelease,
     Word,
@@ -157,19 +154,3 @@ class Ready(Table):
     enabled: StrictBool = True
     options: tuple[Word, ...] = ()
     """Words for srun, such as --account=test."""
-
-
-class File(Table):
-    source: HostPath
-    target: NodePath
-    nodes: Hostlist | None = None
-
-    @property
-    def destination(self) -> str:
-        """As with cp, a file whose target ends in / keeps its name."""
-        if self.target.endswith("/") and not self.source.is_dir():
-            return self.target + self.source.name
-        return self.target
-
-    def goes_to(self, node: str) -> bool:
-        return self.nodes is None or node in hostlist.expand(self.nodes)

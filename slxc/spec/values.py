@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
 
 from slxc.spec import hostlist
+from slxc.spec.basics import check_cluster_name
 
 MIN_MEMORY_MIB = 64
 SLURM_RELEASES = ("22.05", "24.11", "26.05")
@@ -16,15 +17,6 @@ ANY_RELEASE = "any"
 _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Mounted afresh at every start, which would hide a file put there.
 _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
-
-
-def check_cluster_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise ValueError(
-            f"{name!r} cannot name a cluster. Use up to 40 lower-case letters, digits, - and _, "
-            "starting with a letter or digit"
-        )
-    return name
 
 
 def _mebibytes(size: object) -> int:
@@ -57,7 +49,7 @@ def _host_path(text: object, info: ValidationInfo) -> Path:
     return path
 
 
-def _node_path(text: str) -> str:
+def check_node_path(text: str) -> str:
     if not text.startswith("/") or not text.isprintable():
         raise ValueError(f"{text!r} is not an absolute path. Write one that starts with /")
     path = posixpath.normpath("/" + text.lstrip("/"))
@@ -71,6 +63,12 @@ def _plugstack_word(text: str) -> str:
         raise ValueError(
             f"{text!r} cannot stand in plugstack.conf. Write it with no blank, # or backslash"
         )
+    return text
+
+
+def _slurm_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text) or text.upper() == "DEFAULT":
+        raise ValueError(f"{text!r} cannot be a name in Slurm. Write letters, digits, _, . and -")
     return text
 
 
@@ -117,10 +115,11 @@ ClusterName = Annotated[str, AfterValidator(check_cluster_name)]
 Mebibytes = Annotated[int, BeforeValidator(_mebibytes)]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
 HostPath = Annotated[Path, BeforeValidator(_host_path)]
-NodePath = Annotated[str, AfterValidator(_node_path)]
+NodePath = Annotated[str, AfterValidator(check_node_path)]
 SlurmRelease = Annotated[str, PlainValidator(_slurm_release)]
 Package = Annotated[str, AfterValidator(_package)]
 DockerImage = Annotated[str, AfterValidator(_docker_image)]
 DnsName = Annotated[str, AfterValidator(_dns_name)]
 Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+SlurmName = Annotated[str, AfterValidator(_slurm_name)]
 PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]

@@ -16,7 +16,7 @@ from slxc.cluster.software.parts import GUEST, IN_NODES
 from slxc.errors import SlxcError
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
-from slxc.spec.tables import File
+from slxc.spec.site import File
 
 if TYPE_CHECKING:
     from coverage import Coverage

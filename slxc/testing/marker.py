@@ -31,7 +31,19 @@ def keys_for(test: pytest.Item) -> dict[str, Any]:
             )
         table = _merged(table, marker.kwargs)
     table.pop("name", None)
+    if "slxc_env" in getattr(test, "fixturenames", ()):
+        table["host"] = table.get("host") or True
+    if table.get("host"):
+        _share_the_suite(table, test.config)
     return table
+
+
+def _share_the_suite(table: dict[str, Any], config: pytest.Config) -> None:
+    """The project is pytest's root folder, and jobs also see each test's tmp_path."""
+    host = table["host"] if isinstance(table["host"], Mapping) else {}
+    table["host"] = {"project": config.rootpath, **host}
+    temporary = config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
+    table["mounts"] = [*table.get("mounts", ()), {"source": temporary}]
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,8 @@ _REPEATING_OPTIONS = {
     "--slxc-backend": "back ends, such as docker,lxd",
     "--slxc-slurm": "releases of Slurm, such as 22.05,26.05",
 }
-_CLUSTER = pytest.StashKey["Cluster"]()
+_LENT = pytest.StashKey[tuple["Cluster", "ClusterPool"]]()
+_KEPT = "slxc_kept_cluster"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,6 +29,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--slxc-cluster",
         metavar="NAME",
         help="use this running cluster for each test whose marker it satisfies",
+    )
+    group.addoption(
+        "--slxc-keep", action="store_true", help="keep the cluster of each test that fails"
     )
     for option, what in _REPEATING_OPTIONS.items():
         text = f"repeat each test that uses a cluster on these {what}"
@@ -70,17 +74,17 @@ def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
 @pytest.fixture
 def slxc_cluster(
     request: pytest.FixtureRequest, _slxc_pool: "ClusterPool", _slxc_repeat: None
-) -> "Cluster":
-    """A running Slurm cluster, shared with the other tests that ask for the same one."""
+) -> Iterator["Cluster"]:
+    """A running Slurm cluster, with nothing left of the tests that had it before."""
     from slxc.errors import SlxcError
 
     try:
-        request.node.stash[_CLUSTER] = cluster = _slxc_pool.get(request.node)
-        cluster.mark_logs()
+        with _slxc_pool.lend(request.node) as cluster:
+            request.node.stash[_LENT] = cluster, _slxc_pool
+            yield cluster
+            return
     except SlxcError as error:
         failure = str(error)
-    else:
-        return cluster
     pytest.fail(failure, pytrace=False)
 
 
@@ -90,13 +94,35 @@ def cluster(slxc_cluster: "Cluster") -> "Cluster":
     return slxc_cluster
 
 
+@pytest.fixture
+def slxc_env(slxc_cluster: "Cluster", monkeypatch: pytest.MonkeyPatch) -> "Cluster":
+    """As `slxc env`: srun, sbatch and the rest are on the path, and jobs see your files."""
+    for name, value in slxc_cluster.host_environment().items():
+        monkeypatch.setenv(name, value)
+    return slxc_cluster
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (used := item.stash.get(_CLUSTER, None)):
+    if report.failed and _LENT in item.stash:
         from slxc.testing.failure import log_sections
 
+        used, pool = item.stash[_LENT]
         report.sections += log_sections(used)
+        if item.config.getoption("--slxc-keep") and report.when != "teardown":
+            pool.keep(used)
+            # On the report, since that is what a worker of pytest-xdist sends home.
+            report.user_properties.append((_KEPT, used.name))
     return report
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
+    for report in (*terminalreporter.getreports("failed"), *terminalreporter.getreports("error")):
+        if name := dict(getattr(report, "user_properties", ())).get(_KEPT):
+            terminalreporter.line(
+                f"slxc kept the cluster of {report.nodeid}. Enter it with "
+                f"`slxc shell --name {name}`, and remove it with `slxc down --name {name}`."
+            )

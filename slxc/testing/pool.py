@@ -1,22 +1,37 @@
 """The clusters of one pytest run."""
 
+import logging
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import pytest
 from filelock import FileLock, Timeout
 
+from slxc.cache import locked
 from slxc.cluster import Cluster, attach, down, up
-from slxc.cluster.record import differences, record_of
+from slxc.cluster.recording import differences, record_of
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.paths import cache_dir
+from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.testing.coverage import collect, measured
 from slxc.testing.marker import keys_for, spec_for
+from slxc.testing.reset import Baseline, CannotClean
+
+_log = logging.getLogger("slxc")
+
+
+@dataclass(frozen=True)
+class _Owned:
+    cluster: Cluster
+    spec: ClusterSpec
+    claim: Path
+    baseline: Baseline
 
 
 class ClusterPool:
@@ -28,10 +43,10 @@ class ClusterPool:
 
     def __init__(self, tests: Sequence[pytest.Item], running: str | None) -> None:
         self._running = running
-        self._specs: dict[str, ClusterSpec] = {}
-        self._outcomes: dict[str, Cluster | SlxcError] = {}
+        self._owned: dict[str, _Owned] = {}
+        self._failures: dict[str, SlxcError] = {}
+        self._claims: set[Path] = set()
         self._held_claims = ExitStack()
-        self._claims: dict[str, Path] = {}
         self._places = {test: place for place, test in enumerate(tests)}
         self._last_uses: dict[str, int] = {}
         for test, place in self._places.items():
@@ -49,30 +64,33 @@ class ClusterPool:
     def __exit__(self, *_: object) -> None:
         with self._held_claims:
             try:
-                for key in self._claims:
-                    self._collect_coverage(key)
+                for each in self._owned.values():
+                    collect(each.cluster, each.spec)
             finally:
-                in_parallel(_remove, self._claims.values())
+                in_parallel(_remove, self._claims)
 
-    def get(self, test: pytest.Item) -> Cluster:
-        """A spec that failed to start fails again at once, rather than in every test slowly."""
+    @contextmanager
+    def lend(self, test: pytest.Item) -> Iterator[Cluster]:
         spec = spec_for(test)
         if users_own := self._users_own(test, spec):
-            return users_own
-        if (key := _key(spec)) not in self._outcomes:
-            self._remove_those_last_used_before(self._places.get(test, 0))
-            claim = cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"
-            self._held_claims.enter_context(FileLock(claim))
-            try:
-                self._outcomes[key] = up(measured(spec).model_copy(update={"name": claim.name}))
-                self._claims[key], self._specs[key] = claim, spec
-            except SlxcError as error:
-                self._outcomes[key] = error
-                with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
-                    _remove(claim)
-        if isinstance(outcome := self._outcomes[key], SlxcError):
-            raise outcome
-        return outcome
+            # One test at a time, also among pytest-xdist's workers.
+            with locked(f"tests-{users_own.name}", Progress()):
+                baseline = Baseline(users_own, is_shared=True)
+                yield users_own
+                if self._running:
+                    baseline.restore()
+        else:
+            yield self._clean_cluster(test, spec)
+
+    def keep(self, cluster: Cluster) -> None:
+        """Leave it as it is, beyond the end of the run. Later tests get another."""
+        if cluster.name == self._running:
+            self._running = None
+        for key in [key for key, each in self._owned.items() if each.cluster is cluster]:
+            kept = self._owned.pop(key)
+            collect(kept.cluster, kept.spec)
+            self._claims.remove(kept.claim)
+            kept.claim.unlink()
 
     def _users_own(self, test: pytest.Item, spec: ClusterSpec) -> Cluster | None:
         """That of --slxc-cluster, unless it differs in a key that the test sets."""
@@ -82,15 +100,43 @@ class ClusterPool:
         changed = differences(cluster._state().record, record_of(spec))
         return cluster if changed.isdisjoint(keys_for(test)) else None
 
-    def _collect_coverage(self, key: str) -> None:
-        if isinstance(cluster := self._outcomes[key], Cluster):
-            collect(cluster, self._specs[key])
+    def _clean_cluster(self, test: pytest.Item, spec: ClusterSpec) -> Cluster:
+        """A spec that failed to start fails again at once, rather than in every test slowly."""
+        if (key := _key(spec)) in self._owned:
+            try:
+                self._owned[key].baseline.restore()
+            except CannotClean as error:
+                _log.warning("Replacing a cluster, since slxc %s", error)
+                self._discard(key)
+        if key not in self._owned and key not in self._failures:
+            place = self._places.get(test, 0)
+            for unneeded in [
+                each for each in self._owned if self._last_uses.get(each, place) < place
+            ]:
+                self._discard(unneeded)
+            self._start(key, spec)
+        if key in self._failures:
+            raise self._failures[key]
+        return self._owned[key].cluster
 
-    def _remove_those_last_used_before(self, place: int) -> None:
-        for key in [key for key in self._claims if self._last_uses.get(key, place) < place]:
-            self._collect_coverage(key)
-            del self._outcomes[key]
-            _remove(self._claims.pop(key))
+    def _start(self, key: str, spec: ClusterSpec) -> None:
+        claim = cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"
+        self._held_claims.enter_context(FileLock(claim))
+        self._claims.add(claim)
+        try:
+            cluster = up(measured(spec).model_copy(update={"name": claim.name}))
+            self._owned[key] = _Owned(cluster, spec, claim, Baseline(cluster, is_shared=False))
+        except SlxcError as error:
+            self._failures[key] = error
+            self._claims.remove(claim)
+            with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
+                _remove(claim)
+
+    def _discard(self, key: str) -> None:
+        old = self._owned.pop(key)
+        collect(old.cluster, old.spec)
+        _remove(old.claim)
+        self._claims.remove(old.claim)
 
 
 def _key(spec: ClusterSpec) -> str:

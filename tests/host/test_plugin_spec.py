@@ -6,7 +6,7 @@ import os
 import pytest
 
 from slxc import SlxcError, load_spec
-from slxc.cluster.record import differences, record_of
+from slxc.cluster.recording import differences, record_of
 from slxc.cluster.software.sources import MAX_SIZE, sources_in
 
 

@@ -38,6 +38,13 @@ def name(slxc, new_name):
 
 
 @pytest.fixture
+def suite(monkeypatch, request):
+    """pytester, which moves HOME, so that the images would be built again."""
+    monkeypatch.setenv("SLXC_CACHE_DIR", str(cache_dir("")))
+    return request.getfixturevalue("pytester")
+
+
+@pytest.fixture
 def engine():
     client = docker.from_env()
     yield client

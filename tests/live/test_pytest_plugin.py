@@ -4,19 +4,6 @@ import os
 
 import pytest
 
-from slxc.paths import cache_dir
-
-
-@pytest.fixture(autouse=True)
-def real_cache(monkeypatch):
-    """pytester moves HOME, and the images would be built again."""
-    monkeypatch.setenv("SLXC_CACHE_DIR", str(cache_dir("")))
-
-
-@pytest.fixture
-def suite(real_cache, pytester):
-    return pytester
-
 
 def test_unused_plugin_loads_nothing(suite):
     suite.makepyfile("""

@@ -266,9 +266,9 @@ class TestTrace:
 
 
 @pytest.mark.parametrize("branches", [[], pytest.param(["--cov-branch"], marks=pytest.mark.slow)])
-def test_coverage_counts_what_ran_in_nodes(pytester, branches):
-    shutil.copy(PLUGINS / "greet.py", pytester.path)
-    pytester.makepyfile(
+def test_coverage_counts_what_ran_in_nodes(suite, branches):
+    shutil.copy(PLUGINS / "greet.py", suite.path)
+    suite.makepyfile(
         test_it="""
         import pytest
 
@@ -278,11 +278,11 @@ def test_coverage_counts_what_ran_in_nodes(pytester, branches):
         """
     )
     options = ["--cov=.", "--cov=slxc.guest.pyxis", "--cov-report=json", *branches]
-    pytester.runpytest_subprocess(*options).assert_outcomes(passed=1)
-    files = json.loads((pytester.path / "coverage.json").read_text())["files"]
+    suite.runpytest_subprocess(*options).assert_outcomes(passed=1)
+    files = json.loads((suite.path / "coverage.json").read_text())["files"]
 
     def missing(path):
-        lines = (pytester.path / path).read_text().split("\n")
+        lines = (suite.path / path).read_text().split("\n")
         return [lines[number - 1].strip() for number in files[path]["missing_lines"]]
 
     assert missing("greet.py") == [

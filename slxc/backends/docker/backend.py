@@ -84,7 +84,9 @@ class DockerBackend:
             )
         return states
 
-    def create_network(self, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+    def create_network(
+        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+    ) -> IPv4Network:
         with explained("create a network"):
             return create_network(self._api, cluster, record, internet=internet)
 

@@ -44,6 +44,7 @@ def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
     ]
     of_host = {**plan.host_files, **plan.host_folders}
     mounts += [Mount(path, str(source), "bind", True) for path, source in of_host.items()]
+    mounts += [Mount(path, str(each), "bind") for path, each in plan.writable_folders.items()]
     rules = [_FUSE_RULE]
     devices: list[Any] = []
     for path, device in plan.devices.items():
@@ -56,7 +57,9 @@ def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
 
     profile = _APPARMOR_PROFILE.name if _APPARMOR_PROFILE.exists() else "unconfined"
     host_config = api.create_host_config(
-        cap_add=_CAPABILITIES + (["NET_ADMIN"] if plan.manages_network else []),
+        cap_add=sorted(
+            {*_CAPABILITIES, *plan.capabilities, *(["NET_ADMIN"] if plan.manages_network else [])}
+        ),
         # The default filter and profile forbid user namespaces, mounts and pivot_root.
         security_opt=["seccomp=unconfined", f"apparmor={profile}"],
         cgroupns="private",

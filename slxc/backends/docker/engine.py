@@ -64,7 +64,8 @@ def refusal(action: str, reason: str) -> SlxcError:
         cure = "The engine's disk is full. Free some space; `slxc prune` may help."
     elif "bind source path does not exist" in reason:
         cure = (
-            "The node was made with that path. Bring it back; for a folder, an empty one will do."
+            "The engine must see that path of this host's, which one on another machine cannot. "
+            "If it has been removed, bring it back; for a folder, an empty one will do."
         )
     elif "apparmor" in reason.lower():
         cure = "Load the profile with `sudo apparmor_parser -r /etc/apparmor.d/slxc-node`."

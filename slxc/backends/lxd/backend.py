@@ -72,9 +72,13 @@ class LxdBackend:
             for config in configs
         }
 
-    def create_network(self, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+    def create_network(
+        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+    ) -> IPv4Network:
         with explained("create a network"):
-            return create_network(self._engine, cluster, record, internet=internet)
+            return create_network(
+                self._engine, cluster, record, internet=internet, reaches_host=reaches_host
+            )
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):

@@ -16,6 +16,8 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # It refuses user namespaces without a rule, which LXD 5.0 lacks and an older parser would reject.
 # The snap has a parser of its own, and gained the rule together with it.
 _APPARMOR_4 = Path("/etc/apparmor.d/abi/4.0")
+# A privileged container has every other capability, and an unprivileged one has all.
+_DROPPED = {"SYS_TIME", "SYS_MODULE", "SYS_RAWIO", "MAC_ADMIN", "MAC_OVERRIDE"}
 # Volumes are there only once the node runs, so the node itself unpacks its files.
 _UNPACK_SEED = (
     f"if test -e {SEED}; then "
@@ -37,6 +39,8 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     for index, (path, folder) in enumerate(plan.host_folders.items()):
         shared = {"type": "disk", "source": str(folder), "path": path, "readonly": "true"}
         devices[f"host-folder-{index}"] = shared | {"required": "false"}
+    for index, (path, folder) in enumerate(plan.writable_folders.items()):
+        devices[f"writable-folder-{index}"] = {"type": "disk", "source": str(folder), "path": path}
     settings = [
         f"lxc.uts.name = {plan.name}",
         f"lxc.environment = PATH={PATH}",
@@ -54,18 +58,23 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         subnet = IPv4Network(bridge["config"][labels.SUBNET])
         devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge["name"]}
         settings.append(f"lxc.net.0.ipv4.address = {plan.address}/{subnet.prefixlen} {subnet[-1]}")
-        if bridge["config"]["ipv4.address"] != "none":
+        if bridge["config"].get("ipv4.nat") == "true":
             settings.append(f"lxc.net.0.ipv4.gateway = {subnet[1]}")
             start.insert(0, f"echo nameserver {subnet[1]} >/etc/resolv.conf")
     # By way of a variable, since LXC splits the command at every blank.
     settings.append(f"lxc.environment = START={'; '.join(start)}")
     settings.append("lxc.init.cmd = /bin/sh -ec eval$IFS$START")
 
+    is_privileged = facts.privileged or plan.manages_devices or plan.acts_as_host
+    if is_privileged and _DROPPED.intersection(plan.capabilities):
+        kept = " ".join(sorted(_DROPPED.difference(plan.capabilities))).lower()
+        settings += ["lxc.cap.drop =", *([f"lxc.cap.drop = {kept}"] if kept else [])]
+
     config = labels.of_cluster(cluster) | {
         labels.NODE: plan.name,
         # On cgroup v2 BPF programs confine devices, and only the host's root may load them.
         # security.syscalls.intercept.bpf does not let Slurm's through.
-        "security.privileged": str(facts.privileged or plan.manages_devices).lower(),
+        "security.privileged": str(is_privileged).lower(),
         "raw.lxc": "\n".join(settings),
     }
     if _APPARMOR_4.exists() and "snap" not in engine.socket.parts:

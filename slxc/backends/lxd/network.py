@@ -11,12 +11,14 @@ from slxc.backends.lxd.engine import Engine, fetch, listing
 from slxc.backends.protocol import NameTaken
 
 
-def create_network(engine: Engine, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+def create_network(
+    engine: Engine, cluster: str, record: str, *, internet: bool, reaches_host: bool
+) -> IPv4Network:
     candidates = subnets.candidates(from_the_top=True)
     while True:
         taken = [*_subnets_of_clusters(engine), *chain(*_subnets_of_interfaces(engine).values())]
         subnet = next(each for each in candidates if not any(map(each.overlaps, taken)))
-        _create_bridge(engine, cluster, record, subnet, internet)
+        _create_bridge(engine, cluster, record, subnet, internet, reaches_host)
         # LXD lets bridges overlap, so whoever finds that a racing `up` chose the same gives way.
         if _subnets_of_clusters(engine).count(subnet) == 1:
             return subnet
@@ -24,7 +26,12 @@ def create_network(engine: Engine, cluster: str, record: str, *, internet: bool)
 
 
 def _create_bridge(
-    engine: Engine, cluster: str, record: str, subnet: IPv4Network, internet: bool
+    engine: Engine,
+    cluster: str,
+    record: str,
+    subnet: IPv4Network,
+    internet: bool,
+    reaches_host: bool,
 ) -> None:
     config = labels.of_cluster(cluster) | {
         labels.RECORD: record,
@@ -32,9 +39,11 @@ def _create_bridge(
         "ipv4.address": "none",  # then the host is not on the network, and nothing leads out
         "ipv6.address": "none",
     }
-    if internet:
-        gateway = f"{subnet[1]}/{subnet.prefixlen}"
-        config |= {"ipv4.address": gateway, "ipv4.nat": "true", "ipv4.dhcp": "false"}
+    if internet or reaches_host:
+        config |= {"ipv4.address": f"{subnet[1]}/{subnet.prefixlen}", "ipv4.dhcp": "false"}
+        # LXD's rules against routing would also stop what is bridged between nodes.
+        offline = {"ipv4.routing": "false", "ipv4.firewall": "false"}
+        config |= {"ipv4.nat": "true"} if internet else offline
     name = labels.bridge_name(cluster)
     try:
         engine.finish(engine.host.networks.post(json={"name": name, "config": config}))

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from slxc import cache
 from slxc.backends import HostFacts
 from slxc.cluster.doctor.finding import Finding
-from slxc.errors import SlxcError
+from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.gpus import hardware_of
 from slxc.imaging import Recipe
-from slxc.imaging.host import DISK_FULL_CURE, SPACE_NEEDED, obstacle
+from slxc.imaging.host import SPACE_NEEDED, obstacle
 from slxc.spec import ClusterSpec
 
 _UNENFORCED = {

@@ -9,7 +9,7 @@ from slxc.cluster.node import Node
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.parts import GUEST, IN_NODES
 
-_FLAG = "/run/slxc/live"
+_LIST, _FLAG = "/etc/slxc/live-code", "/run/slxc/live"
 _NOT_LIVE = (
     "Nodes cannot read the folders of your Python sources, so an edit takes `slxc reload`. "
     "The engine is on another machine, or a folder is gone or private."
@@ -43,7 +43,8 @@ def live_folders(code: Code) -> dict[str, LiveFolder]:
 
 def live_warnings(code: Code, controller: Node) -> list[str]:
     has_sources = not all(each.is_ours for each in live_folders(code).values())
-    return [_NOT_LIVE] if has_sources and not controller._ask(["test", "-e", _FLAG]).ok else []
+    has_failed = ["test", "-s", _LIST, "-a", "!", "-e", _FLAG]
+    return [_NOT_LIVE] if has_sources and controller._ask(has_failed).ok else []
 
 
 def live_list(code: Code) -> Entry:
@@ -51,4 +52,4 @@ def live_list(code: Code) -> Entry:
         f"{'ours' if each.is_ours else 'users'} {mount} {each.target} {each.file}\n"
         for mount, each in live_folders(code).items()
     )
-    return Entry("/etc/slxc/live-code", "".join(lines).encode())
+    return Entry(_LIST, "".join(lines).encode())

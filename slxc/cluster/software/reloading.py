@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from slxc.archive import Entry, pack
 from slxc.backends import Backend
+from slxc.cache import locked
+from slxc.cluster.cluster import Cluster
 from slxc.cluster.node import Node
+from slxc.cluster.recording import code_of
 from slxc.cluster.software.builder import Builder, BuildFailed
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.software import STAMPS, Software
@@ -13,6 +16,7 @@ from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.spec import CONTROLLER
+from slxc.spec.hostlist import fold
 
 _LIVE_CODE = "/usr/libexec/slxc/live-code"
 _INQUIRE = f"""
@@ -29,6 +33,15 @@ class Reloaded:
     restarted: dict[str, list[str]] = field(default_factory=dict)
     """Each daemon with its nodes."""
     warnings: list[str] = field(default_factory=list)
+
+
+def reload_cluster(cluster: Cluster, progress: Progress) -> Reloaded:
+    with locked(f"cluster-{cluster.name}", progress):
+        code, running = code_of(cluster._state()), cluster._running_nodes()
+        outcome = reload_nodes(cluster._backend, cluster.name, running, code, progress)
+    if missed := [node.name for node in cluster.nodes if node not in running]:
+        outcome.warnings.append(f"Not running, and left for `slxc up`: {fold(missed)}")
+    return outcome
 
 
 def reload_nodes(

@@ -70,7 +70,7 @@ def main() -> None:
         replaced = {
             f"/{each.name}" for each in archive if not each.isdir() and install(archive, each)
         }
-    for daemon in ("slurmctld", "slurmd"):
+    for daemon in ("slurmdbd", "slurmctld", "slurmrestd", "slurmd"):
         if restart_if_outdated(daemon, replaced):
             print(daemon)
 

@@ -1,0 +1,3 @@
+from slxc.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""Commands that let the host's own programs use the cluster."""
+
+import shlex
+import signal
+from typing import Annotated
+
+from typer import Argument, Option
+
+from slxc.cli.options import Name, NodeName
+from slxc.cli.output import print_warnings
+from slxc.cli.slurm_command import Session
+from slxc.cluster import attach
+from slxc.spec import CONTROLLER
+
+Port = Annotated[int, Argument(min=1, max=65535, help="In the node. slurmrestd has 6820.")]
+
+
+def env(name: Name = None) -> None:
+    """Put srun, sbatch and the rest on this shell's path: eval "$(slxc env)"."""
+    cluster = attach(name)
+    if not Session(cluster).is_host:
+        print_warnings(
+            [
+                "Jobs will run as user1 at home, and see none of your files. To change that, "
+                "make the cluster with `slxc up --host`, or with host = true in cluster.toml."
+            ]
+        )
+    for variable, value in cluster.host_environment().items():
+        print(f"export {variable}={shlex.quote(value)}")
+
+
+def ssh_config(name: Name = None) -> None:
+    """Print the login node's entry for ~/.ssh/config, or for `ssh -F`."""
+    print(attach(name).ssh_config.read_text(encoding="utf-8"), end="")
+
+
+def forward(
+    port: Port,
+    name: Name = None,
+    node: NodeName = CONTROLLER,
+    local: Annotated[int, Option(min=0, max=65535, help="The host's. Default: a free one.")] = 0,
+) -> None:
+    """Offer a node's TCP port on 127.0.0.1, until Ctrl-C."""
+    with attach(name).node(node).forward(port, local) as bound:
+        print(f"127.0.0.1:{bound}", flush=True)
+        signal.pause()

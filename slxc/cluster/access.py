@@ -1,0 +1,101 @@
+"""Reaching a cluster with the host's own programs: Slurm's commands, ssh, and TCP."""
+
+import os
+import shlex
+import shutil
+import socket
+import socketserver
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from slxc.backends import Stream
+from slxc.cluster.node import Node
+from slxc.errors import SlxcError
+from slxc.paths import cache_dir
+
+COMMANDS = (
+    *("sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol"),
+    *("scrontab", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"),
+    "strigger",
+)
+
+
+def folder_of(cluster: str) -> Path:
+    """What the host keeps of a cluster. All of it can be made again from the cluster."""
+    return cache_dir("clusters") / cluster
+
+
+def forget(cluster: str) -> None:
+    shutil.rmtree(folder_of(cluster), ignore_errors=True)
+
+
+def commands_folder(cluster: str) -> Path:
+    from slxc.render.files import render
+
+    script = render("slurm-command", {"python": sys.executable, "name": cluster})
+    for command in COMMANDS:
+        _write(folder_of(cluster) / "bin" / command, script.encode(), 0o755)
+    return folder_of(cluster) / "bin"
+
+
+def ssh_config(cluster: str, controller: Node, user: str) -> Path:
+    from slxc.render.files import render
+
+    if "sshd" not in controller.daemons:
+        raise SlxcError(f"{cluster} runs no sshd", cure="Add ssh = true under [services].")
+    folder = folder_of(cluster) / "ssh"
+    _write(folder / "key", controller._read("/etc/slxc/ssh/client"), 0o600)
+    host_key = controller._read("/etc/slxc/ssh/host.pub")
+    _write(folder / "known_hosts", f"{cluster} ".encode() + host_key, 0o644)
+    # Through the engine, so that it takes no port and no route to the node.
+    slxc = [sys.executable, "-E", "-P", "-m", "slxc", "exec", f"--name={cluster}", "--"]
+    facts = {"name": cluster, "user": user, "folder": str(folder)}
+    text = render("ssh_config", facts | {"proxy": shlex.join([*slxc, *_connect(22)])})
+    _write(folder / "config", text.encode(), 0o644)
+    return folder / "config"
+
+
+@contextmanager
+def forwarded(node: Node, port: int, local_port: int) -> Iterator[int]:
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self) -> None:
+            with suppress(SlxcError, OSError):  # the client sees its connection close
+                _relay(node, port, self.request)
+
+    class Server(socketserver.ThreadingTCPServer):
+        daemon_threads = allow_reuse_address = True
+
+    with Server(("127.0.0.1", local_port), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+
+
+def _relay(node: Node, port: int, client: socket.socket) -> None:
+    running = node._start(_connect(port), user="nobody", env=None)
+    received = iter(lambda: client.recv(1 << 16), b"")
+    threading.Thread(target=running.feed, args=[received], daemon=True).start()
+    try:
+        for stream, data in running.output:
+            if stream == Stream.STDOUT:
+                client.sendall(data)
+    finally:
+        running.process.close()
+
+
+def _connect(port: int) -> list[str]:
+    return ["busybox", "nc", "127.0.0.1", str(port)]
+
+
+def _write(path: Path, content: bytes, mode: int) -> None:
+    """By renaming, since another shell may be using the old one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    new = path.with_name(f".{path.name}.{os.getpid()}")
+    new.touch(mode)
+    new.write_bytes(content)
+    new.replace(path)

@@ -1,0 +1,69 @@
+"""Each user with the ids that all nodes give them."""
+
+import getpass
+import os
+import re
+from dataclasses import dataclass, replace
+from itertools import count
+
+from slxc.spec import ClusterSpec
+from slxc.spec.users import SYSTEM_USERS
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    uid: int
+    group: str
+    gid: int
+    groups: tuple[tuple[str, int], ...] = ()
+    sudo: bool = True
+
+
+STOCK = (
+    Account("user1", 1001, "group1", 2001),
+    Account("user2", 1002, "group1", 2001),
+    Account("user3", 1003, "group2", 2002),
+)
+"""As in images/node."""
+
+
+def host_user() -> Account:
+    if (uid := os.getuid()) == 0:
+        return Account("root", 0, "root", 0)
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # CI containers often run as an id that has no account
+        name = "host"
+    name = re.sub(r"^[^A-Za-z_]|[^A-Za-z0-9_.-]", "_", name)[:27]
+    name += "-host" if name in SYSTEM_USERS else ""
+    return Account(name, uid, "host", os.getgid())
+
+
+def accounts_of(spec: ClusterSpec) -> list[Account]:
+    """Whoever has a uid that the host's user or a listed one needs gets another."""
+    gids = {each.group: each.gid for each in STOCK}
+
+    def group(name: str) -> tuple[str, int]:
+        return name, gids.setdefault(name, 2001 + len(gids))
+
+    accounts = {each.name: each for each in STOCK}
+    claims: dict[int, str] = {}
+    for user in spec.users:
+        uid = user.uid or (accounts[user.name].uid if user.name in accounts else 0)
+        groups = tuple(map(group, user.groups))
+        accounts[user.name] = Account(user.name, uid, *group(user.group), groups, user.sudo)
+        claims |= {user.uid: user.name} if user.uid else {}
+    if spec.host:
+        own = host_user()
+        accounts[own.name] = replace(accounts.get(own.name, own), uid=own.uid)
+        claims[own.uid] = own.name
+
+    taken = {each.uid for each in accounts.values()}
+    free = (uid for uid in count(1004) if uid not in taken)
+    return [
+        each
+        if each.name == "root" or (each.uid and claims.get(each.uid, each.name) == each.name)
+        else replace(each, uid=next(free))
+        for each in accounts.values()
+    ]

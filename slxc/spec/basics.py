@@ -1,0 +1,85 @@
+"""The file's text and the cluster's name. Most commands need no more, and so no pydantic."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from slxc.errors import SlxcError
+
+CONTROLLER = "ctl"
+DEFAULT_NAME = "dev"
+REGISTRY = "registry.test"
+_NAMES = "Use up to 40 lower-case letters, digits, - and _, starting with a letter or digit."
+DEFAULT_FILE = Path("cluster.toml")
+MAX_FILE_SIZE = 64 << 10
+# What word processors and web pages put in place of quotes and spaces.
+_LOOKALIKES = "\u201c\u201d\u2018\u2019\xa0\u200b\ufeff"
+
+
+def cluster_name(name: str | None = None, file: Path | None = DEFAULT_FILE) -> str:
+    """`name`, else $SLXC_CLUSTER, else the name in ./cluster.toml, else dev.
+
+    The rest of the file is not checked, so that a cluster can be removed while its file is wrong.
+    """
+    if chosen := chosen_name(name):
+        return chosen
+    if file is None or not file.exists():
+        return DEFAULT_NAME
+    name = parse_toml(read_text(file), file).get("name", DEFAULT_NAME)
+    try:
+        return check_cluster_name(name if isinstance(name, str) else "")
+    except ValueError:
+        raise SlxcError(f"cannot use {file}: {name!r} cannot name a cluster", cure=_NAMES) from None
+
+
+def chosen_name(name: str | None) -> str | None:
+    if name is None:
+        name = os.environ.get("SLXC_CLUSTER") or None
+    try:
+        return None if name is None else check_cluster_name(name)
+    except ValueError as error:
+        raise SlxcError(f"{error}.") from None
+
+
+def check_cluster_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise ValueError(f"{name!r} cannot name a cluster. {_NAMES.removesuffix('.')}")
+    return name
+
+
+def is_offline() -> bool:
+    return os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_SIZE + 1)
+    except UnicodeDecodeError:
+        raise SlxcError(f"{path} is not UTF-8 text", cure="Save it as UTF-8.") from None
+    except OSError as error:
+        raise SlxcError(
+            f"cannot read {path}: {error.strerror}",
+            cure="Check the path, or write a new file with `slxc init`.",
+        ) from None
+    if len(text) > MAX_FILE_SIZE:
+        raise SlxcError(
+            f"{path} is larger than the limit of {MAX_FILE_SIZE >> 10} KiB",
+            cure="Keep long scripts and configuration in files, and list them under [[files]].",
+        )
+    return text
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        where = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(where[1]) - 1] if where else ""
+        if strays := [f"U+{ord(each):04X}" for each in _LOOKALIKES if each in line]:
+            cure = f"Replace {', '.join(strays)} with a plain quote or space."
+        else:
+            cure = 'Write each key once, as key = value, with text in quotes: memory = "2G".'
+        raise SlxcError(f"{path} is not valid TOML: {error}", details=line, cure=cure) from None

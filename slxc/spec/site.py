@@ -1,0 +1,161 @@
+"""The tables that make a cluster the user's own: partitions, mounts, set-up and the host."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
+
+from slxc.spec import hostlist
+from slxc.spec.settings import Options
+from slxc.spec.tables import Table
+from slxc.spec.users import UserName
+from slxc.spec.values import Hostlist, HostPath, NodePath, SlurmName, check_node_path
+
+# A mount at or above one of these would hide what the node needs.
+_NEEDED = (
+    *("/bin", "/etc/slurm", "/etc/slxc", "/home/user1/.", "/lib", "/local/enroot", "/opt/slxc"),
+    *("/sbin", "/shared/.", "/tmp/.", "/usr/bin", "/usr/lib", "/usr/libexec", "/usr/local/lib"),
+    *("/usr/sbin", "/var/lib", "/var/log", "/var/spool"),
+)
+_CAPABILITIES = """AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
+    DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE
+    MAC_ADMIN MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP
+    SETGID SETPCAP SETUID SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT
+    SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG WAKE_ALARM""".split()  # noqa: SIM905
+
+
+def _capability(text: str) -> str:
+    if (name := text.upper().removeprefix("CAP_")) not in _CAPABILITIES:
+        raise ValueError(f'{text!r} is not a capability of Linux. Write one such as "IPC_LOCK"')
+    return name
+
+
+Capabilities = tuple[Annotated[str, AfterValidator(_capability)], ...]
+
+
+def check_mount_point(path: str) -> None:
+    place = check_node_path(path).rstrip("/")
+    if hidden := [each for each in _NEEDED if f"{each}/".startswith(f"{place}/")]:
+        raise ValueError(f"{path} would hide the node's {hidden[0].removesuffix('/.')}")
+
+
+class Controller(Table):
+    capabilities: Capabilities = ()
+
+
+class Partition(Table):
+    name: SlurmName
+    nodes: Hostlist | None = None
+    default: StrictBool = False
+    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
+
+    @field_validator("nodes", mode="before")
+    @classmethod
+    def _all_is_the_default(cls, nodes: object) -> object:
+        return None if str(nodes).upper() == "ALL" else nodes
+
+    @field_validator("conf")
+    @classmethod
+    def _has_no_key_of_ours(cls, conf: Mapping[str, object]) -> Mapping[str, object]:
+        for key in conf:
+            if ours := {"partitionname": "name", "nodes": "nodes", "default": "default"}.get(
+                key.lower()
+            ):
+                raise ValueError(f"cannot hold {key}. Write `{ours}` beside conf")
+        return conf
+
+
+class ForNodes(Table):
+    nodes: Hostlist | None = None
+
+    def goes_to(self, node: str) -> bool:
+        return self.nodes is None or node in hostlist.expand(self.nodes)
+
+
+class File(ForNodes):
+    source: HostPath
+    target: NodePath
+
+    @property
+    def destination(self) -> str:
+        """As with cp, a file whose target ends in / keeps its name."""
+        if self.target.endswith("/") and not self.source.is_dir():
+            return self.target + self.source.name
+        return self.target
+
+
+class Mount(ForNodes):
+    source: HostPath
+    target: NodePath | None = None
+    readonly: StrictBool = False
+
+    @property
+    def destination(self) -> str:
+        return (self.target or str(self.source.resolve())).rstrip("/") or "/"
+
+    @model_validator(mode="after")
+    def _is_folder_with_a_place(self) -> Self:
+        if not self.source.is_dir():
+            raise ValueError(f"{self.source} is not a folder. Mount its folder, or use [[files]]")
+        try:
+            check_mount_point(self.destination)
+        except ValueError as error:
+            raise ValueError(f"{error}. Give another target") from None
+        return self
+
+
+class Setup(ForNodes):
+    source: HostPath
+    user: UserName = "root"
+
+    @field_validator("source")
+    @classmethod
+    def _is_script(cls, source: Path) -> Path:
+        if not source.is_file():
+            raise ValueError(f"{source} is not a script. Name a file")
+        return source
+
+
+def _scripts(value: object) -> object:
+    listed = value if isinstance(value, list | tuple) else [value]
+    return [{"source": each} if isinstance(each, str | Path) else each for each in listed]
+
+
+Setups = Annotated[tuple[Setup, ...], BeforeValidator(_scripts)]
+
+
+class Host(Table):
+    """Makes the cluster an extension of this machine, for `slxc env`."""
+
+    project: HostPath = Field(default=Path(), validate_default=True)
+    python: HostPath | None = None
+
+    @field_validator("project")
+    @classmethod
+    def _can_be_mounted(cls, project: Path) -> Path:
+        if not project.is_dir():
+            raise ValueError(f"{project} is not a folder. Name your project's")
+        try:
+            check_mount_point(str(project.resolve()))
+        except ValueError as error:
+            raise ValueError(f"{error}. Name a folder of the project's own") from None
+        return project.resolve()
+
+    @field_validator("python")
+    @classmethod
+    def _is_program(cls, python: Path | None) -> Path | None:
+        if python and not (python.is_file() and re.match("python|pypy", python.name)):
+            raise ValueError(
+                f'{python} is not an interpreter. Write one such as ".venv/bin/python"'
+            )
+        return python

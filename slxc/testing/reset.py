@@ -1,0 +1,113 @@
+"""Takes a cluster back to how the first test found it. images/node's survey has the other half."""
+
+from collections.abc import Iterator
+
+from slxc.cluster import Cluster, Node
+from slxc.errors import SlxcError
+from slxc.parallel import in_parallel
+from slxc.waiting import NotYet, wait_for
+
+Fact = tuple[str, ...]
+_TIMEOUT = 20
+# Each is undone only once those before it are: a job cannot end while its slurmd is stopped, and a
+# container should not go while its job runs.
+_STAGES = (
+    ("stopped",),
+    ("job", "condor", "process"),
+    ("node", "reservation", "partition"),
+    ("container", "docker"),
+)
+
+
+class CannotClean(SlxcError):
+    pass
+
+
+class Baseline:
+    """What was there before the tests stays: a set-up script's work, or the user's own jobs."""
+
+    def __init__(self, cluster: Cluster, *, is_shared: bool) -> None:
+        """In a cluster that the user shares with the tests, their processes are left alone."""
+        self._cluster, self._is_shared = cluster, is_shared
+        self._stopped = set(cluster.nodes) - set(cluster._running_nodes())
+        self._facts = self._survey()
+
+    def restore(self) -> None:
+        """Also marks the logs."""
+        try:
+            running = self._cluster._state().nodes
+            stopped = [each for each in self._nodes if running.get(each.name) != "running"]
+            in_parallel(Node.start, stopped)
+            wait_for("the cluster to be clean", self._undo_a_stage, timeout=_TIMEOUT)
+        except SlxcError as error:
+            brief = f"cannot clean {self._cluster.name}: {error.brief}"
+            raise CannotClean(brief, details=error.details) from None
+
+    @property
+    def _nodes(self) -> list[Node]:
+        return [node for node in self._cluster.nodes if node not in self._stopped]
+
+    def _survey(self) -> dict[Node, set[Fact]]:
+        def survey(node: Node) -> set[Fact]:
+            said = node._ask(["/usr/libexec/slxc/survey"], timeout=_TIMEOUT).check().stdout
+            facts = {tuple(line.split("\t")) for line in said.splitlines()}
+            node._set_log_marks({each[1]: int(each[2]) for each in facts if each[0] == "log"})
+            ignored = ("log", "process") if self._is_shared else ("log",)
+            return {each for each in facts if each[0] not in ignored}
+
+        return dict(zip(self._nodes, in_parallel(survey, self._nodes), strict=True))
+
+    def _undo_a_stage(self) -> None:
+        new = {node: facts - self._facts[node] for node, facts in self._survey().items()}
+        for node, facts in new.items():
+            if not self._is_shared and any(each[0] == "configuration" for each in facts):
+                raise SlxcError(
+                    f"the files in /etc/slurm or /etc/enroot of {node.name} have changed"
+                )
+        for kinds in _STAGES:
+            work = {node: sorted(f for f in facts if f[0] in kinds) for node, facts in new.items()}
+            if work := {node: facts for node, facts in work.items() if facts}:
+                in_parallel(lambda each: self._undo(*each), work.items())
+                raise NotYet(
+                    "\n".join(f"{node.name}: {' '.join(f)}" for node in work for f in work[node])
+                )
+
+    def _undo(self, node: Node, facts: list[Fact]) -> None:
+        if facts[0][0] == "stopped":
+            node._start_daemons([daemon for _, daemon in facts])
+            return
+        for user, command in self._commands(node, facts):
+            node._ask(command, user=user, timeout=_TIMEOUT)
+
+    def _commands(self, node: Node, facts: list[Fact]) -> Iterator[tuple[str, list[str]]]:
+        def all_of(kind: str) -> list[str]:
+            return [each[1] for each in facts if each[0] == kind]
+
+        # Without KillWait's grace, which a job that ignores TERM would make the next test wait for.
+        together = {
+            "job": ["sh", "-c", 'scancel -Q --full --signal=KILL "$@"; scancel -Q "$@"', "cancel"],
+            "condor": ["condor_rm"],
+            "process": ["kill", "-KILL"],
+            "docker": ["docker", "rm", "--force"],
+        }
+        yield from (
+            ("root", [*words, *ids]) for kind, words in together.items() if (ids := all_of(kind))
+        )
+        for fact in facts:
+            match fact:
+                case ["node", name, state] if not state.startswith("idle"):
+                    yield "root", ["scontrol", "update", f"NodeName={name}", "State=RESUME"]
+                case ["reservation", name]:
+                    yield "root", ["scontrol", "delete", f"ReservationName={name}"]
+                case ["partition", name, _, settings]:
+                    yield "root", self._restoring(node, name, settings)
+                case ["container", user, name]:
+                    yield user, ["enroot", "remove", "--force", "--", name]
+
+    def _restoring(self, controller: Node, partition: str, settings: str) -> list[str]:
+        for fact in self._facts[controller]:
+            if fact[:2] == ("partition", partition):
+                if fact[3] != settings:
+                    raise SlxcError(f"the settings of the partition {partition} have changed")
+                return ["scontrol", "update", f"PartitionName={partition}", f"State={fact[2]}"]
+        return ["scontrol", "delete", f"PartitionName={partition}"]

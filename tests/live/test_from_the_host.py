@@ -1,0 +1,191 @@
+"""Somebody else's suite, on ctl and on the host."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+import pytest
+
+import slxc as api
+from slxc.host import own_addresses
+
+LAUNCHER = Path(__file__).parents[2] / "examples/launcher/test_launchers.py"
+WORDS = ["a b", "it's", '"quoted"', "$HOME", "`id`", "back\\slash", "", "*", "--", "-n", "é\n"]
+ACCOUNTING = pytest.mark.cluster(services={"accounting": True}, host=True)
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run(words, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done
+    return done
+
+
+@pytest.fixture
+def project(slxc_env, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@ACCOUNTING
+class TestCommands:
+    def test_arguments_variables_directory_user_and_status(self, project):
+        assert run("srun", "printf", "%s\\0", *WORDS).stdout.split("\0")[:-1] == WORDS
+        script = 'echo "$ODD"; pwd; id -un; id -u; cat; echo warning >&2; touch made; exit 7'
+        env = os.environ | {"ODD": " ".join(WORDS)}
+        done = run("srun", "-Q", "sh", "-c", script, env=env, input="in\n", status=7)
+        me = run("sh", "-c", "id -un; id -u").stdout
+        assert done.stdout == f"{env['ODD']}\n{project}\n{me}in\n"
+        assert done.stderr.startswith("warning\n")
+        assert (project / "made").stat().st_uid == os.getuid()
+        assert (
+            run("srun", sys.executable, "-c", "import ssl, pytest, sys; print(sys.version)").stdout
+            == f"{sys.version}\n"
+        )
+
+    def test_batch_script_from_wherever_it_is(self, project, slxc_env):
+        text = '#!/bin/sh\n#SBATCH --comment=kept\necho "$SLURM_JOB_NAME $1"'
+        (project / "shared.sh").write_text(text)
+        unshared = Path(run("mktemp", "--suffix= x.sh").stdout[:-1])
+        unshared.write_text(text)
+        (project / "output").write_text("of an earlier job")
+        try:
+            for script in (["shared.sh", "$1"], [str(unshared), str(unshared)], []):
+                job = run("sbatch", "--parsable", "--wait", "-o", "output", *script, input=text)
+                shown = f"{Path(script[0]).name} {script[1]}" if script else "sbatch "
+                assert (project / "output").read_text() == f"{shown}\n"
+        finally:
+            unshared.unlink()
+        assert slxc_env.jobs()[-1].id == int(job.stdout)
+        assert slxc_env.jobs()[-1].comment == "kept"
+        assert "Unable to open file" in run("sbatch", "absent.sh", status=1).stderr
+
+    def test_signals_reach_srun(self, project):
+        script = 'trap "echo caught; exit 5" USR1; echo ready; while sleep 0.1; do :; done; wait'
+        with subprocess.Popen(["srun", "sh", "-c", script], stdout=subprocess.PIPE) as srun:
+            assert srun.stdout.readline() == b"ready\n"
+            srun.send_signal(signal.SIGUSR1)
+            assert (srun.stdout.read(), srun.wait()) == (b"caught\n", 5)
+        with subprocess.Popen(["srun", "sh", "-c", script], stdout=subprocess.PIPE) as srun:
+            srun.stdout.readline()
+            srun.terminate()
+            assert srun.wait(60) != 0
+        assert run("squeue", "--noheader", "--states=RUNNING").stdout == ""
+
+    def test_a_query_leaves_the_input_of_a_loop_alone(self, project):
+        loop = "while read -r node; do sinfo -hn $node -o %N; done"
+        assert run("sh", "-c", loop, input="cn1\ncn2\n").stdout == "cn1\ncn2\n"
+
+    def test_job_outside_the_shared_folders_says_where_it_starts(self, project):
+        assert "nodes do not have /usr" in run("srun", "true", cwd="/usr").stderr
+
+    @pytest.mark.parametrize("place", ["host", pytest.param("ctl", marks=pytest.mark.slow)])
+    def test_submitit_and_dask(self, project, slxc_env, place, monkeypatch):
+        # So that the scheduler listens on the cluster's network alone.
+        options = {"host": os.environ["SLXC_HOST_ADDRESS"], "dashboard_address": "127.0.0.1:0"}
+        monkeypatch.setenv("DASK_JOBQUEUE__SLURM__SCHEDULER_OPTIONS", repr(options))
+        shutil.copy(LAUNCHER, project)
+        pytest_words = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
+        on_ctl = [
+            sys.executable,
+            "-m",
+            "slxc",
+            "exec",
+            f"--workdir={project}",
+            "--user",
+            run("id", "-un").stdout.strip(),
+            "--",
+        ]
+        assert " 2 passed" in run(*(on_ctl if place == "ctl" else []), *pytest_words).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "has_accounting",
+    [
+        pytest.param(each, marks=pytest.mark.cluster(services={"accounting": each, "mpi": True}))
+        for each in (True, False)
+    ],
+)
+def test_c22_submitit_runs_in_a_container(project, has_accounting, caplog):
+    import submitit
+
+    # The MPI image has a Python of its own, which finds submitit among the host's packages.
+    packages = sysconfig.get_path("purelib")
+    executor = submitit.SlurmExecutor(project, python=f"env PYTHONPATH={packages} python3")
+    mounts = f"--container-mounts={project}:{project},{packages}:{packages}:ro"
+    executor.update_parameters(time=5, srun_args=["--container-image=/srv/images/mpi.sqsh", mounts])
+    passing = executor.submit(os.listdir, "/usr/local/bin")
+    failing = executor.submit(os.listdir, "/etc/slurm")
+    assert passing.result() == ["mpi-hello"]
+    assert "FileNotFoundError" in str(failing.exception())
+
+    sacct = ["sacct", "-nPX", "-o", "State", "-j", f"{passing.job_id},{failing.job_id}"]
+    if not has_accounting:
+        assert "accounting = true" in run(*sacct, status=1).stderr
+        return
+    deadline = time.monotonic() + 30
+    while (states := run(*sacct).stdout.split()) != ["COMPLETED", "FAILED"]:
+        assert time.monotonic() < deadline, states
+
+
+def test_eval_works_on_any_cluster_and_twice(slxc, cluster):
+    script = (
+        f'eval "$("$0" env --name {cluster.name})"; eval "$("$0" env)"; srun "$@"; echo "$PATH"'
+    )
+    done = run("sh", "-c", script, slxc.program, "printf", "%s\\0", *WORDS, cwd=slxc.folder)
+    *words, path = done.stdout.split("\0")
+    assert words == WORDS
+    assert path.count(cluster.name) == 1
+    assert "slxc up --host" in done.stderr
+
+
+@pytest.mark.slow
+def test_ordinary_user_with_the_systems_python(slxc, name, tmp_path):
+    """As on GitHub's runners, whose user has user1's uid."""
+    run("/usr/bin/python3", "-m", "venv", "--without-pip", tmp_path / ".venv")
+    pretend = "import os, slxc.cli; os.getuid = os.getgid = lambda: 1001; slxc.cli.main()"
+    env = slxc.env | {"LOGNAME": "runner"}
+    run(sys.executable, "-c", pretend, "up", "--host", cwd=tmp_path, env=env)
+
+    python = [
+        tmp_path / ".venv/bin/python",
+        "-c",
+        "import ssl, sqlite3, sys; print(sys.version, sys.prefix)",
+    ]
+    script = 'eval "$("$0" env)"; srun sh -c "id -un; touch made; echo ~"; srun "$@"'
+    done = run("sh", "-c", script, slxc.program, *python, cwd=tmp_path, env=slxc.env)
+    assert done.stdout == f"runner\n/home/runner\n{run(*python).stdout}"
+    assert (tmp_path / "made").stat().st_uid == 1001
+    assert api.attach(name).srun(["id", "-u"]).stdout == "1004\n"
+    slxc("down")
+    assert (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("backend", [pytest.param("docker", marks=pytest.mark.slow), "lxd"])
+def test_offline_nodes_reach_the_host_and_have_no_way_out(slxc, name, lxd, backend):
+    slxc("up", "--host", "--backend", backend)
+    # To its nodes, the host is the network namespace that the engine is in.
+    enter = ["nsenter", f"--net=/proc/{lxd.environment['server_pid']}/ns/net"] * (backend == "lxd")
+    node = api.attach(name).node("cn1")
+    address = node.run(["getent", "hosts", "host.test"]).stdout.split()[0]
+    serve = (
+        f"import socket; server = socket.create_server(('{address}', 0));"
+        "print(server.getsockname()[1], flush=True); server.accept()[0].send(b'hello')"
+    )
+    with subprocess.Popen([*enter, sys.executable, "-c", serve], stdout=subprocess.PIPE) as server:
+        try:
+            port = server.stdout.readline().decode().strip()
+            assert node.run(["bash", "-c", f"cat </dev/tcp/host.test/{port}"]).stdout == "hello"
+        finally:
+            server.kill()
+    for own in own_addresses():
+        assert f" via {address} " in node.run(["ip", "route", "get", own]).stdout
+    node.run(["touch", slxc.folder / "made"])
+    assert (slxc.folder / "made").stat().st_uid == os.getuid()
+    if backend == "lxd":
+        assert "default" not in node.run(["ip", "route"]).stdout
