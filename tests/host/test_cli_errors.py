@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -101,3 +102,10 @@ def test_init_keeps_an_existing_file_unless_forced(slxc):
     assert file.read_text() == "mine"
     slxc("init", "--force", "--name", "lab")
     assert 'name = "lab"' in file.read_text()
+
+
+@pytest.mark.parametrize("module", ["slurm_command", "nodes"])
+def test_commands_that_run_often_load_no_spec_and_no_templates(module):
+    code = f"import sys, slxc.cli.{module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"slxc.spec.model", "jinja2", "rich"}.intersection(loaded)
