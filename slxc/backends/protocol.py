@@ -9,10 +9,10 @@ from typing import IO, Literal, Protocol
 
 from slxc.errors import SlxcError, last_lines
 
-FORMAT = 1
+FORMAT = 2
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
 
-NodeState = Literal["new", "running", "stopped"]
+NodeState = Literal["new", "running", "stopped", "frozen"]
 """A new node was created and has never been started."""
 
 
@@ -41,6 +41,13 @@ class NodeLost(SlxcError):
         )
 
 
+class NodeFrozen(SlxcError):
+    def __init__(self, cluster: str, node: str) -> None:
+        super().__init__(
+            f"{node} is frozen", cure=f"Thaw it with `slxc fault undo --name {cluster}`."
+        )
+
+
 class NodeStopped(SlxcError):
     def __init__(self, cluster: str, node: str, last_words: str) -> None:
         super().__init__(
@@ -61,6 +68,7 @@ class HostFacts:
     """Which of these its cgroups can enforce."""
     privileged: bool = False
     """Whether all nodes have to be privileged containers."""
+    memory_mib: int | None = None
 
 
 @dataclass(frozen=True)
@@ -98,10 +106,11 @@ class ClusterState:
     format: int
     subnet: IPv4Network | None
     record: str
-    """The text that was given to `create_network`."""
+    """The text that was given to `create_network`, unless there is a note named `record`."""
     nodes: Mapping[str, NodeState]
     privileged: bool = False
     """Whether any of its nodes is a privileged container."""
+    notes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_from_newer_release(self) -> bool:
@@ -165,10 +174,17 @@ class Backend(Protocol):
     ) -> IPv4Network:
         """With either of the two, the engine's host has the subnet's first address."""
 
+    def set_note(self, cluster: str, key: str, text: str) -> None:
+        """Keep a text with a cluster that has a network. A crash leaves the old or the new one."""
+
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         """Also makes the volumes that the node needs and the cluster lacks."""
 
-    def set_running(self, cluster: str, node: str, running: bool) -> None: ...
+    def set_running(self, cluster: str, node: str, running: bool) -> None:
+        """A frozen node is thawed first."""
+
+    def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
+        """End or suspend all of a node's processes, with no notice to them."""
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         """Have a tar archive unpacked at a new node's root before its command starts."""

@@ -13,7 +13,8 @@ from slxc.errors import DISK_FULL_CURE, SlxcError
 
 # Each with its module. Imports are most of a command's time, so only the chosen one's is loaded.
 _COMMANDS = {
-    **dict.fromkeys(["up", "down", "status", "ls", "init"], "clusters"),
+    **dict.fromkeys(["up", "down", "status", "ls"], "clusters"),
+    "init": "init",
     **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
     **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
     **dict.fromkeys(["reload", "watch", "trace"], "sandbox"),

@@ -17,9 +17,7 @@ from slxc.cluster.doctor import unenforced
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.live import live_warnings
 from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
-from slxc.errors import SlxcError
-from slxc.render import example_cluster_file
-from slxc.spec import DEFAULT_FILE, cluster_name, is_offline, load_spec
+from slxc.spec import cluster_name, is_offline, load_spec
 from slxc.spec.hostlist import fold
 
 
@@ -88,15 +86,3 @@ def ls(json: Json = False) -> None:
         print_json(found)
     else:
         print_table(["NAME", "BACKEND", "STATE", "NODES"], [list(row.values()) for row in found])
-
-
-def init(
-    name: Name = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
-) -> None:
-    """Write a commented cluster.toml for the default cluster."""
-    if DEFAULT_FILE.exists() and not force:
-        raise SlxcError(f"{DEFAULT_FILE} exists", cure="Edit it, or replace it with --force.")
-    text = example_cluster_file(cluster_name(name, file=None))
-    DEFAULT_FILE.write_text(text, encoding="utf-8")
-    print(f"Wrote {DEFAULT_FILE}. Start it with `slxc up`.")

@@ -15,12 +15,7 @@ from slxc.backends import Stream
 from slxc.cluster.node import Node
 from slxc.errors import SlxcError
 from slxc.paths import cache_dir
-
-COMMANDS = (
-    *("sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol"),
-    *("scrontab", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"),
-    "strigger",
-)
+from slxc.spec.basics import COMMANDS
 
 
 def folder_of(cluster: str) -> Path:

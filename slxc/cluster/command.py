@@ -32,11 +32,13 @@ class RunningCommand:
         workdir: str | None,
         env: Mapping[str, str],
         tty: bool,
+        plain: bool = False,
     ) -> None:
         self._spawn, self._node, self._command, self._user = spawn, node, tuple(command), user
         _check_words(command, env)
         variables = [f"{name}={value}" for name, value in env.items()]
-        self.process = spawn([_RUN_AS, user, workdir or "", *variables, "--", *command], tty)
+        run_as = ["env", "SLXC_PLAIN=1", _RUN_AS] if plain else [_RUN_AS]
+        self.process = spawn([*run_as, user, workdir or "", *variables, "--", *command], tty)
         self._received = {Stream.STDOUT: bytearray(), Stream.STDERR: bytearray()}
         self.output = self.process.output()
         self._pid = self._read_pid()

@@ -80,14 +80,14 @@ class Node:
 
     def stop_daemon(self, daemon: str) -> None:
         """Stop a daemon, until `start_daemon` or the node's next start."""
-        self.run(daemons.stop_command(self._known(daemon)), user="root")
+        self._ask(daemons.stop_command(self._known(daemon))).check()
 
     def start_daemon(self, daemon: str) -> None:
         """Start a stopped daemon, and wait until it answers."""
         command = daemons.start_command(self._known(daemon))
 
         def is_supervised() -> None:
-            if not (answer := self.run(command, user="root", check=False)).ok:
+            if not (answer := self._ask(command)).ok:
                 raise NotYet(answer.stdout)
 
         wait_for(f"the init of {self.name}", is_supervised)
@@ -121,11 +121,15 @@ class Node:
 
     def put(self, source: str | os.PathLike[str], target: str) -> None:
         """Copy a file or folder from the host, as `cp -r` would."""
-        copying.copy_in(partial(self._start, user="root", env=None), os.fspath(source), target)
+        copying.copy_in(
+            partial(self._start, user="root", env=None, plain=True), os.fspath(source), target
+        )
 
     def get(self, source: str, target: str | os.PathLike[str]) -> None:
         """Copy a file or folder to the host, as `cp -r` would."""
-        copying.copy_out(partial(self._start, user="root", env=None), source, os.fspath(target))
+        copying.copy_out(
+            partial(self._start, user="root", env=None, plain=True), source, os.fspath(target)
+        )
 
     def _mark_logs(self) -> None:
         paths = [daemons.LOGS[daemon] for daemon in self.daemons]
@@ -147,8 +151,9 @@ class Node:
         user: str = "root",
         timeout: float | None = None,
     ) -> Result:
-        """Run one of slxc's own commands, which a failed test does not show."""
-        return self._start(command, user=user, env=None).finish(input, timeout, quiet=True)
+        """Run one of slxc's own commands, which a failed test does not show and [env] spares."""
+        running = self._start(command, user=user, env=None, plain=True)
+        return running.finish(input, timeout, quiet=True)
 
     def _start_daemons(self, chosen: Sequence[str] | None = None) -> None:
         for daemon in dict.fromkeys([*daemons.START_FIRST, *self.daemons]):
@@ -163,10 +168,18 @@ class Node:
         env: Mapping[str, str] | None,
         workdir: str | None = None,
         tty: bool = False,
+        plain: bool = False,
     ) -> RunningCommand:
         words = words_of(command)
         return RunningCommand(
-            self._spawn, self.name, words, user=user, workdir=workdir, env=env or {}, tty=tty
+            self._spawn,
+            self.name,
+            words,
+            user=user,
+            workdir=workdir,
+            env=env or {},
+            tty=tty,
+            plain=plain,
         )
 
     def _spawn(self, command: Sequence[str], tty: bool) -> Process:
@@ -183,7 +196,7 @@ class Node:
         return daemon
 
     def _raise_if_a_daemon_failed(self) -> None:
-        if last_words := self.run(daemons.FAILURES_COMMAND, user="root").stdout:
+        if last_words := self._ask(daemons.FAILURES_COMMAND).stdout:
             raise SlxcError(
                 f"a daemon on {self.name} does not start",
                 details=last_words,
@@ -196,7 +209,7 @@ class Node:
 
     def _wait_until_answering(self, daemon: str) -> None:
         def answers() -> None:
-            if not self.run(daemons.probe_command(daemon), user="root", check=False).ok:
+            if not self._ask(daemons.probe_command(daemon), timeout=DEFAULT_TIMEOUT).ok:
                 self._raise_if_a_daemon_failed()
                 raise NotYet(f"see `slxc logs --node {self.name} {daemon}`")
 

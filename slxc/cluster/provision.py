@@ -87,8 +87,8 @@ def _plan(spec: ClusterSpec, name: str, image: str, address: str, own: Hardware 
             path: each.source for path, each in folders.items() if each.kind == "writable"
         },
         acts_as_host=bool(spec.host or spec.mounts),
-        # To add the routes to the host's addresses.
-        capabilities=("NET_ADMIN",) if spec.host else (),
+        # For its table of neighbours, and the routes to the host's addresses.
+        capabilities=("NET_ADMIN",),
     )
     if name == CONTROLLER:
         capabilities = (*plan.capabilities, *spec.controller.capabilities)

@@ -37,7 +37,7 @@ class SlurmState:
 
 def slurm_states(cluster: Cluster) -> dict[str, SlurmState]:
     """Raises NotYet while the controller does not answer."""
-    answer = cluster.controller.run(NODE_STATES_COMMAND, user="root", check=False)
+    answer = cluster.controller._ask(NODE_STATES_COMMAND, timeout=120)
     if not answer.ok:
         raise NotYet(answer.stderr)
     rows = (line.split("|", 2) for line in answer.stdout.splitlines())

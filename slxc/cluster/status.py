@@ -86,7 +86,7 @@ def slurm_release(cluster: Cluster, spec: ClusterSpec) -> str:
 
 def plugin_mismatches(nodes: list[Node]) -> list[str]:
     """A node without a plugin ignores its options, and would run a container step on the host."""
-    lists = in_parallel(lambda node: node.run(PLUGINS_COMMAND, check=False).stdout.split(), nodes)
+    lists = in_parallel(lambda node: node._ask(PLUGINS_COMMAND).stdout.split(), nodes)
     loaded = {node.name: plugins for node, plugins in zip(nodes, lists, strict=True)}
     warnings = []
     for plugin in loaded.get(CONTROLLER, []):

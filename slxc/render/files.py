@@ -10,11 +10,13 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from slxc import paths
+from slxc.addresses import hardware_address
 from slxc.archive import Entry
 from slxc.gpus import Hardware
 from slxc.host import HOST_NAME
 from slxc.render.overlay import enroot_overlay, sacctmgr_words, slurm_overlay, slurm_words
 from slxc.spec import CONTROLLER, ClusterSpec
+from slxc.spec.basics import COMMANDS
 
 _TARGETS = {
     "slurm.conf": "/etc/slurm/slurm.conf",
@@ -25,7 +27,7 @@ _TARGETS = {
     "epilog": "/etc/slurm/epilog",
     "enroot-paths": "/etc/slxc/enroot-paths",
     "enroot.conf": "/etc/enroot/enroot.conf",
-    "cpus": "/etc/slxc/cpus",
+    "neighbours": "/etc/slxc/neighbours",
     "hosts": "/etc/hosts",
     "registry-logins": "/etc/slxc/registry/logins",
 }
@@ -53,7 +55,10 @@ def render_files(
         "gateway": gateway_of(addresses),
         "host_names": [HOST_NAME, *({socket.gethostname()} - {"localhost", *addresses})],
     }
-    return rendered(targets, facts)
+    # Sites' scripts look for the commands where a build from source puts them.
+    commands = () if spec.slurm.source else COMMANDS
+    links = [Entry(f"/usr/local/bin/{each}", link=f"/usr/bin/{each}") for each in commands]
+    return rendered(targets, facts) + links
 
 
 def gateway_of(addresses: Mapping[str, str]) -> str:
@@ -108,4 +113,6 @@ def _environment() -> Environment:
     environment.filters.update(
         slurm_words=slurm_words, sacctmgr_words=sacctmgr_words, quote=shlex.quote
     )
+    environment.filters["gres_name"] = lambda resource: resource.partition(":")[0]
+    environment.filters["hardware_address"] = hardware_address
     return environment

@@ -19,6 +19,8 @@ def render_node_files(
 ) -> list[Entry]:
     group = NodeGroup() if node == CONTROLLER else spec.compute_nodes[node]
     targets, programs = {}, list(_TOOLKIT if group.gpu_toolkit else ())
+    if node != CONTROLLER:
+        targets["size"] = "/etc/slxc/size"
     if own and own.is_simulated:
         targets["devices"] = "/etc/slxc/devices"
     if own and group.gpu_driver:

@@ -11,6 +11,11 @@ from slxc.errors import SlxcError
 CONTROLLER = "ctl"
 DEFAULT_NAME = "dev"
 REGISTRY = "registry.test"
+COMMANDS = (
+    *("sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol"),
+    *("scrontab", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"),
+    "strigger",
+)
 _NAMES = "Use up to 40 lower-case letters, digits, - and _, starting with a letter or digit."
 DEFAULT_FILE = Path("cluster.toml")
 MAX_FILE_SIZE = 64 << 10

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from math import prod
 
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetParseError
@@ -13,6 +14,7 @@ _PATTERN = rf"[A-Za-z](?:[A-Za-z0-9_-]|\[{_RANGE}(?:,{_RANGE})*\])*"
 _MAX_NAME_LENGTH = 63
 
 
+@lru_cache
 def expand(hostlist: str) -> tuple[str, ...]:
     """The names in a hostlist. ValueError says what is wrong with it."""
     hostlist = re.sub(r"\s*,\s*", ",", hostlist.strip())
@@ -23,8 +25,8 @@ def expand(hostlist: str) -> tuple[str, ...]:
     # ClusterShell also knows groups and set operations, which Slurm does not.
     if not re.fullmatch(rf"{_PATTERN}(?:,{_PATTERN})*", hostlist):
         raise malformed
-    if (count := sum(map(_count, re.findall(_PATTERN, hostlist)))) > MAX_NODES:
-        raise ValueError(f"{hostlist!r} has {count} nodes, and the limit is {MAX_NODES}")
+    if (total := count(hostlist)) > MAX_NODES:
+        raise ValueError(f"{hostlist!r} has {total} nodes, and the limit is {MAX_NODES}")
     try:
         names = tuple(NodeSet(hostlist, resolver=RESOLVER_NOGROUP))
     except NodeSetParseError:
@@ -38,8 +40,12 @@ def fold(names: Iterable[str]) -> str:
     return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
 
 
+def count(hostlist: str) -> int:
+    """How many names it stands for, without making them."""
+    return sum(map(_count, re.findall(_PATTERN, re.sub(r"\s", "", hostlist))))
+
+
 def _count(pattern: str) -> int:
-    """How many names a pattern stands for, without making them."""
     return prod(
         sum(map(_range_length, ranges.split(","))) for ranges in re.findall(r"\[(.*?)\]", pattern)
     )

@@ -15,6 +15,7 @@ from slxc.spec.services import Services, switch_or_table
 from slxc.spec.settings import Setting, Variables
 from slxc.spec.site import Controller, File, Host, Mount, Partition, Setups
 from slxc.spec.tables import (
+    Cgroup,
     Conflict,
     Enroot,
     Pyxis,
@@ -40,6 +41,7 @@ class ClusterSpec(Table):
     base_image: DockerImage | None = None
     packages: tuple[Package, ...] = ()
     slurm: Slurm = Field(default_factory=Slurm)
+    cgroup: Cgroup = Field(default_factory=Cgroup)
     nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(gpus=Gpus(count=2)),))
     pyxis: Pyxis = Field(default_factory=Pyxis)
     enroot: Enroot = Field(default_factory=Enroot)
@@ -93,6 +95,11 @@ class ClusterSpec(Table):
         return max(1, min(group.memory // group.cpus for group in self.nodes))
 
     @property
+    def patience(self) -> int:
+        """Slurm's time-outs in seconds: short for faults, and longer as nodes share the cores."""
+        return 5 + len(self.compute_nodes) // 8
+
+    @property
     def slurm_settings(self) -> dict[str, Setting]:
         """[slurm] conf, with the plugins of [[plugins]] after those that it lists itself."""
         settings = dict(self.slurm.conf)
@@ -115,6 +122,20 @@ class ClusterSpec(Table):
                 return {**table, "slurm": {"version": ANY_RELEASE, **slurm}}
         return table
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_within_the_limit(cls, table: Any) -> Any:
+        """Before any hostlist is expanded."""
+        groups, total = table.get("nodes") if isinstance(table, Mapping) else None, 0
+        for index, group in enumerate(groups if isinstance(groups, list | tuple) else ()):
+            names = group.get("names") if isinstance(group, Mapping) else getattr(group, "names", 0)
+            count = hostlist.count(names) if isinstance(names, str) else 2
+            if (total := total + count) > hostlist.MAX_NODES:
+                message = f"brings the cluster to {total} nodes, and the limit is "
+                message += str(hostlist.MAX_NODES)
+                raise Conflict(message, "nodes", index, "names")
+        return table
+
     @model_validator(mode="after")
     def _debian_has_the_release(self) -> Self:
         if not self.base_image and self.slurm.packaged_release not in SLURM_RELEASES:
@@ -135,9 +156,6 @@ class ClusterSpec(Table):
                 if name.lower() in taken:
                     raise Conflict(f"{name} is taken. Choose another name", "nodes", index, "names")
                 taken.add(name.lower())
-            if len(taken) - 2 > hostlist.MAX_NODES:
-                message = f"brings the cluster past the limit of {hostlist.MAX_NODES} nodes"
-                raise Conflict(message, "nodes", index, "names")
         return self
 
     @model_validator(mode="after")
@@ -193,6 +211,18 @@ class ClusterSpec(Table):
                 if value and value in values[:index]:
                     message = f"is the same in an earlier [[{key}]]. Change one"
                     raise Conflict(message, key, index, field)
+        return self
+
+    @model_validator(mode="after")
+    def _mounts_have_places_of_their_own(self) -> Self:
+        for node in self.hostnames:
+            taken = set()
+            for index, mount in enumerate(self.mounts):
+                if mount.goes_to(node):
+                    if mount.destination in taken:
+                        message = f"an earlier mount is at {mount.destination} too. Remove one"
+                        raise Conflict(message, "mounts", index)
+                    taken.add(mount.destination)
         return self
 
     @model_validator(mode="after")

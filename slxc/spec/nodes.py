@@ -2,16 +2,29 @@
 
 import re
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool
 
 from slxc.spec import hostlist
+from slxc.spec.settings import Options, without_keys
 from slxc.spec.site import Capabilities
 from slxc.spec.tables import Table
 from slxc.spec.values import Hostlist, Mebibytes, SlurmName
 
 MAX_GPUS = 32
+_OURS = {
+    "nodename": "names",
+    "nodeaddr": "names",
+    "nodehostname": "names",
+    "cpus": "cpus",
+    "procs": "cpus",
+    "realmemory": "memory",
+    "gres": "gpus` or `gres",
+    "feature": "features",
+    "features": "features",
+}
 
 
 def _model(text: str) -> str:
@@ -52,6 +65,14 @@ def _host_gpu(value: object) -> int | str:
     return value
 
 
+def _resource(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]*(:[\w.-]+){0,2}:[0-9]+[KMGTPkmgtp]?", text, re.ASCII):
+        raise ValueError(f'{text!r} is not a counted resource. Write one such as "scratch:100G"')
+    if text.lower().startswith("gpu:"):
+        raise ValueError("cannot hold GPUs. Write `gpus` beside it")
+    return text
+
+
 class NodeGroup(Table):
     names: Hostlist = "cn[1-2]"
     cpus: int = Field(default=4, ge=1, le=4096, strict=True)
@@ -64,6 +85,10 @@ class NodeGroup(Table):
     gpu_toolkit: StrictBool = True
     docker: StrictBool = False
     features: tuple[SlurmName, ...] = ()
+    gres: tuple[Annotated[str, AfterValidator(_resource)], ...] = ()
+    conf: Annotated[Options, without_keys(_OURS)] = Field(
+        default_factory=lambda: MappingProxyType({})
+    )
     capabilities: Capabilities = ()
 
     @property

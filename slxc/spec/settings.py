@@ -59,6 +59,18 @@ def _option_value(value: object) -> str:
     return text
 
 
+def without_keys(ours: Mapping[str, str]) -> AfterValidator:
+    """`ours` has Slurm's keys in lower case, each with the key of cluster.toml that sets it."""
+
+    def check(conf: Mapping[str, object]) -> Mapping[str, object]:
+        for key in conf:
+            if key.lower() in ours:
+                raise ValueError(f"cannot hold {key}. Write `{ours[key.lower()]}` beside conf")
+        return conf
+
+    return AfterValidator(check)
+
+
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError("cannot name a variable. Write letters, digits and _")

@@ -1,7 +1,6 @@
 """The tables that make a cluster the user's own: partitions, mounts, set-up and the host."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Self
@@ -16,7 +15,7 @@ from pydantic import (
 )
 
 from slxc.spec import hostlist
-from slxc.spec.settings import Options
+from slxc.spec.settings import Options, without_keys
 from slxc.spec.tables import Table
 from slxc.spec.users import UserName
 from slxc.spec.values import Hostlist, HostPath, NodePath, SlurmName, check_node_path
@@ -27,6 +26,7 @@ _NEEDED = (
     *("/sbin", "/shared/.", "/tmp/.", "/usr/bin", "/usr/lib", "/usr/libexec", "/usr/local/lib"),
     *("/usr/sbin", "/var/lib", "/var/log", "/var/spool"),
 )
+_NODES_OWN = ("/etc/enroot", "/etc/slxc", "/local/enroot", "/opt/slxc", "/var/spool")
 _CAPABILITIES = """AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
     DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE
     MAC_ADMIN MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP
@@ -45,6 +45,8 @@ Capabilities = tuple[Annotated[str, AfterValidator(_capability)], ...]
 
 def check_mount_point(path: str) -> None:
     place = check_node_path(path).rstrip("/")
+    if own := [each for each in _NODES_OWN if f"{place}/".startswith(f"{each}/")]:
+        raise ValueError(f"{path} is in {own[0]}, which each node must have for itself")
     if hidden := [each for each in _NEEDED if f"{each}/".startswith(f"{place}/")]:
         raise ValueError(f"{path} would hide the node's {hidden[0].removesuffix('/.')}")
 
@@ -57,22 +59,14 @@ class Partition(Table):
     name: SlurmName
     nodes: Hostlist | None = None
     default: StrictBool = False
-    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
+    conf: Annotated[
+        Options, without_keys({"partitionname": "name", "nodes": "nodes", "default": "default"})
+    ] = Field(default_factory=lambda: MappingProxyType({}))
 
     @field_validator("nodes", mode="before")
     @classmethod
     def _all_is_the_default(cls, nodes: object) -> object:
         return None if str(nodes).upper() == "ALL" else nodes
-
-    @field_validator("conf")
-    @classmethod
-    def _has_no_key_of_ours(cls, conf: Mapping[str, object]) -> Mapping[str, object]:
-        for key in conf:
-            if ours := {"partitionname": "name", "nodes": "nodes", "default": "default"}.get(
-                key.lower()
-            ):
-                raise ValueError(f"cannot hold {key}. Write `{ours}` beside conf")
-        return conf
 
 
 class ForNodes(Table):

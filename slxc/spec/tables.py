@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
 
-from slxc.spec.settings import EnrootConf, Logins, SlurmConf
+from slxc.spec.settings import EnrootConf, Logins, Options, SlurmConf
 from slxc.spec.values import (
     ANY_RELEASE,
     SLURM_RELEASES,
@@ -76,6 +76,10 @@ def _release_of(tree: Path) -> str:
     meta = (tree / "META").read_text("utf-8", "replace") if (tree / "META").is_file() else ""
     found = re.search(r"Major:\s*(\d+)\s+Minor:\s*(\d+)", meta)
     return f"{found[1]}.{found[2]:0>2}" if found else ""
+
+
+class Cgroup(Table):
+    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
 
 
 class PyxisConf(Table):

@@ -107,7 +107,10 @@ def test_sizes_as_people_type_them(size):
         ("[[nodes]]\nnames = 'cn[1-'", "line 2: nodes.names: 'cn[1-' is not a hostlist"),
         ("[[nodes]]\n[[nodes]]\nnames = 'cn2'", "line 3: nodes.names: cn2 is taken"),
         ("[[nodes]]\nnames = 'ctl'", "line 2: nodes.names: ctl is taken"),
-        ("[[nodes]]\nnames='a[1-200]'\n[[nodes]]\nnames='b[1-99]'", "past the limit of 256"),
+        (
+            "[[nodes]]\nnames='a[1-200]'\n[[nodes]]\nnames='b[1-99]'",
+            "299 nodes, and the limit is 256",
+        ),
         ("name = 'a;reboot'", "line 1: name: 'a;reboot' cannot name a cluster"),
         ('[slurm]\nconf = { KillWait = "5\\nSlurmUser=root" }', "holds a line break"),
         ("[slurm.conf]\nSlurmdLogFile = '/x'", "line 2: slurm.conf.SlurmdLogFile: is set by slxc"),

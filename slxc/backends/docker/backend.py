@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from ipaddress import IPv4Network
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from docker.errors import APIError, NotFound
 
@@ -16,10 +16,12 @@ from slxc.backends.docker.container import create_container
 from slxc.backends.docker.engine import connect, explained
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.network import create_network
+from slxc.backends.docker.notes import notes_in, set_note
 from slxc.backends.docker.process import DockerProcess
 from slxc.backends.protocol import (
     ClusterState,
     HostFacts,
+    NodeFrozen,
     NodeLost,
     NodePlan,
     NodeState,
@@ -30,7 +32,7 @@ from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, wait_for
 
-_STATES: dict[str, NodeState] = {"created": "new", "running": "running"}
+_STATES: dict[str, NodeState] = {"created": "new", "running": "running", "paused": "frozen"}
 
 
 class DockerBackend:
@@ -59,6 +61,7 @@ class DockerBackend:
             info["Architecture"],
             int(info["CgroupVersion"]),
             {"memory": info["MemoryLimit"], "swap": info["SwapLimit"], "cores": info["CPUSet"]},
+            memory_mib=info["MemTotal"] >> 20,
         )
 
     def network_warnings(self, *, internet: bool) -> list[str]:
@@ -72,15 +75,18 @@ class DockerBackend:
             cluster, node = container["Labels"][labels.CLUSTER], container["Labels"][labels.NODE]
             nodes[cluster][node] = _STATES.get(container["State"], "stopped")
 
+        # The network knows most, so it comes last.
+        last = {each["Labels"][labels.CLUSTER]: each for each in [*volumes, *containers, *networks]}
         states = {}
-        for each in [*volumes, *containers, *networks]:  # the network knows most, so it comes last
-            name = each["Labels"][labels.CLUSTER]
+        for name, each in last.items():
+            notes = notes_in(volumes, name)
             states[name] = ClusterState(
                 name,
                 int(each["Labels"][labels.FORMAT_VERSION]),
                 IPv4Network(each["IPAM"]["Config"][0]["Subnet"]) if "IPAM" in each else None,
-                each["Labels"].get(labels.RECORD, ""),
+                notes.get("record", each["Labels"].get(labels.RECORD, "")),
                 nodes[name],
+                notes=notes,
             )
         return states
 
@@ -90,13 +96,29 @@ class DockerBackend:
         with explained("create a network"):
             return create_network(self._api, cluster, record, internet=internet)
 
+    def set_note(self, cluster: str, key: str, text: str) -> None:
+        with explained("make a volume"):
+            set_note(self._api, cluster, key, text)
+
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):
             create_container(self._api, cluster, plan)
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
-            (self._api.start if running else self._api.stop)(self._container(cluster, node))
+            found = self._inspect(cluster, node)
+            if found["State"]["Paused"]:
+                self._api.unpause(found["Id"])
+            (self._api.start if running else self._api.stop)(found["Id"])
+
+    def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
+        with explained(f"{how} {node}"):
+            found = self._inspect(cluster, node)
+            if how == "kill" and found["State"]["Running"]:
+                self._api.kill(found["Id"])
+                self._api.wait(found["Id"])
+            elif how == "freeze" and not found["State"]["Paused"]:
+                self._api.pause(found["Id"])
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
@@ -127,6 +149,8 @@ class DockerBackend:
             except APIError as error:
                 if error.status_code != HTTPStatus.CONFLICT:
                     raise
+            if self._inspect(cluster, node)["State"]["Paused"]:
+                raise NodeFrozen(cluster, node)
             last_words = self._api.logs(self._container(cluster, node), tail=10)
         raise NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
@@ -135,8 +159,7 @@ class DockerBackend:
             containers, networks, volumes = self._objects(cluster, node)
             try:
                 in_parallel(self._remove_container, containers)
-                for volume in volumes:
-                    self._api.remove_volume(volume["Name"])
+                in_parallel(self._api.remove_volume, (each["Name"] for each in volumes))
                 for network in networks:
                     self._api.remove_network(network["Id"])
             except APIError as error:
@@ -153,8 +176,15 @@ class DockerBackend:
             self._api.remove_container(container["Id"], force=True)
 
     def _container(self, cluster: str, node: str) -> str:
-        if found := self._containers(cluster, node):
-            return str(found[0]["Id"])
+        return str(self._inspect(cluster, node)["Id"])
+
+    def _inspect(self, cluster: str, node: str) -> dict[str, Any]:
+        """By name, since a search by label takes longer with every container of the engine."""
+        with suppress(NotFound):
+            found: dict[str, Any] = self._api.inspect_container(labels.object_name(cluster, node))
+            theirs = found["Config"]["Labels"] or {}
+            if (theirs.get(labels.CLUSTER), theirs.get(labels.NODE)) == (cluster, node):
+                return found
         raise NodeLost(cluster, node)
 
     def _containers(self, cluster: str | None, node: str | None) -> list[dict[str, Any]]:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from docker import APIClient
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 from docker.types import Mount
 
+from slxc.addresses import hardware_address
 from slxc.backends.docker import labels
 from slxc.backends.docker.images import reference
 from slxc.backends.protocol import NodePlan
@@ -73,10 +74,12 @@ def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
     host_config["MaskedPaths"] = []
 
     networking: Any = None
+    mac = None
     if plan.address:
         (network,) = (each["Name"] for each in api.networks(filters=labels.matching(cluster)))
         host_config["NetworkMode"] = network
-        endpoint = api.create_endpoint_config(ipv4_address=plan.address)
+        mac = hardware_address(plan.address)
+        endpoint = api.create_endpoint_config(ipv4_address=plan.address, mac_address=mac)
         networking = {"EndpointsConfig": {network: endpoint}}
 
     created = api.create_container(
@@ -87,6 +90,7 @@ def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
         labels=labels.of_cluster(cluster) | {labels.NODE: plan.name},
         host_config=host_config,
         networking_config=networking,
+        mac_address=mac,  # where engines before 25 look for it
         use_config_proxy=False,
     )
     return str(created["Id"])
@@ -98,9 +102,12 @@ def _volume_name(path: str, *owner: str) -> str:
 
 def _refuse_foreign_volumes(api: APIClient, cluster: str, names: set[str]) -> None:
     """Docker would mount an existing volume of that name, whoever made it."""
-    found = api.volumes(filters={"name": labels.object_name(cluster)})["Volumes"] or []
-    for volume in found:
-        if volume["Name"] in names and (volume["Labels"] or {}).get(labels.CLUSTER) != cluster:
+    for name in names:
+        try:
+            volume = api.inspect_volume(name)
+        except NotFound:
+            continue
+        if (volume["Labels"] or {}).get(labels.CLUSTER) != cluster:
             raise SlxcError(
                 f"the Docker volume {volume['Name']} exists, and slxc did not make it",
                 cure="Give the cluster another name, or remove the volume.",

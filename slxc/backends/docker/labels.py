@@ -6,6 +6,8 @@ CLUSTER = "slxc.cluster"
 FORMAT_VERSION = "slxc.format"
 NODE = "slxc.node"
 RECORD = "slxc.record"
+NOTE = "slxc.note"
+NOTE_TEXT = "slxc.note.text"
 IMAGE = "slxc.image"
 BUILD = "slxc.build"
 

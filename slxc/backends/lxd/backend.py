@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Network
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from pylxd.exceptions import LXDAPIException, NotFound
 
@@ -17,6 +17,7 @@ from slxc.backends.lxd.process import LxdProcess
 from slxc.backends.protocol import (
     ClusterState,
     HostFacts,
+    NodeFrozen,
     NodeLost,
     NodePlan,
     NodeState,
@@ -65,9 +66,14 @@ class LxdBackend:
                 config[labels.CLUSTER],
                 int(config[labels.FORMAT_VERSION]),
                 IPv4Network(config[labels.SUBNET]) if labels.SUBNET in config else None,
-                config.get(labels.RECORD, ""),
+                config.get(f"{labels.NOTES}record", config.get(labels.RECORD, "")),
                 nodes[config[labels.CLUSTER]],
                 config[labels.CLUSTER] in privileged,
+                {
+                    key.removeprefix(labels.NOTES): text
+                    for key, text in config.items()
+                    if key.startswith(labels.NOTES)
+                },
             )
             for config in configs
         }
@@ -80,6 +86,11 @@ class LxdBackend:
                 self._engine, cluster, record, internet=internet, reaches_host=reaches_host
             )
 
+    def set_note(self, cluster: str, key: str, text: str) -> None:
+        with explained("change a network"):
+            bridge = self._engine.host.networks[labels.bridge_name(cluster)]
+            self._engine.finish(bridge.patch(json={"config": {labels.NOTES + key: text}}))
+
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):
             create_container(self._engine, cluster, plan, self.host_facts())
@@ -87,6 +98,9 @@ class LxdBackend:
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
             instance = self._instance(cluster, node)
+            if _state(instance) == "frozen":
+                self._change_state(instance, action="unfreeze")
+                instance = self._instance(cluster, node)
             if running and _state(instance) != "running":
                 self._change_state(instance, action="start")
             elif not running and _state(instance) == "running":
@@ -94,6 +108,14 @@ class LxdBackend:
                     self._change_state(instance, action="stop", timeout=_STOP_TIMEOUT)
                 except LXDAPIException:
                     self._change_state(instance, action="stop", force=True)
+
+    def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
+        with explained(f"{how} {node}"):
+            instance = self._instance(cluster, node)
+            if how == "kill" and _state(instance) in ("running", "frozen"):
+                self._change_state(instance, action="stop", force=True)
+            elif how == "freeze" and _state(instance) != "frozen":
+                self._change_state(instance, action="freeze")
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
@@ -114,8 +136,10 @@ class LxdBackend:
             try:
                 return LxdProcess(self._engine, name, command, tty)
             except LXDAPIException:
-                if _state(self._instance(cluster, node)) == "running":
+                if (state := _state(self._instance(cluster, node))) == "running":
                     raise
+            if state == "frozen":
+                raise NodeFrozen(cluster, node)
             console = self._instances[name].console.get(is_api=False)
         raise NodeStopped(cluster, node, console.content.decode(errors="replace"))
 
@@ -167,4 +191,6 @@ class LxdBackend:
 def _state(instance: dict[str, Any]) -> NodeState:
     if instance["status"] == "Running":
         return "running"
+    if instance["status"] in ("Frozen", "Freezing"):
+        return "frozen"
     return "stopped" if instance["last_used_at"] > "1971" else "new"

@@ -6,6 +6,7 @@ from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Any
 
+from slxc.addresses import hardware_address
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, create_once, fetch
 from slxc.backends.protocol import HostFacts, NodePlan
@@ -57,6 +58,7 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         bridge = fetch(engine.host.networks[labels.bridge_name(cluster)])
         subnet = IPv4Network(bridge["config"][labels.SUBNET])
         devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge["name"]}
+        devices["eth0"]["hwaddr"] = hardware_address(plan.address)
         settings.append(f"lxc.net.0.ipv4.address = {plan.address}/{subnet.prefixlen} {subnet[-1]}")
         if bridge["config"].get("ipv4.nat") == "true":
             settings.append(f"lxc.net.0.ipv4.gateway = {subnet[1]}")

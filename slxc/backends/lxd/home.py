@@ -1,5 +1,6 @@
 """The project, profile and storage pool that hold all of slxc's clusters."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -63,4 +64,5 @@ def host_facts(engine: Engine) -> HostFacts:
             "cores": "cpuset" in controllers,
         },
         privileged=not is_v2,
+        memory_mib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
     )

@@ -1,0 +1,37 @@
+"""Texts that change. A label cannot, so each version is the label of an empty volume."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from docker import APIClient
+from docker.errors import NotFound
+
+from slxc.backends.docker import labels
+
+
+def set_note(api: APIClient, cluster: str, key: str, text: str) -> None:
+    wanted = {"label": [*labels.matching(cluster)["label"], f"{labels.NOTE}={key}"]}
+    older = api.volumes(filters=wanted)["Volumes"] or []
+    version = 1 + max(map(_version, older), default=0)
+    api.create_volume(
+        labels.object_name(cluster, "note", key, str(version)),
+        labels=labels.of_cluster(cluster) | {labels.NOTE: key, labels.NOTE_TEXT: text},
+    )
+    for volume in older:
+        with suppress(NotFound):
+            api.remove_volume(volume["Name"])
+
+
+def notes_in(volumes: Iterable[dict[str, Any]], cluster: str) -> dict[str, str]:
+    notes = [
+        each
+        for each in volumes
+        if labels.NOTE in each["Labels"] and each["Labels"][labels.CLUSTER] == cluster
+    ]
+    newest_last = (each["Labels"] for each in sorted(notes, key=_version))
+    return {each[labels.NOTE]: each[labels.NOTE_TEXT] for each in newest_last}
+
+
+def _version(volume: dict[str, Any]) -> int:
+    return int(volume["Name"].rpartition(".")[2])

@@ -1,0 +1,51 @@
+"""The faults that a cluster has had. The engine keeps the list, so it outlives any node."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from slxc.backends import Backend, ClusterState
+
+Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk"]
+_NOTE = "faults"
+_MOST_ENDED = 200
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    kind: Kind
+    nodes: list[str]
+    targets: list[str]
+    """The daemon, the folder, or the nodes on the other side of the cut."""
+    began: float
+    """In seconds since 1970."""
+    ended: float | None = None
+
+    def __str__(self) -> str:
+        from slxc.spec.hostlist import fold  # slow to import
+
+        nodes, targets = fold(self.nodes), self.targets
+        match self.kind:
+            case "cut":
+                return f"{nodes} cut off from {fold(targets)}"
+            case "stop-daemon":
+                return f"{targets[0]} stopped on {nodes}"
+            case "fill-disk":
+                return f"{targets[0]} full on {nodes}"
+        return f"{nodes} " + {"kill": "killed", "freeze": "frozen", "reboot": "rebooted"}[self.kind]
+
+
+def history_of(state: ClusterState) -> list[Entry]:
+    """The oldest first."""
+    return [Entry(**each) for each in json.loads(state.notes.get(_NOTE, "[]"))]
+
+
+def in_force(state: ClusterState) -> list[Entry]:
+    return [each for each in history_of(state) if each.ended is None]
+
+
+def save(backend: Backend, cluster: str, history: list[Entry]) -> None:
+    forgotten = [each for each in history if each.ended][:-_MOST_ENDED]
+    kept = [asdict(each) for each in history if each not in forgotten]
+    backend.set_note(cluster, _NOTE, json.dumps(kept))
