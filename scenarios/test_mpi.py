@@ -34,7 +34,7 @@ def test_ranks_find_each_other_on_nodes(cluster, sh):
 
 
 def test_c20_benchmark_reuses_one_container_on_each_node(cluster, sh, data_path, name):
-    sh(f"mkdir -p {name}/out; install -D /dev/stdin {name}/in/stub", input=STUB)
+    sh(f"mkdir -p {name}/in {name}/out; cd {name}/in; cat >stub; chmod +x stub", input=STUB)
     job = cluster.sbatch(BENCHMARK, nodes=2, exclusive=True, mem=0, chdir=f"/home/user1/{name}")
     log = job.wait(timeout=300).stdout
 
@@ -59,6 +59,7 @@ def test_c21_image_without_munge_joins_the_nodes_pmix(cluster, sh):
         for node in ("cn1", "cn2"):
             sh("mv /opt/scontrol /usr/bin/", node, user="root")
     assert sorted(step.stdout.splitlines()) == TWO_RANKS
+    assert "enroot-mount" not in step.stderr
 
 
 def test_c21_disagreement_fails_promptly(cluster, sh):
@@ -71,5 +72,8 @@ def test_c21_disagreement_fails_promptly(cluster, sh):
         for node in ("cn1", "cn2"):
             sh("chmod +x /etc/enroot/hooks.d/50-slurm-pmi.sh", node, user="root")
     only_munge = cluster.srun(["env", "PMIX_MCA_psec=munge", "mpi-hello"], **options)
-    print(unhooked, only_munge)
-    assert False
+
+    for step, cause in ((unhooked, "PMIX_ERR_FILE_OPEN_FAILURE"), (only_munge, "PSEC framework")):
+        assert not step.ok
+        assert cause.lower() in (step.stdout + step.stderr).lower()
+        assert " of 2 " not in step.stdout

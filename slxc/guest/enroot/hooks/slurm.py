@@ -1,5 +1,7 @@
 """Stock hooks for MPI and PyTorch under Slurm."""
 
+from collections.abc import Iterator, Mapping
+
 from slxc.guest.enroot.assembly import Assembly
 
 _PMIX_PARAMETERS = {
@@ -7,6 +9,7 @@ _PMIX_PARAMETERS = {
     "PMIX_MCA_psec": "PMIX_SECURITY_MODE",
     "PMIX_MCA_gds": "PMIX_GDS_MODULE",
 }
+_IF_PRESENT = "x-create=dir,rbind,rw,nosuid,nodev,noexec,private,nofail,silent"
 
 
 def pass_pmi(container: Assembly) -> None:
@@ -21,8 +24,18 @@ def pass_pmi(container: Assembly) -> None:
     for parameter, source in _PMIX_PARAMETERS.items():
         if caller.get(source) and not caller.get(parameter):
             container.variables.append((parameter, caller[source]))
-    if folder := caller.get("PMIX_SERVER_TMPDIR"):
-        container.mount(folder, folder, "x-create=dir,rbind,rw,nosuid,nodev,noexec,private,nofail")
+    for folder in _pmix_folders(caller):
+        container.mount(folder, folder, _IF_PRESENT)
+
+
+def _pmix_folders(caller: Mapping[str, str]) -> Iterator[str]:
+    """The server's, and the step's own, where PMIx 5 keeps its shared memory."""
+    if server := caller.get("PMIX_SERVER_TMPDIR"):
+        yield server
+    if system := caller.get("PMIX_SYSTEM_TMPDIR"):
+        step = f"{caller['SLURM_JOB_ID']}.{caller['SLURM_STEP_ID']}"
+        yield f"{system}/spmix_appdir_{caller.get('SLURM_JOB_UID')}_{step}"
+        yield f"{system}/spmix_appdir_{step}"  # as older releases of Slurm name it
 
 
 def set_up_pytorch(container: Assembly) -> None:
