@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import cycle
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
 from slxc.spec.basics import CONTROLLER, DEFAULT_NAME, REGISTRY
+from slxc.spec.hosts import LOCAL, SharedPath, is_address
 from slxc.spec.nodes import Gpus, NodeGroup
 from slxc.spec.plugins import SLURM_KEYS, Plugin
 from slxc.spec.services import Services, switch_or_table
@@ -57,6 +59,8 @@ class ClusterSpec(Table):
     setup: Setups = ()
     env: Variables = Field(default_factory=lambda: MappingProxyType({}))
     host: Annotated[Host | None, BeforeValidator(switch_or_table)] = None
+    shared_path: SharedPath | None = None
+    """A folder that all hosts already share at this path. It then holds /home and /shared."""
 
     @property
     def compute_nodes(self) -> dict[str, NodeGroup]:
@@ -65,6 +69,12 @@ class ClusterSpec(Table):
     @property
     def hostnames(self) -> tuple[str, ...]:
         return (CONTROLLER, *self.compute_nodes)
+
+    @property
+    def placement(self) -> dict[str, str]:
+        """The host of each node that is not on the controller's."""
+        dealt = (zip(group.hostnames, cycle(group.hosts)) for group in self.nodes)
+        return {node: host for group in dealt for node, host in group if host != LOCAL}
 
     @property
     def nodes_differ(self) -> bool:
@@ -164,6 +174,22 @@ class ClusterSpec(Table):
             if group.gpus.count and group.host_gpus:
                 message = "cannot stand beside gpus. Remove one, or give each a group of nodes"
                 raise Conflict(message, "nodes", index, "host_gpus")
+        return self
+
+    @model_validator(mode="after")
+    def _other_hosts_need_nothing_of_this_one(self) -> Self:
+        for index, group in enumerate(self.nodes):
+            if set(group.hosts) == {LOCAL}:
+                continue
+            if group.host_gpus:
+                message = "are this machine's, and the group has other hosts. Remove one of the two"
+                raise Conflict(message, "nodes", index, "host_gpus")
+            if self.host:
+                message = "cannot stand beside `host`, which shares this machine's files. Keep one"
+                raise Conflict(message, "nodes", index, "hosts")
+            if self.backend == "lxd" and any(map(is_address, group.hosts)):
+                message = "holds a Docker address. On LXD, name members of `lxc cluster list`"
+                raise Conflict(message, "nodes", index, "hosts")
         return self
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool
 
 from slxc.spec import hostlist
+from slxc.spec.hosts import LOCAL, Hosts
 from slxc.spec.settings import Options, without_keys
 from slxc.spec.site import Capabilities
 from slxc.spec.tables import Table
@@ -90,6 +91,9 @@ class NodeGroup(Table):
         default_factory=lambda: MappingProxyType({})
     )
     capabilities: Capabilities = ()
+    hosts: Hosts = (LOCAL,)
+    """Where the nodes run, dealt out in turn: "local", Docker contexts or addresses, or members
+    of an LXD cluster."""
 
     @property
     def hostnames(self) -> tuple[str, ...]:
