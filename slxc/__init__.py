@@ -6,7 +6,7 @@ libraries, and they start once for every job step.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.cluster import Cluster, Node, attach, down, up
+    from slxc.cluster import Cluster, Fault, Node, attach, down, up
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
     from slxc.slurm import Allocation, BatchJob, JobInfo, NodeInfo, StepInfo
@@ -18,6 +18,7 @@ __all__ = [
     "Cluster",
     "ClusterSpec",
     "CommandError",
+    "Fault",
     "JobInfo",
     "Node",
     "NodeInfo",

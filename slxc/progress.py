@@ -12,6 +12,9 @@ class Progress:
         """A new phase has begun."""
         _log.info(text)
 
+    def count(self, done: int, total: int) -> None:
+        """How far the phase has come."""
+
     def detail(self, text: str) -> None:
         """A passing remark within the phase."""
         _log.debug(text)

@@ -13,14 +13,15 @@ from slxc.errors import DISK_FULL_CURE, SlxcError
 
 # Each with its module. Imports are most of a command's time, so only the chosen one's is loaded.
 _COMMANDS = {
-    **dict.fromkeys(["up", "down", "status", "ls"], "clusters"),
+    **dict.fromkeys(["up", "down", "stop", "start", "status", "ls"], "clusters"),
     "init": "init",
+    "report": "report",
     **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
     **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
     **dict.fromkeys(["reload", "watch", "trace"], "sandbox"),
     **{"doctor": "doctor", "prune": "images"},
 }
-_GROUPS = {"image": "images", "plugin": "plugins"}
+_GROUPS = {"image": "images", "plugin": "plugins", "fault": "faults"}
 # Options after the first word of their command are that command's own.
 _RUN_ANOTHER = ("exec", "watch", "trace")
 

@@ -4,16 +4,17 @@ import shlex
 import sys
 import time
 from dataclasses import asdict
+from functools import partial
 from operator import attrgetter
 from typing import Annotated
 
-from typer import Option
+from typer import Option, confirm, echo
 
-from slxc.backends import connect
 from slxc.cli.options import BackendName, File, Json, Name, NodeCount
-from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
-from slxc.cluster import engines, lifecycle
+from slxc.cli.output import Shown, print_json, print_table, print_warnings, shown_progress
+from slxc.cluster import attach, engines, lifecycle
 from slxc.cluster.doctor import unenforced
+from slxc.cluster.placement import backend_for
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.live import live_warnings
 from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
@@ -29,16 +30,23 @@ def up(
     offline: Annotated[bool, Option("--offline", help="Give nodes no route out.")] = False,
     keep: Annotated[bool, Option("--keep", help="Keep a cluster that fails to start.")] = False,
     host: Annotated[bool, Option("--host", help="Share your user, project and Python.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be done.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Go ahead if jobs or files go.")] = False,
 ) -> None:
-    """Create the cluster, or start what is missing of it, and run a first job."""
+    """Create the cluster, or bring it in line with the file, and run a first job."""
     began = time.monotonic()
     offline = offline or is_offline()
     spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline, host=host)
-    engine = connect(spec.backend)
+    engine = backend_for(spec)
+    if dry_run:
+        steps, losses = lifecycle.rehearse(engine, spec)
+        print("\n".join(steps + [f"LOSE {each}" for each in losses]) or "Nothing to change")
+        return
     print_warnings(unenforced(engine.host_facts()))
     print_warnings(engine.network_warnings(internet=spec.internet))
     with shown_progress() as progress:
-        cluster = lifecycle.bring_up(engine, spec, progress, keep=keep)
+        consent = partial(_consent, spec.name, progress, yes)
+        cluster = lifecycle.bring_up(engine, spec, progress, consent, keep=keep)
     print_warnings(live_warnings(Code.of(spec), cluster.controller))
     if spec.nodes_differ:
         print_warnings(plugin_mismatches(cluster.nodes))
@@ -48,6 +56,34 @@ def up(
     )
     if spec.services.ssh:
         print(f"Log in with: {shlex.join(['ssh', '-F', str(cluster.ssh_config), spec.name])}")
+
+
+def _consent(name: str, shown: Shown, yes: bool, steps: list[str], losses: list[str]) -> None:
+    if not steps:
+        return
+    with shown.paused():
+        echo("".join([f"Changing {name}:", *(f"\n  {each}" for each in steps)]), err=True)
+        if losses and not yes:
+            if not sys.stdin.isatty():
+                raise lifecycle.WouldDestroy(name, losses, "Pass --yes to go ahead.")
+            echo("".join(["That costs:", *(f"\n  {each}" for each in losses)]), err=True)
+            confirm("Go ahead?", abort=True, err=True)
+
+
+def stop(name: Name = None) -> None:
+    """Shut the cluster down. Its files, containers, queue and accounting are kept."""
+    cluster = attach(name)
+    with shown_progress() as progress:
+        cluster._stop(progress)
+    print(f"{cluster.name} is stopped. `slxc start` brings it back.")
+
+
+def start(name: Name = None) -> None:
+    """Start a stopped cluster as it was, also after a reboot of the host."""
+    cluster = attach(name)
+    with shown_progress() as progress:
+        cluster._start(progress)
+    print(f"{cluster.name} is running")
 
 
 def down(name: Name = None) -> None:
@@ -69,8 +105,13 @@ def status(name: Name = None, json: Json = False) -> None:
     print(
         f"{found.name}: {found.state} on {found.backend}, cgroup v{found.cgroup_version}{privilege}"
     )
-    rows = [(each.name, each.state, each.slurm_state or "-", each.reason) for each in found.nodes]
-    print_table(["NODE", "STATE", "SLURM", "REASON"], rows)
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for each in found.nodes:
+        alike.setdefault((each.state, each.slurm_state or "-", each.reason), []).append(each.name)
+    rows = [(fold(names), *columns) for columns, names in alike.items()]
+    print_table(["NODES", "STATE", "SLURM", "REASON"], rows)
+    for fault in found.faults:
+        print(f"fault {fault.id}: {fault.description}")
     print_warnings(found.warnings)
 
 

@@ -14,6 +14,8 @@ from slxc.progress import Progress
 if TYPE_CHECKING:
     from rich.status import Status
 
+_COUNT_EVERY = 25
+
 
 def print_error(error: SlxcError) -> None:
     typer.echo(f"{typer.style('error:', fg='red', bold=True)} {error}", err=True)
@@ -35,18 +37,27 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-class _Lines(Progress):
+class Shown(Progress):
     """For logs and CI: each step, and the image builder's own headings."""
 
     def step(self, text: str) -> None:
         print(f"{text}...", file=sys.stderr)
 
+    def count(self, done: int, total: int) -> None:
+        if done % _COUNT_EVERY == 0:
+            print(f"  {done} of {total}", file=sys.stderr)
+
     def detail(self, text: str) -> None:
         if text.startswith("I: ") and text.endswith("..."):
             print(f"  {text.removeprefix('I: ')}", file=sys.stderr)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the terminal to the caller."""
+        yield
 
-class _Spinner(Progress):
+
+class _Spinner(Shown):
     def __init__(self, status: "Status") -> None:
         self._status, self._step = status, ""
 
@@ -54,16 +65,30 @@ class _Spinner(Progress):
         self._step = text
         self.detail("")
 
+    def count(self, done: int, total: int) -> None:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        line = Table.grid(padding=(0, 2))
+        line.add_row(self._step, ProgressBar(total, done, width=30), f"{done}/{total}")
+        self._status.update(line)
+
     def detail(self, text: str) -> None:
         from rich.text import Text
 
         self._status.update(Text.assemble(self._step, (f"  {text}", "dim"), no_wrap=True))
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._status.stop()
+        yield
+        self._status.start()
+
 
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
+def shown_progress() -> Iterator[Shown]:
     if not sys.stderr.isatty():
-        yield _Lines()
+        yield Shown()
         return
     # rich takes a tenth of a second to import, which `exec` should not pay.
     from rich.console import Console

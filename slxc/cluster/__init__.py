@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from slxc.cluster.cluster import Cluster, attach
+from slxc.cluster.faults import Fault
 from slxc.cluster.node import Node
 from slxc.lazy import from_modules
 
@@ -11,4 +12,4 @@ if TYPE_CHECKING:
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
 
-__all__ = ["Cluster", "Node", "attach", "down", "up"]
+__all__ = ["Cluster", "Fault", "Node", "attach", "down", "up"]

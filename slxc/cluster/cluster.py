@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from slxc.backends import Backend, ClusterState
-from slxc.cluster import access, engines, registry
+from slxc.backends.protocol import NodeLost
+from slxc.cache import locked
+from slxc.cluster import access, engines, power, registry
+from slxc.cluster.faults import Faults
 from slxc.cluster.node import Node
+from slxc.cluster.node_states import return_to_service
 from slxc.cluster.record import host_of, nodes_of
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
@@ -32,6 +36,7 @@ class Cluster(SlurmClient):
         self._backend = backend
         self._nodes = {node: Node(backend, name, node, nodes[node]) for node in nodes}
         self.name = name
+        self.faults = Faults(backend, name, self._nodes, self._state)
         super().__init__(self.controller._start)
 
     def __repr__(self) -> str:
@@ -89,10 +94,37 @@ class Cluster(SlurmClient):
         """Make each node's `recent_log` start here. The fixture does this before each test."""
         in_parallel(Node._mark_logs, self.nodes)
 
+    def stop(self) -> None:
+        """Shut all nodes down. Files, containers, the queue and accounting are kept."""
+        self._stop(Progress())
+
+    def start(self) -> None:
+        """Start what is stopped, and requeue the batch jobs that ran there."""
+        self._start(Progress())
+
     def down(self) -> None:
         """Remove everything that the cluster owns, its homes and shared files included."""
         self._backend.remove(self.name)
         access.forget(self.name)
+
+    def _stop(self, progress: Progress) -> None:
+        with locked(f"cluster-{self.name}", progress):
+            self.faults._undo(None, revive=False)
+            states = self._state().nodes
+            progress.step(f"Stopping {len(self.nodes)} nodes")
+            power.switch_off(self.controller, [n for n in self.nodes if n.name in states], progress)
+
+    def _start(self, progress: Progress) -> None:
+        with locked(f"cluster-{self.name}", progress):
+            self.faults._undo(None, revive=False)
+            states = self._state().nodes
+            if unfinished := [name for name in self._nodes if states.get(name, "new") == "new"]:
+                raise NodeLost(self.name, unfinished[0])
+            progress.step(f"Starting {len(self.nodes)} nodes")
+            stopped = [node for node in self.nodes if states[node.name] != "running"]
+            power.switch_on(self.controller, stopped, progress)
+            in_parallel(Node._start_daemons, self.nodes)
+            return_to_service(self.controller, self._nodes)
 
     def _state(self) -> ClusterState:
         if state := self._backend.clusters().get(self.name):

@@ -54,16 +54,16 @@ def stop_command(daemon: str) -> list[str]:
     return ["sh", "-c", script, "stop", f"/run/slxc/service/{daemon}"]
 
 
-def start_command(daemon: str) -> list[str]:
-    script = 'rm -f "/run/slxc/failed/$1" && sv up "/run/slxc/service/$1"'
-    return ["sh", "-c", script, "start", daemon]
+def start_command(daemons: list[str]) -> list[str]:
+    script = 'for each; do rm -f "/run/slxc/failed/$each"; sv up "/run/slxc/service/$each"; done'
+    return ["sh", "-ec", script, "start", *daemons]
 
 
 def probe_command(daemon: str) -> list[str]:
     """Succeeds once the daemon takes requests."""
     listens = 'ss -Hlp --tcp | grep -qF "$1"'
     script = {
-        "munged": "munge --no-input",
+        "munged": "[ -S /run/munge/munge.socket.2 ] && munge --no-input",
         "syslog": "ss -Hxa | grep -q /dev/log",
         "registry": "ss -Hlx | grep -q registry.sock && ss -Hltn | grep -q ':443 '",
         "dockerd": "docker version",

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from slxc.backends import Backend, ClusterState
+from slxc.spec import CONTROLLER
 
 Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk"]
 _NOTE = "faults"
@@ -21,6 +22,22 @@ class Entry:
     began: float
     """In seconds since 1970."""
     ended: float | None = None
+
+    @property
+    def touches(self) -> list[str]:
+        return self.nodes + self.targets if self.kind == "cut" else self.nodes
+
+    @property
+    def hides(self) -> list[str]:
+        """The nodes that Slurm may come to miss."""
+        is_slurms = self.targets[:1] in ([], ["slurmd"], ["slurmctld"], ["munged"])
+        return self.cuts_off(CONTROLLER) if self.kind == "cut" else self.nodes if is_slurms else []
+
+    def cuts_off(self, node: str) -> list[str]:
+        """Those that a node cannot reach because of it."""
+        if self.kind != "cut" or node not in self.touches:
+            return []
+        return self.targets if node in self.nodes else self.nodes
 
     def __str__(self) -> str:
         from slxc.spec.hostlist import fold  # slow to import

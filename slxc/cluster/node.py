@@ -1,11 +1,13 @@
 """One node of a running cluster."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Literal
 
+from slxc.archive import unpack
 from slxc.backends import Backend, Process
 from slxc.cluster import copying, daemons
 from slxc.cluster.command import RunningCommand
@@ -71,11 +73,11 @@ class Node:
 
     def stop(self) -> None:
         """Shut the node down. Its disks are kept."""
-        self._backend.set_running(self._cluster, self.name, False)
+        self._set_running(False)
 
     def start(self) -> None:
         """Start a stopped node, and wait until its daemons answer."""
-        self._backend.set_running(self._cluster, self.name, True)
+        self._set_running(True)
         self._start_daemons()
 
     def stop_daemon(self, daemon: str) -> None:
@@ -84,14 +86,7 @@ class Node:
 
     def start_daemon(self, daemon: str) -> None:
         """Start a stopped daemon, and wait until it answers."""
-        command = daemons.start_command(self._known(daemon))
-
-        def is_supervised() -> None:
-            if not (answer := self._ask(command)).ok:
-                raise NotYet(answer.stdout)
-
-        wait_for(f"the init of {self.name}", is_supervised)
-        self._wait_until_answering(daemon)
+        self._start_daemons([self._known(daemon)])
 
     def log(self, daemon: str) -> str:
         """A daemon's whole log. It can be read while the node is stopped."""
@@ -131,6 +126,12 @@ class Node:
             partial(self._start, user="root", env=None, plain=True), source, os.fspath(target)
         )
 
+    def _set_running(self, running: bool) -> None:
+        self._backend.set_running(self._cluster, self.name, running)
+
+    def _disrupt(self, how: Literal["kill", "freeze"]) -> None:
+        self._backend.disrupt(self._cluster, self.name, how)
+
     def _mark_logs(self) -> None:
         paths = [daemons.LOGS[daemon] for daemon in self.daemons]
         try:
@@ -156,9 +157,20 @@ class Node:
         return running.finish(input, timeout, quiet=True)
 
     def _start_daemons(self, chosen: Sequence[str] | None = None) -> None:
-        for daemon in dict.fromkeys([*daemons.START_FIRST, *self.daemons]):
-            if daemon in (self.daemons if chosen is None else chosen):
-                self.start_daemon(daemon)
+        wanted = self.daemons if chosen is None else chosen
+        ordered = [
+            each for each in dict.fromkeys([*daemons.START_FIRST, *wanted]) if each in wanted
+        ]
+        command = daemons.start_command(ordered)
+
+        def is_supervised() -> None:
+            if not (answer := self._ask(command)).ok:
+                raise NotYet(answer.stdout)
+
+        if ordered:
+            wait_for(f"the init of {self.name}", is_supervised)
+        for daemon in ordered:
+            self._wait_until_answering(daemon)
 
     def _start(
         self,
@@ -188,6 +200,15 @@ class Node:
     def _read(self, path: str) -> bytes:
         return self._backend.read(self._cluster, self.name, path) or b""
 
+    def _read_all(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Small files, of which an absent one is left out. One command is the quickest way."""
+        try:
+            packed = self._ask(["tar", "--create", "--dereference", "--", *paths]).stdout_bytes
+        except SlxcError:  # it is not running
+            return {path: content for path in paths if (content := self._read(path))}
+        files = unpack(io.BytesIO(packed))
+        return {each.path: each.content for each in files if isinstance(each.content, bytes)}
+
     def _known(self, daemon: str) -> str:
         if daemon not in self.daemons:
             raise SlxcError(
@@ -204,7 +225,7 @@ class Node:
             )
 
     def _wait_for_services(self) -> None:
-        for daemon in self._services:
+        for daemon in [*(["registry"] if self.name == CONTROLLER else []), *self._services]:
             self._wait_until_answering(daemon)
 
     def _wait_until_answering(self, daemon: str) -> None:

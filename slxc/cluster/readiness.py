@@ -1,21 +1,17 @@
 """Ready means that every node is in service and a step has run as an ordinary user."""
 
 import time
-from dataclasses import dataclass
 
 from slxc.cluster.cluster import Cluster
-from slxc.cluster.daemons import NODE_STATES_COMMAND
 from slxc.cluster.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
-from slxc.cluster.node import Node
+from slxc.cluster.node_states import SlurmState, slurm_states
 from slxc.cluster.setup import run_setup
 from slxc.errors import SlxcError, last_lines
-from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
 
-_IN_SERVICE = ("idle", "mixed", "allocated", "completing", "reserved", "maint", "planned")
 _ADMINISTRATOR_MUST_ACT = ("drain", "inval", "fail")
 # A healthy start is over by then, and is not slowed by looking for failures.
 _SUSPICION_DELAY = 1.5
@@ -25,29 +21,8 @@ class NotReady(SlxcError):
     """The daemons run, and what is in the way can be mended in the running cluster."""
 
 
-@dataclass(frozen=True)
-class SlurmState:
-    state: str
-    reason: str
-
-    @property
-    def in_service(self) -> bool:
-        return self.state.startswith(_IN_SERVICE) and "*" not in self.state
-
-
-def slurm_states(cluster: Cluster) -> dict[str, SlurmState]:
-    """Raises NotYet while the controller does not answer."""
-    answer = cluster.controller._ask(NODE_STATES_COMMAND, timeout=120)
-    if not answer.ok:
-        raise NotYet(answer.stderr)
-    rows = (line.split("|", 2) for line in answer.stdout.splitlines())
-    return {name: SlurmState(state, "" if why == "none" else why) for name, state, why in rows}
-
-
 def wait_until_ready(cluster: Cluster, spec: ClusterSpec, progress: Progress) -> None:
-    cluster.controller._wait_until_answering("registry")
-    in_parallel(Node._wait_for_services, cluster.nodes)
-    states = _wait_for_nodes(cluster)
+    states = _wait_for_nodes(cluster, progress)
     run_setup(cluster.nodes, spec, progress)
     progress.step("Running a first job")
     # Where the user's own jobs fill the cluster, they are the proof.
@@ -67,14 +42,14 @@ def _first_step(spec: ClusterSpec) -> list[str]:
     return ["srun", "--job-name=slxc-ready", "--immediate=30", *options, *command]
 
 
-def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
+def _wait_for_nodes(cluster: Cluster, progress: Progress) -> dict[str, SlurmState]:
     began = time.monotonic()
     suspects = [cluster.controller]
 
     def all_in_service() -> dict[str, SlurmState]:
         if time.monotonic() > began + _SUSPICION_DELAY:
             suspects[0]._raise_if_a_daemon_failed()
-        states = slurm_states(cluster)
+        states = slurm_states(cluster.controller)
         missing = {name: each for name, each in states.items() if not each.in_service}
         for name, each in missing.items():
             if each.state.startswith(_ADMINISTRATOR_MUST_ACT):
@@ -84,6 +59,7 @@ def _wait_for_nodes(cluster: Cluster) -> dict[str, SlurmState]:
                     "state=resume",
                 )
         if missing:
+            progress.detail(f"waiting for {fold(missing)}")
             suspects[0] = cluster.node(next(iter(missing)))
             raise NotYet(f"not in service: {fold(missing)}")
         return states
@@ -99,7 +75,7 @@ def _failed_step(cluster: Cluster, step: str) -> SlxcError:
     if "unshare: " in step:
         return NoUserNamespaces(step)
     try:
-        drained = [name for name, each in slurm_states(cluster).items() if each.reason]
+        drained = [name for name, each in slurm_states(cluster.controller).items() if each.reason]
     except NotYet:
         drained = []
     tails = [

@@ -31,6 +31,15 @@ def nodes_in(record: str) -> dict[str, list[str]]:
     return {name: found["services"].get(name, []) for name in found["hostnames"]}
 
 
+def refuse_if_of_first_format(state: ClusterState, what: str) -> None:
+    if state.format == 1:
+        raise SlxcError(
+            f"{state.name} was made by an earlier slxc, and cannot {what}",
+            cure=f"Copy out what you need, remove it with `slxc down --name {state.name}`, "
+            "and make it again.",
+        )
+
+
 def check_format(state: ClusterState) -> None:
     if state.is_from_newer_release:
         raise SlxcError(

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from pydantic import ValidationError
 from slxc.archive import digest, entries_of
 from slxc.backends import ClusterState
 from slxc.cluster.daemons import services_of
-from slxc.cluster.record import check_format, has_code
+from slxc.cluster.numbering import Numbering
+from slxc.cluster.record import check_format, has_code, refuse_if_of_first_format
 from slxc.cluster.software.code import Code
 from slxc.errors import SlxcError
 from slxc.host import host_user, shared_folders
@@ -27,7 +29,7 @@ _NOT_COMPARED: Any = {
 }
 
 
-def record_of(spec: ClusterSpec) -> str:
+def record_of(spec: ClusterSpec, earlier: str = "") -> str:
     # Without defaults, so that a key added by a later release changes no record.
     settings = spec.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_COMPARED)
     for part in ("slurm", "pyxis", "enroot"):
@@ -53,7 +55,8 @@ def record_of(spec: ClusterSpec) -> str:
         "folders": [each.target for each in folders if each.target == str(each.source)],
     }
     parts = {"settings": settings, "contents": contents, "code": code, "host": host}
-    return json.dumps(nodes | parts)
+    numbers = asdict(Numbering.of(earlier).extended(spec))
+    return json.dumps(nodes | parts | {"numbers": numbers})
 
 
 def code_of(state: ClusterState) -> Code:
@@ -102,12 +105,18 @@ def _sources(tables: Any) -> list[str]:
     ]
 
 
-def refuse_changes(state: ClusterState, record: str) -> None:
+def refuse_impossible_changes(state: ClusterState, record: str) -> None:
     check_format(state)
-    if state.record and (changed := differences(state.record, record)):
-        raise SlxcError(
-            f"the cluster {state.name} exists, and differs in: {', '.join(sorted(changed))}",
-            details=f"It was made with: {json.dumps(json.loads(state.record)['settings'])}",
-            cure="A cluster cannot be changed. Repeat the file and options that it was made with, "
-            f"start another with --name, or delete it and its homes: slxc down --name {state.name}",
-        )
+    changed = differences(state.record, record) if state.record else set()
+    if changed:
+        refuse_if_of_first_format(state, f"be changed. It differs in {', '.join(sorted(changed))}")
+    old, new = (json.loads(each)["settings"] for each in (state.record or record, record))
+    # A record has only what differs from the default.
+    for key, (default, other) in {"internet": ("true", "false"), "host": ("false", "true")}.items():
+        if (key in old) != (key in new):
+            raise SlxcError(
+                f"the cluster {state.name} was made with {key} = {other if key in old else default}"
+                ", and its network cannot change",
+                cure="Repeat the options that it was made with, start another with --name, "
+                f"or delete it and its homes: slxc down --name {state.name}",
+            )

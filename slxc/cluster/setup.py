@@ -1,7 +1,8 @@
-"""The user's own scripts, run once on a new node."""
+"""The user's own scripts, run once on a new node, and again when they change."""
 
 from functools import partial
 
+from slxc.archive import Entry, digest
 from slxc.cluster.node import Node
 from slxc.errors import SlxcError, last_lines
 from slxc.parallel import in_parallel
@@ -23,8 +24,10 @@ def _run_once(setup: Setup, folder: str, node: Node) -> None:
         script = script.replace(b"\r\n", b"\n")
         script = script if script.startswith(b"#!") else b"#!/bin/bash -e\n" + script
     path = f"{folder}/{setup.source.name}"
-    place = f'[ ! -e {folder}.done ] && install -D /dev/stdin "$1"'
-    if not node._ask(["sh", "-c", place, "setup", path], script).ok:
+    # An earlier slxc left the mark empty.
+    is_due = f'[ ! -e {folder}.done ] || grep -qvx "$2" {folder}.done'
+    place, version = f'({is_due}) && install -D /dev/stdin "$1"', digest([Entry("", script)])
+    if not node._ask(["sh", "-c", place, "setup", path, version], script).ok:
         return
     done = node.run([path], user=setup.user, timeout=None, check=False)
     if not done.ok:
@@ -33,4 +36,4 @@ def _run_once(setup: Setup, folder: str, node: Node) -> None:
             details=last_lines(done.stdout + done.stderr),
             cure="Mend the script. `slxc up --keep` keeps the cluster for a look.",
         )
-    node._ask(["touch", f"{folder}.done"]).check()
+    node._ask(["tee", f"{folder}.done"], f"{version}\n".encode()).check()

@@ -6,13 +6,17 @@ from slxc.backends import Backend, ClusterState
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.daemons import PLUGINS_COMMAND
 from slxc.cluster.doctor import unenforced
+from slxc.cluster.fault_log import in_force
 from slxc.cluster.node import Node
-from slxc.cluster.readiness import SlurmState, slurm_states
+from slxc.cluster.node_states import SlurmState, slurm_states
 from slxc.cluster.record import nodes_of
 from slxc.parallel import in_parallel
 from slxc.spec import ANY_RELEASE, CONTROLLER, ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet
+
+# A command in each of a large cluster's nodes would take many seconds. `up` has compared them all.
+_MOST_ASKED = 20
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,17 @@ class Summary:
 class NodeStatus:
     name: str
     state: str
-    """running, stopped, new or missing."""
+    """running, stopped, frozen, new or missing."""
     slurm_state: str | None
     reason: str
+
+
+@dataclass(frozen=True)
+class FaultStatus:
+    id: int
+    kind: str
+    nodes: list[str]
+    description: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Status:
     privileged: bool
     warnings: list[str]
     nodes: list[NodeStatus]
+    faults: list[FaultStatus]
 
 
 def summary_of(backend: Backend, state: ClusterState) -> Summary:
@@ -58,11 +71,12 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     in_slurm: dict[str, SlurmState] = {}
     if state.nodes.get(CONTROLLER) == "running":
         try:
-            in_slurm = slurm_states(Cluster(backend, state.name, names))
+            in_slurm = slurm_states(Node(backend, state.name, CONTROLLER))
         except NotYet as reason:
             warnings.append(f"Slurm does not answer: {str(reason).strip()}")
     running = [name for name in names if state.nodes.get(name) == "running"]
-    warnings += plugin_mismatches([Node(backend, state.name, name) for name in running])
+    asked = running if len(running) <= _MOST_ASKED else running[:2]
+    warnings += plugin_mismatches([Node(backend, state.name, name) for name in asked])
     nodes = [
         NodeStatus(
             name,
@@ -73,8 +87,16 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
         for name in names
     ]
     overall = summary_of(backend, state).state
+    faults = [FaultStatus(each.id, each.kind, each.nodes, str(each)) for each in in_force(state)]
     return Status(
-        state.name, backend.name, overall, facts.cgroup_version, state.privileged, warnings, nodes
+        state.name,
+        backend.name,
+        overall,
+        facts.cgroup_version,
+        state.privileged,
+        warnings,
+        nodes,
+        faults,
     )
 
 

@@ -3,11 +3,15 @@
 import getpass
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
+from types import MappingProxyType
 
 from slxc.spec import ClusterSpec
 from slxc.spec.users import SYSTEM_USERS
+
+_NONE: Mapping[str, int] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,26 @@ def host_user() -> Account:
     return Account(name, uid, "host", os.getgid())
 
 
-def accounts_of(spec: ClusterSpec) -> list[Account]:
-    """Whoever has a uid that the host's user or a listed one needs gets another."""
-    gids = {each.group: each.gid for each in STOCK}
+def accounts_of(
+    spec: ClusterSpec, uids: Mapping[str, int] = _NONE, kept_gids: Mapping[str, int] = _NONE
+) -> list[Account]:
+    """Whoever has a uid that the host's user or a listed one needs gets another.
+
+    Ids that a cluster has given out stay, since files have them.
+    """
+    gids = {each.group: each.gid for each in STOCK} | dict(kept_gids)
 
     def group(name: str) -> tuple[str, int]:
-        return name, gids.setdefault(name, 2001 + len(gids))
+        return name, gids.setdefault(
+            name, next(gid for gid in count(2001) if gid not in gids.values())
+        )
 
-    accounts = {each.name: each for each in STOCK}
+    accounts = {each.name: replace(each, uid=uids.get(each.name, each.uid)) for each in STOCK}
     claims: dict[int, str] = {}
     for user in spec.users:
-        uid = user.uid or (accounts[user.name].uid if user.name in accounts else 0)
+        uid = user.uid or (
+            accounts[user.name].uid if user.name in accounts else uids.get(user.name, 0)
+        )
         groups = tuple(map(group, user.groups))
         accounts[user.name] = Account(user.name, uid, *group(user.group), groups, user.sudo)
         claims |= {user.uid: user.name} if user.uid else {}
@@ -59,7 +72,7 @@ def accounts_of(spec: ClusterSpec) -> list[Account]:
         accounts[own.name] = replace(accounts.get(own.name, own), uid=own.uid)
         claims[own.uid] = own.name
 
-    taken = {each.uid for each in accounts.values()}
+    taken = {each.uid for each in accounts.values()} | set(uids.values())
     free = (uid for uid in count(1004) if uid not in taken)
     return [
         each

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from slxc.archive import Entry
-from slxc.host import STOCK, accounts_of, own_addresses, shared_folders, system_pythons
+from slxc.host import STOCK, Account, own_addresses, shared_folders, system_pythons
 from slxc.render.files import gateway_of, rendered
 from slxc.spec import CONTROLLER, ClusterSpec
 
@@ -19,15 +19,14 @@ _LOGIN = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def render_service_files(
-    spec: ClusterSpec, addresses: Mapping[str, str]
+    spec: ClusterSpec, addresses: Mapping[str, str], users: list[Account]
 ) -> dict[bool, list[Entry]]:
     """By whether they are the controller's."""
-    users, services = accounts_of(spec), spec.services
+    services = spec.services
     everywhere = (
         {"login-env": "/etc/slxc/env", "profile": "/etc/profile.d/slxc.sh"} if spec.env else {}
     )
-    if tuple(users) != STOCK:
-        everywhere["add-users"] = "/etc/slxc/add-users"
+    everywhere["add-users"] = "/etc/slxc/add-users"
     if not services.accounting:
         everywhere["sacct"] = "/usr/local/sbin/sacct"
     facts: dict[str, object] = {

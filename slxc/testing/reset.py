@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from slxc.cluster import Cluster, Node
+from slxc.cluster.fault_log import in_force
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, wait_for
@@ -30,12 +31,17 @@ class Baseline:
         """In a cluster that the user shares with the tests, their processes are left alone."""
         self._cluster, self._is_shared = cluster, is_shared
         self._stopped = set(cluster.nodes) - set(cluster._running_nodes())
+        self._faults = {each.id for each in cluster.faults.active}
         self._facts = self._survey()
 
     def restore(self) -> None:
         """Also marks the logs."""
         try:
-            running = self._cluster._state().nodes
+            state = self._cluster._state()
+            if faults := {each.id for each in in_force(state)} - self._faults:
+                self._cluster.faults._undo(faults)
+                state = self._cluster._state()
+            running = state.nodes
             stopped = [each for each in self._nodes if running.get(each.name) != "running"]
             in_parallel(Node.start, stopped)
             wait_for("the cluster to be clean", self._undo_a_stage, timeout=_TIMEOUT)
@@ -58,7 +64,8 @@ class Baseline:
         return dict(zip(self._nodes, in_parallel(survey, self._nodes), strict=True))
 
     def _undo_a_stage(self) -> None:
-        new = {node: facts - self._facts[node] for node, facts in self._survey().items()}
+        now = self._survey()
+        new = {node: facts - self._facts[node] for node, facts in now.items()}
         for node, facts in new.items():
             if not self._is_shared and any(each[0] == "configuration" for each in facts):
                 raise SlxcError(
@@ -71,6 +78,10 @@ class Baseline:
                 raise NotYet(
                     "\n".join(f"{node.name}: {' '.join(f)}" for node in work for f in work[node])
                 )
+        if not self._is_shared:
+            _refuse_what_cannot_be_undone(
+                self._facts[self._cluster.controller], now[self._cluster.controller]
+            )
 
     def _undo(self, node: Node, facts: list[Fact]) -> None:
         if facts[0][0] == "stopped":
@@ -111,3 +122,11 @@ class Baseline:
                     raise SlxcError(f"the settings of the partition {partition} have changed")
                 return ["scontrol", "update", f"PartitionName={partition}", f"State={fact[2]}"]
         return ["scontrol", "delete", f"PartitionName={partition}"]
+
+
+def _refuse_what_cannot_be_undone(before: set[Fact], now: set[Fact]) -> None:
+    for fact in before - now:
+        if fact[0] == "partition":
+            raise SlxcError(f"the partition {fact[1]} is gone")
+        if fact[0] == "settings":
+            raise SlxcError("the nodes' features or the accounts' limits have changed")

@@ -27,10 +27,13 @@ def make_a_mess(cluster):
         scontrol update node=cn1 state=drain reason=test
         scontrol update partition=batch state=down'''])
     cluster.node("cn1").stop_daemon("munged")
+    cluster.faults.fill_disk("cn1")
+    cluster.faults.cut("cn1", "cn2")
     cluster.node("cn2").stop()
     cluster.controller.stop_daemon("slurmctld")
 
 def assert_clean(cluster):
+    assert not cluster.faults.active
     assert not [job for job in cluster.jobs() if job.state in ("RUNNING", "PENDING")]
     for node in cluster.nodes[1:]:
         assert (node.info.state, node.info.flags) == ("IDLE", set())
@@ -57,12 +60,13 @@ def test_mess_is_cleared_and_a_ruined_cluster_is_replaced(suite, names, objects_
         def test_messy(cluster):
             note(cluster)
             cluster.node("cn1").run(["sh", "-c", "sleep 600 >/dev/null 2>&1 &"])
+            cluster.node("cn1").run(["sh", "-c", "sleep 600 >/dev/null 2>&1 &"], user="root")
             make_a_mess(cluster)
 
         def test_ruinous(cluster):
             note(cluster)
             assert_clean(cluster)
-            assert not cluster.node("cn1").host.process.filter(user="user1")
+            assert not cluster.node("cn1").host.process.filter(comm="sleep")
             cluster.node("cn1").run(["sudo", "sh", "-c", "echo nonsense >>/etc/slurm/slurm.conf"])
 
         def test_last(cluster):

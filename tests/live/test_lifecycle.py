@@ -46,14 +46,15 @@ def test_nodes_are_not_privileged_and_offline(cluster, engine):
         engine.containers.get(f"slxc.{cluster.name}.cn1").attrs["HostConfig"]["Privileged"] is False
     )
     node = cluster.node("cn1").host
-    assert node.check_output("findmnt -no OPTIONS /proc/sys").startswith("ro,")
+    mounts = node.check_output("findmnt -no FSTYPE,OPTIONS /proc/sys").splitlines()
+    assert [each.split(",")[0].split() for each in mounts] == [["proc", "ro"], ["tmpfs", "rw"]]
     assert node.check_output("findmnt -no OPTIONS /sys").startswith("ro,")
     (network,) = engine.networks.list(filters={"label": f"slxc.cluster={cluster.name}"})
     assert network.attrs["Internal"] is True
 
 
 @SLOW_ON_LXD
-def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, backend):
+def test_up_again_restores_nodes_and_keeps_files(slxc, name, backend):
     (slxc.folder / "motd").write_text("one")
     files = "[[files]]\nsource = 'motd'\ntarget = '/shared/motd'"
     (slxc.folder / "cluster.toml").write_text(f"backend = '{backend}'\n{files}")
@@ -71,9 +72,8 @@ def test_up_again_restores_nodes_keeps_files_and_refuses_changes(slxc, name, bac
 
     (other,) = set(NAMES) - {backend}
     assert f"exists on {backend}, not on {other}" in slxc.error("up", "--backend", other)
-    assert "differs in: nodes\n" in slxc.error("up", "--nodes", 3)
     (slxc.folder / "motd").write_text("two")
-    assert "differs in: files\n" in slxc.error("up")
+    assert "your edits to /shared/motd" in slxc.error("up")
     assert slxc("exec", "--", "cat", "/shared/motd").stdout == "edited\n"
 
 

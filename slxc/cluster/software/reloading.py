@@ -1,6 +1,6 @@
 """Brings running nodes' software up to date with its sources."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from slxc.archive import Entry, pack
@@ -11,20 +11,16 @@ from slxc.cluster.node import Node
 from slxc.cluster.recording import code_of
 from slxc.cluster.software.builder import Builder, BuildFailed
 from slxc.cluster.software.code import Code
-from slxc.cluster.software.software import STAMPS, Software
+from slxc.cluster.software.software import Software
+from slxc.cluster.stamps import IMAGE, LIVE_CODE, Stamps, stamps_of
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.spec import CONTROLLER
 from slxc.spec.hostlist import fold
 
-_LIVE_CODE = "/usr/libexec/slxc/live-code"
-_INQUIRE = f"""
-until [ -d /run/slxc/supervise.munged ]; do sleep 0.01; done  # the node may be starting
-{_LIVE_CODE}; cd {STAMPS} && grep -H . *
-"""
 # In a mount namespace, where the node's copies can be uncovered while jobs see the live code.
-_INSTALL = f"{_LIVE_CODE} off; exec /usr/libexec/slxc/install-files.py"
+_INSTALL = f"{LIVE_CODE} off; exec /usr/libexec/slxc/install-files.py"
 
 
 @dataclass(frozen=True)
@@ -38,24 +34,25 @@ class Reloaded:
 def reload_cluster(cluster: Cluster, progress: Progress) -> Reloaded:
     with locked(f"cluster-{cluster.name}", progress):
         code, running = code_of(cluster._state()), cluster._running_nodes()
-        outcome = reload_nodes(cluster._backend, cluster.name, running, code, progress)
+        stamps = dict(zip(running, in_parallel(stamps_of, running), strict=True))
+        outcome = reload_nodes(cluster._backend, cluster.name, stamps, code, progress)
     if missed := [node.name for node in cluster.nodes if node not in running]:
         outcome.warnings.append(f"Not running, and left for `slxc up`: {fold(missed)}")
     return outcome
 
 
 def reload_nodes(
-    backend: Backend, cluster: str, nodes: Sequence[Node], code: Code, progress: Progress
+    backend: Backend, cluster: str, nodes: Mapping[Node, Stamps], code: Code, progress: Progress
 ) -> Reloaded:
     """All is built before anything is installed, so a failed build changes no node."""
-    stamps = dict(zip(nodes, in_parallel(_stamps_of, nodes), strict=True))
+    stamps = {node: each.versions for node, each in nodes.items()}
     controller = next(node for node in nodes if node.name == CONTROLLER)
     has_source = code.slurm.source is not None
     updates: dict[Node, list[Entry]] = {node: [] for node in nodes}
     with Builder(
         backend,
         cluster,
-        stamps[controller]["image"],
+        stamps[controller][IMAGE],
         progress,
         is_kept=has_source,
         stand_in=None if has_source else controller,  # which saves the second that a start takes
@@ -78,11 +75,6 @@ def reload_nodes(
         for daemon in daemons:
             outcome.restarted.setdefault(daemon, []).append(node.name)
     return outcome
-
-
-def _stamps_of(node: Node) -> dict[str, str]:
-    lines = node._ask(["sh", "-c", _INQUIRE]).check().stdout.splitlines()
-    return dict(line.split(":", 1) for line in lines)
 
 
 def _install(node: Node, files: list[Entry]) -> list[str]:

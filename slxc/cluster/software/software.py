@@ -9,9 +9,7 @@ from slxc.cluster.software.code import Code
 from slxc.cluster.software.live import live_list
 from slxc.cluster.software.parts import IN_NODES, Layout, Part, Parts
 from slxc.cluster.software.slurm_source import SlurmSource
-
-STAMPS = "/opt/slxc/parts"
-"""In a node, a file for each part with the digest of its build, and `image` with that name."""
+from slxc.cluster.stamps import IMAGE, stamp
 
 
 class Software:
@@ -26,7 +24,7 @@ class Software:
 
     def for_new_nodes(self, backend: Backend) -> list[Entry]:
         files = [each for part in self.everything(backend) for each in self.update(part, {})]
-        return [*files, live_list(self._code), _stamp("image", self._builder.image)]
+        return [*files, live_list(self._code), stamp(IMAGE, self._builder.image)]
 
     def update(self, part: Part | SlurmSource, stamps: Mapping[str, str]) -> list[Entry]:
         """What a node with those stamps needs. The new stamp is last, to vouch for the rest."""
@@ -34,13 +32,9 @@ class Software:
             files = part.files(self._builder, stamps.get(part.name, ""))
         else:
             files = self.build(part)
-        return [*files, _stamp(part.name, part.digest)]
+        return [*files, stamp(part.name, part.digest)]
 
     def build(self, part: Part) -> list[Entry]:
         if self._slurm:
             self._slurm.build(self._builder)
         return self._builder.build(part)
-
-
-def _stamp(name: str, text: str) -> Entry:
-    return Entry(f"{STAMPS}/{name}", f"{text}\n".encode())

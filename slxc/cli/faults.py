@@ -1,0 +1,74 @@
+"""Commands that break a cluster on purpose."""
+
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from slxc.cli.options import Name
+from slxc.cluster import Fault, attach
+from slxc.errors import SlxcError
+
+app = Typer(help="Break the cluster on purpose, and undo that.", no_args_is_help=True)
+Nodes = Annotated[str, Argument(help="A hostlist, such as cn1 or cn[1-4].")]
+
+
+@app.command()
+def kill(nodes: Nodes, name: Name = None) -> None:
+    """Pull the plug. Disks are kept."""
+    _announce(attach(name).faults.kill(nodes))
+
+
+@app.command()
+def freeze(nodes: Nodes, name: Name = None) -> None:
+    """Suspend every process. Connections stay open, and nothing answers."""
+    _announce(attach(name).faults.freeze(nodes))
+
+
+@app.command()
+def reboot(nodes: Nodes, name: Name = None) -> None:
+    """Pull the plug and start again."""
+    print(attach(name).faults.reboot(nodes))
+
+
+@app.command()
+def stop_daemon(
+    nodes: Nodes, daemon: Annotated[str, Argument(help="Such as slurmd.")], name: Name = None
+) -> None:
+    """Stop a daemon."""
+    _announce(attach(name).faults.stop_daemon(nodes, daemon))
+
+
+@app.command()
+def cut(
+    nodes: Nodes,
+    others: Annotated[str | None, Argument(help="Default: all the rest.")] = None,
+    name: Name = None,
+) -> None:
+    """Drop all packets between two groups of nodes."""
+    _announce(attach(name).faults.cut(nodes, others))
+
+
+@app.command()
+def fill_disk(
+    nodes: Nodes, folder: Annotated[str, Argument(help="Or /tmp.")] = "/local", name: Name = None
+) -> None:
+    """Leave no space on a scratch disk. The host's disk is not touched."""
+    _announce(attach(name).faults.fill_disk(nodes, folder))
+
+
+@app.command()
+def undo(
+    ids: Annotated[list[int] | None, Argument(help="As `status` shows them. Default: all.")] = None,
+    name: Name = None,
+) -> None:
+    """Undo faults, and wait until Slurm has the nodes back."""
+    faults = attach(name).faults
+    active = {each.id: each for each in faults.active}
+    for unknown in set(ids or ()) - set(active):
+        raise SlxcError(f"no fault {unknown} is in force", cure="`slxc status` lists them.")
+    faults._undo(ids or None)
+    print("\n".join(f"Undone: {active[id]}" for id in ids or active) or "No fault is in force")
+
+
+def _announce(fault: Fault) -> None:
+    print(f"fault {fault.id}: {fault}")

@@ -1,0 +1,220 @@
+"""`up` on a cluster that runs, and `stop` and `start`."""
+
+import json
+
+import pytest
+
+import slxc as api
+
+IMAGE = "registry.test#debian"
+ON_BOTH = pytest.mark.parametrize(
+    "backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)]
+)
+
+
+@pytest.fixture
+def backend():
+    return "docker"
+
+
+@pytest.fixture
+def write(slxc, name, backend):
+    return lambda text: (slxc.folder / "cluster.toml").write_text(f"backend = '{backend}'\n{text}")
+
+
+def out(cluster, script, node="ctl"):
+    return cluster.node(node).run(["bash", "-ec", script]).stdout.strip()
+
+
+def pids(cluster, *nodes):
+    return [out(cluster, "cat /run/slxc/supervise.{slurm*,munged}/pid", node) for node in nodes]
+
+
+@ON_BOTH
+def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
+    write("[[nodes]]\nnames = 'cn[1-2]'")
+    assert slxc("up", "--dry-run").stdout == f"create {name}, with ctl and cn[1-2]\n"
+    slxc("up")
+    assert slxc("up", "--dry-run").stdout == "Nothing to change\n"
+    cluster = api.attach(name)
+    job = cluster.sbatch("until [ -e go ]; do sleep 0.1; done; srun hostname", nodelist="cn2")
+    job.wait_until_running()
+    cluster.srun(["touch", "/marker"], container_image=IMAGE, container_name="c", nodelist="cn1")
+    before = pids(cluster, "ctl", "cn2")
+
+    write("""
+        env.GREETING = "it's $new"
+        slurm.conf.KillWait = 7
+        enroot.conf.ENROOT_MOUNT_HOME = true
+        users = [{name = "ada"}]
+        registry.aliases = ["images.test"]
+        [[nodes]]
+        names = "cn[2-3]"
+    """)
+    plan = slxc("up", "--dry-run").stdout.splitlines()
+    assert {"remove cn1", "add cn3", "restart registry on ctl", "reconfigure Slurm"} < set(plan)
+    assert out(cluster, "sinfo -ho %N") == "cn[1-2]"
+    slxc("up")
+    cluster = api.attach(name)
+    assert pids(cluster, "ctl", "cn2") == before
+    assert (
+        out(cluster, "sinfo -ho '%N'; scontrol show config | grep -c 'KillWait *= 7'")
+        == "cn[2-3]\n1"
+    )
+    step = cluster.srun(
+        ["sh", "-c", "echo $GREETING; ls -d ~"],
+        user="ada",
+        nodes=2,
+        container_image="images.test#debian",
+    )
+    assert sorted(step.stdout.splitlines()) == ["/home/ada"] * 2 + ["it's $new"] * 2
+
+    write("[[nodes]]\nnames = 'cn[1,3]'")
+    assert f"job {job.id} of user1" in slxc.error("up")
+    out(cluster, "touch go")
+    assert job.wait().stdout == "cn2\n"
+    out(cluster, "sudo touch /opt/mine", "cn2")
+    assert "/opt/mine on cn2" in slxc.error("up")
+    slxc("up", "--yes")
+    cluster = api.attach(name)
+    assert cluster.srun(["ls", "/marker"], container_name="c", nodelist="cn1").ok
+    assert out(cluster, "getent passwd ada || ls -d /home/ada") == "/home/ada"
+
+
+@pytest.mark.slow
+@ON_BOTH
+def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, write):
+    (slxc.folder / "motd").write_text("one")
+    files = "files = [{source = 'motd', target = '/shared/motd'}]"
+    write(f"{files}\nusers = [{{name = 'ada'}}, {{name = 'bob'}}]\n[[nodes]]\ncpus = 2")
+    slxc("up")
+    cluster = api.attach(name)
+    out(cluster, "echo edited | sudo tee /shared/motd; sudo -u bob touch ~bob/his")
+    slxc("cp", "ctl:/srv/images/debian.sqsh", "mine.sqsh")
+    image = slxc("image", "add", "mine.sqsh").stdout.strip()
+    held = cluster.sbatch("nvidia-smi -L | wc -l", hold=True)
+
+    write(f"{files}\nusers = [{{name = 'bob'}}]\n[[nodes]]\ngpus = 3")
+    assert "replace cn[1-2],ctl" in slxc("up", "--yes").stderr
+    cluster = api.attach(name)
+    assert out(cluster, "cat /shared/motd; stat -c %U ~bob/his") == "edited\nbob"
+    assert cluster.srun(["true"], container_image=image, gpus_per_node=3, nodes=2).ok
+    out(cluster, f"scontrol release {held.id}")
+    assert held.wait().ok
+
+    (slxc.folder / "motd").write_text("two")
+    assert "your edits to /shared/motd" in slxc.error("up")
+    write(f"{files}\n[[nodes]]\ngpus = {{count = 3, model = 'h100'}}\ncpus = 1\nmemory = '1G'")
+    assert "replace" not in slxc("up", "--yes").stderr
+    probe = "cat /shared/motd; grep -c ^processor /proc/cpuinfo; df -h --output=size /dev/shm"
+    step = cluster.srun(["sh", "-c", probe], gpus="h100:1")
+    assert step.stdout.split() == ["two1", "Size", "1.0G"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["24.11", "22.05", "26.05"])
+def test_wrong_setting_can_be_mended_and_costs_no_job(slxc, name, write, release):
+    write(f"slurm.version = '{release}'")
+    slxc("up")
+    job = api.attach(name).sbatch("until [ -e go ]; do sleep 0.1; done; srun true")
+    job.wait_until_running()
+    write(f"slurm.version = '{release}'\nslurm.conf.KilWait = 1")
+    assert "KilWait" in slxc.error("up")
+    write(f"slurm.version = '{release}'\nslurm.conf.KillWait = 1")
+    slxc("up", "--nodes", 3)
+    slxc("exec", "--", "srun", "-N3", "touch", "go")
+    assert job.wait().ok
+
+
+@pytest.mark.slow
+def test_partition_with_jobs_and_the_network_are_not_changed_unasked(slxc, name, write):
+    write("")
+    slxc("up")
+    job = api.attach(name).sbatch("true", hold=True)
+    write("partitions = [{name = 'other'}]")
+    assert f"LOSE job {job.id} of user1" in slxc("up", "--dry-run").stdout
+    with pytest.raises(api.SlxcError, match="yes=True"):
+        api.up(api.load_spec(slxc.folder / "cluster.toml", name=name))
+    assert "made with host = false, and its network cannot change" in slxc.error("up", "--host")
+
+
+@pytest.mark.slow
+def test_accounting_is_turned_on_changed_and_carried_to_a_new_controller(slxc, name, write):
+    def qos(limit):
+        return f"services.accounting.qos = [{{name = 'short', conf = {{MaxWall = {limit}}}}}]\n"
+
+    write("")
+    slxc("up")
+    write(qos(10))
+    slxc("up")
+    api.attach(name).srun(["true"], job_name="remembered", qos="short")
+    write(qos(20))
+    slxc("up")
+    write(qos(20) + "services.ssh = true")
+    assert "replace ctl\n" in slxc("up").stderr
+    cluster = api.attach(name)
+    assert out(cluster, "sacctmgr -nP list qos short format=maxwall") == "00:20:00"
+    assert "remembered" in out(cluster, "sacct -nPX -o jobname")
+    write("")
+    assert "the accounting database" in slxc.error("up")
+
+
+@pytest.mark.parametrize(
+    ("backend", "accounting"),
+    [
+        ("docker", False),
+        pytest.param("docker", True, marks=pytest.mark.slow),
+        pytest.param("lxd", True, marks=pytest.mark.slow),
+    ],
+)
+def test_stopped_cluster_keeps_homes_containers_queue_and_accounting(slxc, name, write, accounting):
+    write(f"services.accounting = {str(accounting).lower()}")
+    slxc("up")
+    cluster = api.attach(name)
+    cluster.srun(["touch", "/marker"], container_image=IMAGE, container_name="c", nodes=2)
+    running = cluster.sbatch(
+        '[ -e began ] || { touch began; sleep 600; }; echo "$SLURM_RESTART_COUNT"'
+    )
+    out(cluster, "until [ -e began ]; do sleep 0.1; done")
+    held = cluster.sbatch("echo waited", hold=True)
+    assert slxc("fault", "freeze", "cn2").stdout == "fault 1: cn2 frozen\n"
+    assert "fault 1: cn2 frozen" in slxc("status").stdout
+
+    slxc("stop")
+    status = json.loads(slxc("status", "--json").stdout)
+    assert (status["state"], status["faults"]) == ("stopped", [])
+    (slxc.folder / "cluster.toml").unlink()
+    slxc("start")
+    out(cluster, f"scontrol release {held.id}; scontrol update job={running.id} StartTime=now")
+    assert (held.wait().stdout, running.wait().stdout) == ("waited\n", "1\n")
+    assert cluster.srun(["ls", "/marker"], container_name="c", nodes=2).stdout == "/marker\n" * 2
+    if accounting:
+        assert "touch|COMPLETED" in out(cluster, "sacct -nPX -o jobname,state")
+
+
+@pytest.mark.slow
+@ON_BOTH
+def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
+    write("[[nodes]]\nnames = 'cn[1-4]'")
+    slxc("up")
+    assert slxc("status").stdout.splitlines()[-1].split() == ["cn[1-4]", "running", "idle"]
+    for words in [
+        "cut cn[1-2] cn3",
+        "fill-disk cn1",
+        "kill cn2",
+        "freeze cn3",
+        "stop-daemon cn4 slurmd",
+    ]:
+        slxc("fault", *words.split())
+    assert slxc("fault", "undo", 3).stdout == "Undone: cn2 killed\n"
+    assert "no fault 3 is in force" in slxc.error("fault", "undo", 3)
+    assert [each["id"] for each in json.loads(slxc("status", "--json").stdout)["faults"]] == [
+        1,
+        2,
+        4,
+        5,
+    ]
+    slxc("fault", "kill", "ctl")
+    assert "undo the fault: cn3 frozen" in slxc("up").stderr
+    slxc("exec", "--", "srun", "-N4", "sh", "-c", "echo fits >/local/file")
+    assert "fault" not in slxc("status").stdout
