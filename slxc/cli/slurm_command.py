@@ -4,10 +4,11 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from slxc.cli.slurm_arguments import is_file, reads_input, script_among
 from slxc.cli.terminal import run_attached
 from slxc.cluster import Cluster, attach
 from slxc.cluster.access import folder_of
@@ -22,6 +23,8 @@ _OF_THE_HOST = (
     *("SHELL", "USER", "LOGNAME", "PWD", "OLDPWD"),
 )
 _START_JOBS = ("srun", "sbatch", "salloc")
+# bash, for the reason in templates/slurm-command.j2.
+_WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
 
 
 class Session:
@@ -34,6 +37,11 @@ class Session:
 
     def is_shared(self, path: str) -> bool:
         return any(Path(path).resolve().is_relative_to(each) for each in self._shared)
+
+    def needs_value(self, option: str) -> bool:
+        """Without one, sbatch stops at the option, or else at its empty script."""
+        answer = self.controller._ask(["sbatch", option], user=self.user)
+        return "requires an argument" in answer.stderr
 
     def environment(self) -> dict[str, str]:
         env = {
@@ -54,57 +62,35 @@ def run(name: str, command: str, arguments: list[str]) -> int:
     workdir = os.getcwd() if session.is_shared(".") else None
     if workdir is None and session.is_host and command in _START_JOBS:
         print(f"slxc: nodes do not have {os.getcwd()}, so the job starts at home", file=sys.stderr)
-    script = _script_among(arguments) if command == "sbatch" else None
+    script = script_among(arguments, session.needs_value) if command == "sbatch" else None
     wants_terminal = command == "salloc" or any(each.startswith("--pty") for each in arguments)
     with _with_script(session, arguments, script) as words:
         return run_attached(
             session.controller,
-            [command, *words],
+            [*_WITH_UMASK, f"{_umask():o}", command, *words],
             user=session.user,
             workdir=workdir,
             env=session.environment(),
             tty=wants_terminal and os.isatty(0) and os.isatty(1),
             # Input that the real command leaves alone may be that of the caller's loop.
-            reads_input=_reads_input(command, arguments) and script is None,
+            reads_input=reads_input(command, arguments) and script is None,
+            ends_with_caller=command in ("srun", "salloc", "sattach"),
         )
 
 
-def _reads_input(command: str, arguments: Sequence[str]) -> bool:
-    if command == "sbatch":
-        return not any(each.startswith("--wrap") for each in arguments)
-    if command == "scontrol":
-        return all(each.startswith("-") for each in arguments)
-    return command in ("srun", "salloc", "sattach", "sacctmgr", "scrontab")
-
-
-def _script_among(arguments: Sequence[str]) -> int | None:
-    """Plugins add options, so only sbatch knows which take a value. But a script starts with #!."""
-    for index, word in enumerate(arguments):
-        if word.startswith("--wrap"):
-            return None
-        if word.startswith("-") or not os.path.exists(word) or os.path.isdir(word):
-            continue
-        before = arguments[index - 1] if index else ""
-        may_be_value = before.startswith("-") and "=" not in before
-        if not may_be_value or word.startswith("/dev/fd/") or _starts_as_script(word):
-            return index
-    return None
-
-
-def _starts_as_script(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return file.read(5).removeprefix(b"\xef\xbb\xbf").startswith(b"#!")
+def _umask() -> int:
+    os.umask(mask := os.umask(0o077))
+    return mask
 
 
 @contextmanager
 def _with_script(session: Session, arguments: list[str], index: int | None) -> Iterator[list[str]]:
     """Launchers write scripts to the host's /tmp. A copy keeps the name, which is the job's."""
-    if index is None or (os.path.isfile(arguments[index]) and session.is_shared(arguments[index])):
+    path = "" if index is None else arguments[index]
+    if index is None or not is_file(path) or (os.path.isfile(path) and session.is_shared(path)):
         yield arguments
         return
-    script, folder = Path(arguments[index]), f"/run/slxc/script-{secrets.token_hex(8)}"
+    script, folder = Path(path), f"/run/slxc/script-{secrets.token_hex(8)}"
     controller = session.controller
     place = ["install", "-D", "-m", "600", "-o", session.user, "/dev/stdin"]
     controller._ask([*place, f"{folder}/{script.name}"], script.read_bytes()).check()

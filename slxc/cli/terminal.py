@@ -33,6 +33,7 @@ def run_attached(
     workdir: str | None = None,
     env: Mapping[str, str] | None = None,
     reads_input: bool = True,
+    ends_with_caller: bool = False,
 ) -> int:
     term = {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
     running = node._start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
@@ -40,6 +41,8 @@ def run_attached(
         signal.signal(number, lambda received, _: running.signal(signal.Signals(received)))
 
     with ExitStack() as stack:
+        if ends_with_caller:
+            stack.enter_context(_ended_if_we_die(node, running))
         if tty and os.isatty(_STDIN):
             stack.enter_context(_raw_terminal(running))
         threading.Thread(
@@ -79,6 +82,17 @@ def _input() -> Iterator[bytes]:
     with suppress(OSError):
         while chunk := os.read(_STDIN, 1 << 16):
             yield chunk
+
+
+@contextmanager
+def _ended_if_we_die(node: Node, running: RunningCommand) -> Iterator[None]:
+    """SIGKILL cannot be passed on, but a watcher in the node sees its input end without a line."""
+    script = f"read -r _ || kill -TERM -{running._pid}"
+    watcher = node._start(["sh", "-c", script], user="root", env=None, plain=True)
+    yield
+    watcher.feed(iter([b"\n"]))
+    list(watcher.output)
+    watcher.process.close()
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import time
 from pathlib import Path
 
@@ -64,6 +63,24 @@ class TestCommands:
         assert slxc_env.jobs()[-1].comment == "kept"
         assert "Unable to open file" in run("sbatch", "absent.sh", status=1).stderr
 
+    def test_value_of_an_option_is_not_the_script(self, project, slxc_env):
+        unshared = run("mktemp").stdout[:-1]
+        try:
+            Path(unshared).write_text("#!/bin/sh\n#SBATCH --comment=file")
+            piped = "#!/bin/sh\n#SBATCH --comment=input"
+            run("sbatch", "--hold", "--job-name", unshared, input=piped)
+            run("sbatch", "--hold", "--container-writable", unshared, input=piped)
+        finally:
+            os.unlink(unshared)
+        named, from_file = slxc_env.jobs()[-2:]
+        assert (named.name, named.comment, from_file.comment) == (unshared, "input", "file")
+
+    def test_functions_odd_names_and_umask(self, project):
+        script = """
+            greet() { echo "hello $1"; }; export -f greet; umask 027
+            env a.b-c=odd srun bash -c 'greet you; printenv a.b-c; umask'"""
+        assert run("bash", "-c", script).stdout == "hello you\nodd\n0027\n"
+
     def test_signals_reach_srun(self, project):
         script = 'trap "echo caught; exit 5" USR1; echo ready; while sleep 0.1; do :; done; wait'
         with subprocess.Popen(["srun", "sh", "-c", script], stdout=subprocess.PIPE) as srun:
@@ -77,7 +94,7 @@ class TestCommands:
         assert run("squeue", "--noheader", "--states=RUNNING").stdout == ""
 
     def test_a_query_leaves_the_input_of_a_loop_alone(self, project):
-        loop = "while read -r node; do sinfo -hn $node -o %N; done"
+        loop = "while read -r node; do sinfo -hn $node -o %N; sacctmgr list qos >&2; done"
         assert run("sh", "-c", loop, input="cn1\ncn2\n").stdout == "cn1\ncn2\n"
 
     def test_job_outside_the_shared_folders_says_where_it_starts(self, project):
@@ -115,7 +132,7 @@ def test_c22_submitit_runs_in_a_container(project, has_accounting, caplog):
     import submitit
 
     # The MPI image has a Python of its own, which finds submitit among the host's packages.
-    packages = sysconfig.get_path("purelib")
+    packages = Path(submitit.__file__).parents[1]
     executor = submitit.SlurmExecutor(project, python=f"env PYTHONPATH={packages} python3")
     mounts = f"--container-mounts={project}:{project},{packages}:{packages}:ro"
     executor.update_parameters(time=5, srun_args=["--container-image=/srv/images/mpi.sqsh", mounts])
@@ -131,6 +148,43 @@ def test_c22_submitit_runs_in_a_container(project, has_accounting, caplog):
     deadline = time.monotonic() + 30
     while (states := run(*sacct).stdout.split()) != ["COMPLETED", "FAILED"]:
         assert time.monotonic() < deadline, states
+
+
+@pytest.mark.parametrize(
+    "backend",
+    [
+        pytest.param("docker", marks=ACCOUNTING),
+        pytest.param("lxd", marks=[pytest.mark.slow, pytest.mark.cluster(backend="lxd")]),
+    ],
+)
+def test_job_ends_when_srun_is_killed(project, slxc_env, backend):
+    with subprocess.Popen(["srun", "sh", "-c", "echo; sleep 600"], stdout=subprocess.PIPE) as srun:
+        assert srun.stdout.readline() == b"\n"
+        srun.kill()
+    wait = 'while [ "$(squeue --noheader)" ]; do sleep 0.1; done'
+    slxc_env.controller.run(["sh", "-c", wait], timeout=30)
+
+
+@pytest.mark.slow
+def test_fixture_uses_a_running_cluster_that_has_the_tests_folders(slxc, name, suite):
+    suite.makepyfile(f"""
+        import subprocess
+
+        def test_plain(slxc_env):
+            assert slxc_env.name == "{name}"
+            subprocess.run(["srun", "ls", __file__], check=True)
+
+        def test_temporary(slxc_env, tmp_path):
+            subprocess.run(["srun", "touch", tmp_path / slxc_env.name], check=True)
+    """)
+    (suite.path / "cluster.toml").write_text("host = true")
+    slxc("up", "-f", suite.path / "cluster.toml")
+    pytest_words = [sys.executable, "-m", "pytest", f"--slxc-cluster={name}"]
+    assert " 2 passed in" in run(*pytest_words, "--basetemp=inside").stdout
+    assert list(suite.path.glob(f"inside/*/{name}"))
+    output = run(*pytest_words, f"--basetemp={slxc.folder}/outside").stdout
+    assert " 2 passed, 1 warning" in output
+    assert f"{name} does not have {slxc.folder}/outside. Give pytest a --basetemp" in output
 
 
 def test_eval_works_on_any_cluster_and_twice(slxc, cluster):
