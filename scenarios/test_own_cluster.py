@@ -15,7 +15,7 @@ DATA = Path(
 DATA.mkdir(0o700, exist_ok=True)
 pytestmark = pytest.mark.cluster(
     nodes=[
-        {"names": "cn1", "features": ["fast", "ib"], "capabilities": ["cap_net_admin"]},
+        {"names": "cn1", "features": ["fast", "ib"], "capabilities": ["cap_ipc_lock"]},
         {"names": "cn2"},
     ],
     partitions=[
@@ -94,7 +94,7 @@ def test_variables_are_text_in_commands_shells_and_jobs(cluster, sh):
 
 
 def test_capability_is_added_to_its_nodes(cluster, sh):
-    change = "ip link set lo mtu 60000 && ip link set lo mtu 65536"
-    assert sh(change, "cn1", user="root").ok
+    lock = "python3 -c 'import ctypes; exit(ctypes.CDLL(None).mlockall(1))'"
+    assert sh(f"ulimit -l 0; {lock}", "cn1", user="root").ok
     if cluster.controller.host.file("/.dockerenv").exists:  # LXD's nodes have it anyway
-        assert not sh(change, "cn2", user="root", check=False).ok
+        assert sh(f"ulimit -l 0; {lock}", "cn2", user="root", check=False).returncode == 255

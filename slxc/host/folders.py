@@ -1,15 +1,19 @@
 """The host's folders that nodes see: [[mounts]], and with [host] the project and its Python."""
 
+import json
 import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote, urlsplit
 
+from slxc.errors import SlxcError
 from slxc.spec import ClusterSpec
-from slxc.spec.site import Host, Mount
+from slxc.spec.site import Host, Mount, check_mount_point
 
 _SYSTEM = Path("/usr")
 
@@ -33,9 +37,14 @@ def shared_folders(spec: ClusterSpec, node: str) -> dict[str, SharedFolder]:
         if each.goes_to(node)
     ]
     if spec.host:
-        paths = dict.fromkeys(path for each in _pythons(spec.host) for path in _parts_of(each))
-        folders += [SharedFolder(path.resolve(), str(path), "direct") for path in paths]
+        mounted = [Path(each.target) for each in folders]
+        folders += [
+            SharedFolder(path.resolve(), str(path), "direct")
+            for path in _python_paths(spec.host, mounted)
+        ]
     folders.sort(key=lambda each: each.target.count("/"))
+    for index, folder in enumerate(folders):
+        _check_place(folder, folders[:index])
     return {f"/opt/slxc/host/folder-{index}": each for index, each in enumerate(folders)}
 
 
@@ -46,6 +55,49 @@ def system_pythons(host: Host) -> dict[str, str]:
         for python in _pythons(host)
         if _is_environment(python) and python.resolve().parents[1] == _SYSTEM
     }
+
+
+def _check_place(folder: SharedFolder, earlier: list[SharedFolder]) -> None:
+    """A node would fail to make the mount point, and die before it could say so."""
+    around = [each for each in earlier if Path(folder.target).is_relative_to(each.target)]
+    if not around:
+        return
+    outer = around[-1]
+    place = outer.source / Path(folder.target).relative_to(outer.target)
+    brief = f"cannot mount {folder.source} at {folder.target}"
+    if place.exists() and place.is_dir() != folder.source.is_dir():
+        raise SlxcError(f"{brief}: {place} is in the way", cure="Give another target.")
+    if not place.exists() and outer.kind != "writable":
+        raise SlxcError(
+            f"{brief}: {outer.target} is read-only, and has no such folder",
+            cure=f"Make the folder {place}, or give another target.",
+        )
+
+
+def _python_paths(host: Host, mounted: list[Path]) -> list[Path]:
+    """Less those that would make a mount read-only, as an environment at the project's root."""
+    pythons = _pythons(host)
+    parts = [path for each in pythons for path in _parts_of(each) if path not in mounted]
+    for path in sorted({path for each in pythons for path in _editables(each.parents[1])}):
+        # The system's own packages would replace the node's.
+        if path.is_dir() and not any(map(path.is_relative_to, [*mounted, *parts, _SYSTEM / "lib"])):
+            with suppress(ValueError):  # it would hide what the node needs
+                check_mount_point(str(path))
+                parts.append(path)
+    return list(dict.fromkeys(parts))
+
+
+def _editables(prefix: Path) -> Iterator[Path]:
+    """The folders from which an installation imports packages in place."""
+    for file in prefix.glob("lib/python*/site-packages/*.pth"):
+        for line in os.fsdecode(file.read_bytes()).splitlines():
+            if line.strip() and not line.startswith(("#", "import ", "import\t")):
+                yield Path(os.path.normpath(file.parent / line.rstrip()))
+    # setuptools may write an import hook instead of a path.
+    for file in prefix.glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
+        origin = json.loads(file.read_bytes())
+        if origin.get("dir_info", {}).get("editable"):
+            yield Path(unquote(urlsplit(origin["url"]).path))
 
 
 def _pythons(host: Host) -> list[Path]:
