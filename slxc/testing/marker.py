@@ -1,6 +1,7 @@
 """Which cluster a test asks for."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -11,7 +12,26 @@ from slxc.testing.repeats import repeat_of
 
 
 def spec_for(test: pytest.Item) -> ClusterSpec:
-    return parse_spec(keys_for(test), test.path.parent, origin=f"the cluster marker of {test.name}")
+    keys = keys_for(test)
+    if keys.get("host"):
+        # Jobs also see each test's tmp_path.
+        keys["mounts"] = [*keys.get("mounts", ()), {"source": _temporary(test)}]
+    return spec_of(keys, test)
+
+
+def spec_of(keys: dict[str, Any], test: pytest.Item) -> ClusterSpec:
+    if host := keys.get("host"):
+        table = host if isinstance(host, Mapping) else {}
+        keys = keys | {"host": {"project": test.config.rootpath, **table}}
+    return parse_spec(keys, test.path.parent, origin=f"the cluster marker of {test.name}")
+
+
+def folders_for(test: pytest.Item) -> dict[Path, str]:
+    """What the jobs of a test with `host` must see, each with a way to a cluster that has it."""
+    folders = {test.path.parent: "Name it, or a folder above, as [host] project."}
+    if "tmp_path_factory" in getattr(test, "fixturenames", ()):
+        folders[_temporary(test)] = "Give pytest a --basetemp inside the cluster's project."
+    return folders
 
 
 def keys_for(test: pytest.Item) -> dict[str, Any]:
@@ -33,17 +53,11 @@ def keys_for(test: pytest.Item) -> dict[str, Any]:
     table.pop("name", None)
     if "slxc_env" in getattr(test, "fixturenames", ()):
         table["host"] = table.get("host") or True
-    if table.get("host"):
-        _share_the_suite(table, test.config)
     return table
 
 
-def _share_the_suite(table: dict[str, Any], config: pytest.Config) -> None:
-    """The project is pytest's root folder, and jobs also see each test's tmp_path."""
-    host = table["host"] if isinstance(table["host"], Mapping) else {}
-    table["host"] = {"project": config.rootpath, **host}
-    temporary = config._tmp_path_factory.getbasetemp()  # type: ignore[attr-defined]
-    table["mounts"] = [*table.get("mounts", ()), {"source": temporary}]
+def _temporary(test: pytest.Item) -> Path:
+    return Path(test.config._tmp_path_factory.getbasetemp())  # type: ignore[attr-defined]
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from slxc.cache import locked
 from slxc.cluster import Cluster, attach, down, up
+from slxc.cluster.record import host_of
 from slxc.cluster.recording import differences, record_of
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
@@ -20,7 +21,7 @@ from slxc.paths import cache_dir
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.testing.coverage import collect, measured
-from slxc.testing.marker import keys_for, spec_for
+from slxc.testing.marker import folders_for, keys_for, spec_for, spec_of
 from slxc.testing.reset import Baseline, CannotClean
 
 _log = logging.getLogger("slxc")
@@ -72,7 +73,7 @@ class ClusterPool:
     @contextmanager
     def lend(self, test: pytest.Item) -> Iterator[Cluster]:
         spec = spec_for(test)
-        if users_own := self._users_own(test, spec):
+        if users_own := self._users_own(test):
             # One test at a time, also among pytest-xdist's workers.
             with locked(f"tests-{users_own.name}", Progress()):
                 baseline = Baseline(users_own, is_shared=True)
@@ -92,13 +93,22 @@ class ClusterPool:
             self._claims.remove(kept.claim)
             kept.claim.unlink()
 
-    def _users_own(self, test: pytest.Item, spec: ClusterSpec) -> Cluster | None:
+    def _users_own(self, test: pytest.Item) -> Cluster | None:
         """That of --slxc-cluster, unless it differs in a key that the test sets."""
         if self._running is None:
             return None
         cluster = attach(self._running)
-        changed = differences(cluster._state().record, record_of(spec))
-        return cluster if changed.isdisjoint(keys_for(test)) else None
+        keys = keys_for(test)
+        changed = differences(cluster._state().record, record_of(spec_of(keys, test)))
+        if keys.get("host") is True:  # any will do that has the test's folders
+            changed.discard("host")
+        if not changed.isdisjoint(keys):
+            return None
+        if keys.get("host") and (lack := _lack_of(cluster, test)):
+            message = f"This test gets a cluster of its own, since {cluster.name} {lack}"
+            test.warn(pytest.PytestWarning(message))
+            return None
+        return cluster
 
     def _clean_cluster(self, test: pytest.Item, spec: ClusterSpec) -> Cluster:
         """A spec that failed to start fails again at once, rather than in every test slowly."""
@@ -137,6 +147,17 @@ class ClusterPool:
         collect(old.cluster, old.spec)
         _remove(old.claim)
         self._claims.remove(old.claim)
+
+
+def _lack_of(cluster: Cluster, test: pytest.Item) -> str | None:
+    """Why it cannot serve a test whose jobs need the host's files."""
+    user, shared = host_of(cluster._state())
+    if user is None:
+        return "has none of your files. Start it with `slxc up --host`."
+    for folder, cure in folders_for(test).items():
+        if not any(map(folder.resolve().is_relative_to, shared)):
+            return f"does not have {folder}. {cure}"
+    return None
 
 
 def _key(spec: ClusterSpec) -> str:
