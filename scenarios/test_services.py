@@ -12,16 +12,18 @@ from slxc import CommandError
 AWKWARD = """it's "$HOME" \\ `id` #"""
 ACCOUNTING = {
     "qos": [{"name": "short", "conf": {"MaxWall": "10", "Description": "is $short; (so)"}}],
-    "accounts": [{"name": "physics", "users": ["user2"], "qos": ["short"]}],
+    "accounts": [
+        {"name": "physics", "users": ["user2"], "qos": ["short"], "conf": {"GrpTRES": "gres/gpu=2"}}
+    ],
 }
 pytestmark = pytest.mark.cluster(
     services={"accounting": ACCOUNTING, "slurmrestd": True, "ssh": True},
-    users=[{"name": "ada"}],
+    users=[{"name": "ada"}, {"name": "Grace"}],
     env={"SITE": AWKWARD},
 )
 
 
-@pytest.mark.parametrize("user", ["user1", "user3", "ada"])
+@pytest.mark.parametrize("user", ["user1", "user3", "ada", "Grace"])
 def test_every_user_has_an_account_and_their_jobs_are_recorded(cluster, sh, user):
     job = cluster.sbatch("srun true; exit 3", user=user, gpus=1)
     job.wait(check=False)
@@ -39,6 +41,8 @@ def test_accounts_and_qos_are_enforced(cluster, sh):
     assert cluster.srun(["true"], user="user2", account="users", qos="short", time=5).ok
     with pytest.raises(CommandError, match="Invalid account"):
         cluster.sbatch("true", user="user1", account="physics")
+    limits = sh("sacctmgr -nP list associations account=physics format=GrpTRES").stdout
+    assert limits.split() == ["gres/gpu=2"]
     assert sh("sacctmgr -nP list qos short format=Description").stdout == "is $short; (so)\n"
 
 
