@@ -1,7 +1,13 @@
 """What a failed test shows of its cluster."""
 
+import re
+from pathlib import Path
+
+import pytest
+
 from slxc.cluster import Cluster, logs
 from slxc.errors import SlxcError, last_lines
+from slxc.report import gather, page_of
 
 _MOST_NODES = 5
 
@@ -17,3 +23,13 @@ def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
             text = str(error)
         sections.append((f"End of the log of {log.daemon} on {log.node.name}", text))
     return sections
+
+
+def write_report(
+    cluster: Cluster, test: pytest.Item, since: float, folders: pytest.TempPathFactory
+) -> Path:
+    page = page_of(gather(cluster, since=since, title=test.nodeid))
+    name = re.sub(r"[^\w-]+", "-", test.name, flags=re.ASCII)[:100].strip("-")
+    path = folders.mktemp("slxc-report") / f"{name}.html"
+    path.write_text(page, encoding="utf-8")
+    return path

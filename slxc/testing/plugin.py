@@ -1,8 +1,9 @@
 """pytest's entry point. It loads in every suite, so it imports nothing until a test asks."""
 
 import logging
+import time
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pytest
 
@@ -14,8 +15,19 @@ _REPEATING_OPTIONS = {
     "--slxc-backend": "back ends, such as docker,lxd",
     "--slxc-slurm": "releases of Slurm, such as 22.05,26.05",
 }
-_LENT = pytest.StashKey[tuple["Cluster", "ClusterPool"]]()
+# Keys of a result's user_properties, since that is what a worker of pytest-xdist sends home.
 _KEPT = "slxc_kept_cluster"
+_REPORT = "slxc_report"
+
+
+class _Loan(NamedTuple):
+    cluster: "Cluster"
+    pool: "ClusterPool"
+    began: float
+    folders: pytest.TempPathFactory
+
+
+_LENT = pytest.StashKey[_Loan]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -73,14 +85,17 @@ def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
 
 @pytest.fixture
 def slxc_cluster(
-    request: pytest.FixtureRequest, _slxc_pool: "ClusterPool", _slxc_repeat: None
+    request: pytest.FixtureRequest,
+    tmp_path_factory: pytest.TempPathFactory,
+    _slxc_pool: "ClusterPool",
+    _slxc_repeat: None,
 ) -> Iterator["Cluster"]:
     """A running Slurm cluster, with nothing left of the tests that had it before."""
     from slxc.errors import SlxcError
 
     try:
         with _slxc_pool.lend(request.node) as cluster:
-            request.node.stash[_LENT] = cluster, _slxc_pool
+            request.node.stash[_LENT] = _Loan(cluster, _slxc_pool, time.time(), tmp_path_factory)
             yield cluster
             return
     except SlxcError as error:
@@ -108,20 +123,27 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and _LENT in item.stash:
-        from slxc.testing.failure import log_sections
+        loan = item.stash[_LENT]
+        try:
+            from slxc.testing.failure import log_sections, write_report
 
-        used, pool = item.stash[_LENT]
-        report.sections += log_sections(used)
+            report.sections += log_sections(loan.cluster)
+            path = write_report(loan.cluster, item, loan.began, loan.folders)
+            report.user_properties.append((_REPORT, str(path)))
+        except Exception as error:  # whatever it is, the test's own failure matters more
+            report.sections.append(("slxc could not write a report", str(error) or repr(error)))
         if item.config.getoption("--slxc-keep") and report.when != "teardown":
-            pool.keep(used)
-            # On the report, since that is what a worker of pytest-xdist sends home.
-            report.user_properties.append((_KEPT, used.name))
+            loan.pool.keep(loan.cluster)
+            report.user_properties.append((_KEPT, loan.cluster.name))
     return report
 
 
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     for report in (*terminalreporter.getreports("failed"), *terminalreporter.getreports("error")):
-        if name := dict(getattr(report, "user_properties", ())).get(_KEPT):
+        properties = dict(getattr(report, "user_properties", ()))
+        if path := properties.get(_REPORT):
+            terminalreporter.line(f"slxc wrote a report of {report.nodeid}: {path}")
+        if name := properties.get(_KEPT):
             terminalreporter.line(
                 f"slxc kept the cluster of {report.nodeid}. Enter it with "
                 f"`slxc shell --name {name}`, and remove it with `slxc down --name {name}`."

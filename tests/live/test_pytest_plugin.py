@@ -1,8 +1,14 @@
 """The plugin, in somebody else's suite."""
 
 import os
+from pathlib import Path
 
 import pytest
+
+
+def report_of(test, result):
+    (line,) = [each for each in result.outlines if each.startswith("slxc wrote") and test in each]
+    return Path(line.rpartition(": ")[2]).read_text()
 
 
 def test_unused_plugin_loads_nothing(suite):
@@ -58,9 +64,38 @@ def test_same_spec_shares_a_cluster_and_failure_shows_command_output_and_logs(su
     ]:
         result.stdout.fnmatch_lines([line])
 
+    page = report_of("test_default_spelled_out", result)
+    assert '"name": "sh"' in page
+    assert '"name": "printenv"' not in page
+
     first, second, third = (suite.path / "names").read_text().split()
     assert first == second != third
     assert objects_of(first) == objects_of(third) == []
+
+
+@pytest.mark.slow
+def test_workers_send_reports_home_and_a_report_that_fails_hides_nothing(suite):
+    suite.makepyfile("""
+        import pytest
+
+        @pytest.mark.parametrize("word", ["../<b>"])
+        def test_killed(cluster, word):
+            cluster.srun(["true"], job_name="before-the-end")
+            cluster.faults.kill("ctl")
+            assert word == "its own failure"
+
+        def test_unreported(cluster, monkeypatch):
+            monkeypatch.setattr("slxc.testing.failure.page_of", lambda report: 1 / 0)
+            assert "apples" == "pears"
+    """)
+    result = suite.runpytest_subprocess("-n1")
+    result.assert_outcomes(failed=2)
+    page = report_of("test_killed", result)
+    assert "before-the-end" in page
+    assert "ctl killed" in page
+    result.stdout.fnmatch_lines(
+        ["E * assert 'apples' == 'pears'", "*slxc could not write a report*", "division by zero"]
+    )
 
 
 def test_options_repeat_tests_but_for_what_a_marker_sets(suite):
@@ -109,6 +144,7 @@ def test_each_repeat_gets_its_own_cluster_and_the_last_one_is_removed_first(suit
 def test_next_run_removes_the_cluster_of_a_killed_run(suite, objects_of):
     suite.makepyfile(f"""
         import os
+from pathlib import Path
 
         def test_it(cluster):
             if not os.path.exists("name"):

@@ -1,0 +1,30 @@
+"""The command that writes a report."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from slxc.cli.options import Name
+from slxc.cli.output import print_warnings
+from slxc.cluster import attach
+from slxc.errors import SlxcError
+from slxc.report import gather, page_of
+
+
+def report(
+    name: Name = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Default: NAME-report.html.")
+    ] = None,
+) -> None:
+    """Write one HTML page with the cluster's jobs, faults, logs and configuration."""
+    if output and output.is_dir():
+        raise SlxcError(f"{output} is a folder", cure=f"Name a file: -o {output / 'report.html'}")
+    if output and not output.parent.is_dir():
+        raise SlxcError(f"there is no folder {output.parent}", cure="Make it, or change -o.")
+    found = gather(attach(name))
+    output = output or Path(f"{found.cluster}-report.html")
+    output.write_text(page_of(found), encoding="utf-8")
+    print_warnings(found.omissions)
+    print(f"Wrote {output}")

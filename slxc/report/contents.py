@@ -1,0 +1,46 @@
+"""What a report holds. Times are in seconds since 1970."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from slxc.cluster.fault_log import Entry
+
+
+@dataclass
+class Run:
+    """One stay of a job on its nodes. A job that waits, or never started, has none of those."""
+
+    job: int
+    state: str
+    nodes: tuple[str, ...] = ()
+    start: float | None = None
+    end: float | None = None
+    name: str = ""
+    user: str = ""
+    partition: str = ""
+    remark: str = ""
+    """How it exited, or why it waits."""
+
+
+class Line(NamedTuple):
+    time: float | None
+    node: str
+    daemon: str
+    text: str
+
+
+@dataclass
+class Report:
+    cluster: str
+    backend: str
+    made: float
+    nodes: dict[str, str]
+    """Each with its state in the engine."""
+    title: str = ""
+    since: float | None = None
+    runs: list[Run] = field(default_factory=list)
+    faults: list[Entry] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    omissions: list[str] = field(default_factory=list)
+    """A sentence for each thing that is missing."""

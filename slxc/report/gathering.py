@@ -1,0 +1,127 @@
+"""Reads a cluster for a report. Only squeue needs a node to be running."""
+
+import json
+import re
+import time
+from collections import defaultdict
+
+from slxc.cluster import Cluster, fault_log
+from slxc.cluster.logs import Log, choose
+from slxc.errors import SlxcError
+from slxc.parallel import in_parallel
+from slxc.report import job_sources, jobs, logs
+from slxc.report.contents import Line, Report, Run
+from slxc.report.redaction import Redactor
+from slxc.spec import CONTROLLER
+from slxc.spec.hostlist import fold
+
+_SLURM_CONF = "/etc/slurm/slurm.conf"
+_FILES = (
+    _SLURM_CONF,
+    *(f"/etc/slurm/{each}.conf" for each in ("cgroup", "gres", "topology", "plugstack")),
+    "/etc/enroot/enroot.conf",
+)
+
+
+def gather(cluster: Cluster, *, since: float | None = None, title: str = "") -> Report:
+    """What cannot be read is named among the report's omissions."""
+    state = cluster._state()
+    nodes: dict[str, str] = {
+        each.name: state.nodes.get(each.name, "missing") for each in cluster.nodes
+    }
+    report = Report(cluster.name, cluster._backend.name, time.time(), nodes, title, since)
+    report.faults = [
+        each for each in fault_log.history_of(state) if logs.is_after(each.ended, since)
+    ]
+    # First, so that the files below tell of every job that it knows.
+    queued = _queue(cluster, report)
+    files, recorded = _controllers_files(cluster, report)
+    all_logs = _logs(cluster, report)
+    report.made = time.time()
+
+    of_slurmctld = (line for log in all_logs for line in log if line.daemon == "slurmctld")
+    _add_runs(report, jobs.merged(job_sources.logged_runs(of_slurmctld), recorded, queued))
+    _add_lines(report, all_logs)
+
+    redact = Redactor(json.loads(state.record or "{}").get("settings", {}))
+    report.files = {"cluster.toml": redact.cluster_toml}
+    report.files |= {path: redact(text) for path, text in files.items()}
+    report.lines = [each._replace(text=logs.shortened(redact(each.text))) for each in report.lines]
+    for run in report.runs:
+        run.name = redact(run.name)
+    return report
+
+
+def _queue(cluster: Cluster, report: Report) -> list[Run] | None:
+    if (state := report.nodes[CONTROLLER]) != "running":
+        cause = f"{CONTROLLER} is {state}"
+    else:
+        try:
+            return job_sources.queued_runs(cluster.controller)
+        except SlxcError as error:
+            cause = "slurmctld does not answer" if error.details else error.brief
+    report.omissions.append(
+        f"Jobs that wait are missing, since {cause}. "
+        "Those shown as running have no name, and may have ended."
+    )
+    return None
+
+
+def _controllers_files(cluster: Cluster, report: Report) -> tuple[dict[str, str], list[Run]]:
+    def read(path: str) -> str:
+        return cluster.controller._read(path).decode(errors="replace")
+
+    try:
+        files = {path: text for path in _FILES if (text := read(path))}
+        pairs = re.findall(r'(?im)^\s*(JobComp\w+)\s*=\s*"?([^\s"#]+)', files.get(_SLURM_CONF, ""))
+        conf = {key.lower(): value for key, value in pairs}
+        if conf.get("jobcomptype", "").endswith("filetxt"):
+            records = read(conf.get("jobcomploc", "/var/log/slurm_jobcomp.log"))
+            return files, list(job_sources.recorded_runs(records, report.made))
+    except SlxcError as error:
+        report.omissions.append(f"The files of {CONTROLLER} are missing: {error.brief}.")
+        return {}, []
+    report.omissions.append(
+        "Jobs that Slurm has forgotten have no name, since JobCompType is not jobcomp/filetxt."
+    )
+    return files, []
+
+
+def _logs(cluster: Cluster, report: Report) -> list[list[Line]]:
+    unread: defaultdict[str, set[str]] = defaultdict(set)
+
+    def read(log: Log) -> list[Line]:
+        is_marked = report.since is not None and log.daemon in logs.WITHOUT_TIMES
+        try:
+            text = log.node.recent_log(log.daemon) if is_marked else log.read()
+        except SlxcError as error:
+            unread[error.brief.replace(log.node.name, "NODE")].add(log.node.name)
+            return []
+        return logs.lines_of(text, log.node.name, log.daemon, report.made)
+
+    found = in_parallel(read, choose(cluster))
+    for cause, nodes in unread.items():
+        names = fold(nodes)
+        report.omissions.append(f"Logs of {names} are missing: {cause.replace('NODE', names)}.")
+    return found
+
+
+def _add_runs(report: Report, runs: list[Run]) -> None:
+    runs = [run for run in runs if logs.is_after(run.end, report.since)]
+    report.runs = jobs.latest(runs)
+    if len(report.runs) < len(runs):
+        report.omissions.append(
+            f"{len(runs) - len(report.runs):,} of {len(runs):,} runs of jobs are left out: those "
+            f"that wait, and then the oldest. A page holds {jobs.MOST_RUNS:,} runs, "
+            f"with {jobs.MOST_BARS:,} bars between them."
+        )
+
+
+def _add_lines(report: Report, all_logs: list[list[Line]]) -> None:
+    recent = [[each for each in log if logs.is_after(each.time, report.since)] for log in all_logs]
+    report.lines = logs.merged(recent)
+    if (total := sum(map(len, recent))) > len(report.lines):
+        report.omissions.append(
+            f"{total - len(report.lines):,} of {total:,} log lines are left out, from the start "
+            f"of the longest logs. A page holds {logs.MOST_LINES:,}, and `slxc logs` has them all."
+        )
