@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Annotated
 
-from pydantic import AfterValidator, PlainSerializer, PlainValidator
+from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
 Scalar = str | int | float | bool
 Setting = Scalar | tuple[Scalar, ...]
+_SCALARS = ["string", "number", "boolean"]
+_ONE = WithJsonSchema({"type": _SCALARS})
+_ONE_OR_LIST = WithJsonSchema({"type": [*_SCALARS, "array"], "items": {"type": _SCALARS}})
+_TEXT = WithJsonSchema({"type": "string"})
 
 # slxc finds the controller, the nodes and the logs by these.
 _FIXED_SLURM_KEYS = {
@@ -115,27 +119,32 @@ def _password(value: object) -> str:
 
 
 Logins = Annotated[
-    Mapping[Annotated[str, AfterValidator(_login)], Annotated[str, PlainValidator(_password)]],
+    Mapping[
+        Annotated[str, AfterValidator(_login)], Annotated[str, PlainValidator(_password), _TEXT]
+    ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),
 ]
 SlurmConf = Annotated[
     Mapping[
-        Annotated[str, AfterValidator(_slurm_key)], Annotated[Setting, PlainValidator(_slurm_value)]
+        Annotated[str, AfterValidator(_slurm_key)],
+        Annotated[Setting, PlainValidator(_slurm_value), _ONE_OR_LIST],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),
 ]
 Options = Annotated[
     Mapping[
-        Annotated[str, AfterValidator(_option_key)], Annotated[str, PlainValidator(_option_value)]
+        Annotated[str, AfterValidator(_option_key)],
+        Annotated[str, PlainValidator(_option_value), _ONE_OR_LIST],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),
 ]
 Variables = Annotated[
     Mapping[
-        Annotated[str, AfterValidator(_variable)], Annotated[str, PlainValidator(_variable_value)]
+        Annotated[str, AfterValidator(_variable)],
+        Annotated[str, PlainValidator(_variable_value), _ONE],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),
@@ -143,14 +152,15 @@ Variables = Annotated[
 CondorConf = Annotated[
     Mapping[
         Annotated[str, AfterValidator(_condor_key)],
-        Annotated[Scalar, PlainValidator(_condor_value)],
+        Annotated[Scalar, PlainValidator(_condor_value), _ONE],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),
 ]
 EnrootConf = Annotated[
     Mapping[
-        Annotated[str, AfterValidator(_enroot_key)], Annotated[Scalar, PlainValidator(_scalar)]
+        Annotated[str, AfterValidator(_enroot_key)],
+        Annotated[Scalar, PlainValidator(_scalar), _ONE],
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),

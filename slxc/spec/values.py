@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+)
 
 from slxc.spec import hostlist
 from slxc.spec.basics import check_cluster_name
@@ -14,6 +21,8 @@ MIN_MEMORY_MIB = 64
 SLURM_RELEASES = ("22.05", "24.11", "26.05")
 ANY_RELEASE = "any"
 """Whichever one the base image's package sources have."""
+_SIZE = r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(?:([kmgtKMGT])[iI]?[bB]?)?"
+_RELEASE = rf"[0-9]{{2}}\.[0-9]{{2}}|{ANY_RELEASE}"
 _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Mounted afresh at every start, which would hide a file put there.
 _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
@@ -21,9 +30,7 @@ _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
 
 def _mebibytes(size: object) -> int:
     """As in Slurm, units are binary and a bare number is mebibytes."""
-    match = re.fullmatch(
-        r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(?:([kmgt])(?:i?b?))?", str(size).strip().lower()
-    )
+    match = re.fullmatch(_SIZE, str(size).strip().lower())
     if not match:
         raise ValueError(f'{size!r} is not a size. Write a number and a unit: "2G" or "512M"')
     mebibytes = int(float(match[1]) * _MIB_PER_UNIT[match[2] or ""])
@@ -80,7 +87,7 @@ def _dns_name(text: str) -> str:
 
 def _slurm_release(version: object) -> str:
     text = f"{version:.2f}" if isinstance(version, float) else str(version)
-    if not re.fullmatch(rf"[0-9]{{2}}\.[0-9]{{2}}|{ANY_RELEASE}", text):
+    if not re.fullmatch(_RELEASE, text):
         raise ValueError(
             f"{version!r} is not a release of Slurm. Choose from {', '.join(SLURM_RELEASES)}"
         )
@@ -112,11 +119,21 @@ def choice_or_path(*choices: str) -> PlainValidator:
 
 
 ClusterName = Annotated[str, AfterValidator(check_cluster_name)]
-Mebibytes = Annotated[int, BeforeValidator(_mebibytes)]
+Mebibytes = Annotated[
+    int,
+    BeforeValidator(_mebibytes),
+    WithJsonSchema(
+        {"type": ["string", "number"], "pattern": rf"^\s*{_SIZE}\s*$", "minimum": MIN_MEMORY_MIB}
+    ),
+]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
 HostPath = Annotated[Path, BeforeValidator(_host_path)]
 NodePath = Annotated[str, AfterValidator(check_node_path)]
-SlurmRelease = Annotated[str, PlainValidator(_slurm_release)]
+SlurmRelease = Annotated[
+    str,
+    PlainValidator(_slurm_release),
+    WithJsonSchema({"type": ["string", "number"], "pattern": f"^({_RELEASE})$"}),
+]
 Package = Annotated[str, AfterValidator(_package)]
 DockerImage = Annotated[str, AfterValidator(_docker_image)]
 DnsName = Annotated[str, AfterValidator(_dns_name)]
