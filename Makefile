@@ -41,6 +41,7 @@ lint: .venv/installed
 bench: engines
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
+	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reset
 	$(BIN)/python -m benchmarks.edits
 

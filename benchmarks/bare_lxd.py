@@ -13,10 +13,12 @@ from urllib.parse import quote
 
 import pylxd
 
-from benchmarks.bare_common import ADDRESSES, FILES, FIRST_STEP, init_command, mode_of
+from benchmarks.bare_common import addresses, files, first_step, init_command, mode_of
+from slxc.addresses import hardware_address
 from slxc.backends.lxd import labels
 from slxc.backends.sockets import lxd_socket
 
+ADDRESSES, FILES = addresses(2), files(2)
 RAW = """
 lxc.uts.name = {node}
 lxc.init.cmd = {command}
@@ -45,6 +47,7 @@ def main(image: str, cluster: str) -> None:
         raw = RAW.format(node=node, command=" ".join(init_command(node)), address=ADDRESSES[node])
         devices = shared | {path[1:]: volume(path, f"{node}:{path}") for path in ("/local", "/tmp")}
         devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge}
+        devices["eth0"]["hwaddr"] = hardware_address(ADDRESSES[node])
         devices["fuse"] = {"type": "unix-char", "path": "/dev/fuse", "major": "10", "minor": "229"}
         description = {
             "name": labels.object_name(cluster, node),
@@ -61,7 +64,7 @@ def main(image: str, cluster: str) -> None:
 
     with ThreadPoolExecutor() as pool:
         controller, *_ = pool.map(start, ADDRESSES)
-    sys.exit(controller.execute(FIRST_STEP).exit_code)
+    sys.exit(controller.execute(first_step(2)).exit_code)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 
 from filelock import FileLock, Timeout
 
@@ -37,13 +38,15 @@ def cached(name: str, make: Callable[[Path], None], progress: Progress) -> Path:
         return path
     with locked(name, progress):
         if not path.exists():
-            workspace = cache_dir(f"partial/{name}")
+            attempts = cache_dir(f"partial/{name}")
             try:
-                (workspace / name).unlink(missing_ok=True)
-                make(workspace / name)
-                (workspace / name).rename(path)
+                # A folder of its own, since the build of a killed slxc may not have ended yet.
+                output = Path(mkdtemp(dir=attempts), name)
+                output.parent.chmod(0o755)
+                make(output)
+                output.rename(path)
             finally:
-                shutil.rmtree(workspace)
+                shutil.rmtree(attempts, ignore_errors=True)
     return path
 
 
@@ -54,7 +57,11 @@ def prune(keep: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
     for path in leftovers + unwanted:
         try:
             with _lock(path.name).acquire(blocking=False):
-                files = list(path.iterdir()) if path.is_dir() else [path]
+                files = (
+                    [each for each in path.rglob("*") if each.is_file()]
+                    if path.is_dir()
+                    else [path]
+                )
                 size = sum(file.stat().st_size for file in files)
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
         except (Timeout, FileNotFoundError):

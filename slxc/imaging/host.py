@@ -54,11 +54,15 @@ def _has_subordinate_ids() -> bool:
     return any(line.split(":")[0] in names for line in lines)
 
 
+# Its input closes however slxc ends, and mmdebstrap then removes its temporary tree.
+_ENDS_WITH_US = "exec 3<&0 </dev/null; (read -r _ <&3 || kill -TERM 0) >/dev/null 2>&1 &\n"
+
+
 def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
     with subprocess.Popen(
-        ["sh", "-ec", script],
+        ["sh", "-ec", _ENDS_WITH_US + script],
         cwd=folder,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -72,6 +76,7 @@ def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
         except BaseException:
             # As on Ctrl-C, mmdebstrap then removes its temporary tree.
             os.killpg(process.pid, signal.SIGINT)
-            process.communicate()
+            process.stdout.read()
             raise
+        process.wait()
     return process.returncode == 0

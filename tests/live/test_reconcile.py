@@ -27,7 +27,7 @@ def out(cluster, script, node="ctl"):
 
 
 def pids(cluster, *nodes):
-    return [out(cluster, "cat /run/slxc/supervise.{slurm*,munged}/pid", node) for node in nodes]
+    return [out(cluster, "sudo sh -c 'cat /run/slxc/supervise.[sm]*/pid'", node) for node in nodes]
 
 
 @ON_BOTH

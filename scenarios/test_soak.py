@@ -1,0 +1,64 @@
+"""Many container steps, some of them cancelled, leave nothing behind."""
+
+import random
+
+import pytest
+
+from slxc.waiting import NotYet, wait_for
+
+# The image cache is meant to stay, so only the names of its entries count.
+REMAINS = """
+    cut -d' ' -f5 /proc/[0-9]*/mountinfo 2>/dev/null | sort -u
+    ps -eo pid,user,comm | grep -vE ' (ps|grep|bash)$'
+    find /sys/fs/cgroup -name 'job_*' -o -name 'step_*'
+    find /run/enroot /run/pyxis /local /tmp /dev/shm /var/lib/enroot /var/spool/slurmd \\
+        -path '/local/enroot/cache/*/*/*' -prune -print -o ! -name 'cred_state*' -print 2>&1
+"""
+STEPS = """
+    step() { srun --overlap --container-image="$@"; }
+    cancelled() {
+        step "$1" --job-name=doomed-$2 sleep 600 2>/dev/null &
+        until id=$(squeue -hs -o '%i %j' | awk -v name=doomed-$2 '$2 == name { print $1 }')
+            [ -n "$id" ]
+        do sleep 0.01; done
+        sleep "$3"
+        scancel --signal="$4" "$id"
+        ! wait $! || exit
+    }
+"""
+
+
+def batch_of_steps(seeded, image, first, count):
+    lines = []
+    for number in range(first, first + count):
+        source = seeded.choice([image, image, "registry.test#debian"])
+        if seeded.random() < 0.2:
+            delay, signal = round(seeded.random() * 0.3, 2), seeded.choice(["TERM", "KILL"])
+            lines.append(f"cancelled {source} {number} {delay} {signal}")
+        else:
+            lines.append(f"step {source} -n{seeded.choice([1, 2])} touch /tmp/file /file")
+    return "\n".join(["set -e", STEPS, *lines, f"echo {count} steps"])
+
+
+@pytest.mark.parametrize("steps", [40, pytest.param(1000, marks=pytest.mark.slow)])
+def test_soak(cluster, sh, image, nodes_stay_in_service, steps):
+    def remains():
+        return {
+            (node, line)
+            for node in ("cn1", "cn2")
+            for line in sh(f"set +e; {REMAINS}", node, user="root").stdout.splitlines()
+        }
+
+    def nothing_remains():
+        if new := remains() - before:
+            raise NotYet("\n".join(map(" ".join, sorted(new))))
+
+    for source in (image, "registry.test#debian"):
+        with cluster.salloc(nodes=2) as job:
+            job.srun(["true"], container_image=source)
+    before, seeded = remains(), random.Random(steps)
+    scripts = [batch_of_steps(seeded, image, first, 10) for first in range(0, steps, 10)]
+    for first in range(0, len(scripts), 4):
+        jobs = [cluster.sbatch(each, ntasks=2) for each in scripts[first : first + 4]]
+        assert [job.wait(timeout=300).stdout.splitlines()[-1] for job in jobs] == ["10 steps"] * 4
+    wait_for("the nodes to be as they were", nothing_remains, timeout=10)
