@@ -3,7 +3,7 @@ BACKEND ?=
 # Without BACKEND, the one in ./cluster.toml.
 ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load_spec().backend)' 2>/dev/null),docker)
 
-.PHONY: cluster-up cluster-down shell test test-all test-cgroup2 scenarios lint bench setup engines
+.PHONY: cluster-up cluster-down shell test test-all test-cgroup2 scenarios lint bench setup engines browser
 
 cluster-up: setup
 	$(BIN)/slxc up $(BACKEND:%=--backend=%)
@@ -14,11 +14,11 @@ cluster-down: .venv/installed
 shell: cluster-up
 	$(BIN)/slxc shell
 
-test: lint engines
+test: lint engines browser
 	$(BIN)/pytest -m 'not slow'
 
 # With PYXIS and ENROOT naming NVIDIA's builds, also the scenarios on the other three pairings.
-test-all: lint engines
+test-all: lint engines browser
 	$(BIN)/pytest
 	$(BIN)/pytest scenarios --slxc-backend=lxd
 	$(BIN)/pytest scenarios --slxc-slurm=22.05,26.05
@@ -50,6 +50,9 @@ setup: .venv/installed
 
 engines: .venv/installed
 	@scripts/setup-host.sh docker lxd
+
+browser:
+	@scripts/setup-browser.sh
 
 .venv/installed: pyproject.toml
 	@scripts/setup-venv.sh
