@@ -55,10 +55,11 @@ def _slurms_plugin_folder() -> Path:
 
 
 def _build_proxy(name: str, built: Path, installed: Path, proxy: Path) -> None:
-    symbols = subprocess.run(["nm", "-D", "--defined-only", built], capture_output=True, text=True)
-    if not re.search(r" plugin_name$", symbols.stdout, re.MULTILINE):
+    listing = subprocess.run(["nm", "-D", "--defined-only", built], capture_output=True, text=True)
+    symbols = re.sub(r"@.*", "", listing.stdout)  # a linker script may give them a version
+    if not re.search(r" plugin_name$", symbols, re.MULTILINE):
         raise SpankError(f"{built.name} is not a SPANK plugin. Add SPANK_PLUGIN({name}, 1);")
-    found = re.findall(r" slurm_spank_(\w+)$", symbols.stdout, re.MULTILINE)
+    found = re.findall(r" slurm_spank_(\w+)$", symbols, re.MULTILINE)
     callbacks = " ".join(f"FORWARD({each})" for each in found if hasattr(Plugin, each))
     # The linker records a library by the name that it gives itself, so link against a stand-in.
     stand_in = built.with_name("stand-in")
