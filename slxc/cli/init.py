@@ -1,5 +1,7 @@
 """The command that writes a cluster.toml."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -7,16 +9,28 @@ from typer import Option
 from slxc.cli.options import Name
 from slxc.errors import SlxcError
 from slxc.render import example_cluster_file
+from slxc.site import draft_from, save
 from slxc.spec import DEFAULT_FILE, cluster_name
+
+Source = Annotated[
+    Path | None,
+    Option("--from", help="A copy of a site's /etc/slurm to imitate, or a batch script to accept."),
+]
 
 
 def init(
     name: Name = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace existing files.")] = False,
+    source: Source = None,
 ) -> None:
-    """Write a commented cluster.toml for the default cluster."""
-    if DEFAULT_FILE.exists() and not force:
+    """Write a commented cluster.toml for the default cluster, a site or a batch script."""
+    if os.path.lexists(DEFAULT_FILE) and not force:
         raise SlxcError(f"{DEFAULT_FILE} exists", cure="Edit it, or replace it with --force.")
-    text = example_cluster_file(cluster_name(name, file=None))
-    DEFAULT_FILE.write_text(text, encoding="utf-8")
+    name = cluster_name(name, file=None)
+    if source is None:
+        DEFAULT_FILE.write_text(example_cluster_file(name), encoding="utf-8")
+    else:
+        draft = draft_from(source, name)
+        save(draft, source, force=force)
+        print(*draft.report(), "", sep="\n")
     print(f"Wrote {DEFAULT_FILE}. Start it with `slxc up`.")

@@ -1,0 +1,86 @@
+"""Generic resources, as a NodeName line, gres.conf and a job name them."""
+
+import re
+from typing import NamedTuple
+
+from slxc.site import hostlists
+from slxc.site.draft import Draft, Place, Table
+from slxc.site.syntax import Row
+from slxc.spec.nodes import MAX_GPUS
+
+_SIMULATED = "the cluster's GPUs are simulated, and slxc writes their gres.conf"
+_UNITS = "kmgtp"
+
+
+class Resource(NamedTuple):
+    name: str
+    type: str
+    amount: int
+    is_consumed: bool = True
+
+    def __str__(self) -> str:
+        # Shares of a GPU take its type.
+        type_ = "" if self.name in ("mps", "shard") else self.type
+        words = (self.name, type_, "" if self.is_consumed else "no_consume", str(self.amount))
+        return ":".join(filter(None, words))
+
+
+def parse_resources(text: str, place: Place) -> list[Resource]:
+    resources = []
+    for item in re.findall(r"[^,\s]+", re.sub(r"\(.*?\)", "", text)):
+        name, *words = item.removeprefix("gres/").removeprefix("gres:").replace("=", ":").split(":")
+        amount = re.fullmatch(rf"([0-9]{{1,18}})([{_UNITS}]?)b?", "".join(words[-1:]).lower())
+        types = [each for each in words[: -1 if amount else None] if each != "no_consume"]
+        if len(types) > 1 or not re.fullmatch(
+            r"[A-Za-z][\w-]*(:[\w.+-]+)?", ":".join([name, *types])
+        ):
+            raise place.error(f"{item!a} is not a resource such as gpu:a100:4")
+        count = int(amount[1]) * 1024 ** (f" {_UNITS}".index(amount[2] or " ")) if amount else 1
+        name = "gpu" if name.lower() == "gpu" else name
+        resources.append(Resource(name, "".join(types), count, "no_consume" not in words))
+    return [each for each in resources if each.amount and each.name.lower() != "none"]
+
+
+def resource_keys(resources: list[Resource], place: Place, draft: Draft) -> Table:
+    """`gpus` and `gres` of a node group."""
+    table: Table = {}
+    gpus = [each for each in resources if each.name == "gpu"]
+    if total := sum(each.amount for each in gpus):
+        types = list(dict.fromkeys(each.type for each in gpus if each.type))
+        table["gpus"] = count = min(total, MAX_GPUS)
+        if total > MAX_GPUS:
+            draft.changed(place, f"{total} GPUs", f"a node has at most {MAX_GPUS}")
+        if types:
+            table["gpus"] = {"count": count, "model": (model := _model(types[0]))}
+            if types != [model]:
+                reason = "a node has one type of GPU, of up to 32 lower-case characters"
+                draft.changed(place, f"{', '.join(types)} is {model}", reason)
+    if others := [str(each) for each in resources if each.name != "gpu"]:
+        table["gres"] = others
+    return table
+
+
+def _model(type_: str) -> str:
+    model = re.sub(r"[^a-z0-9_.-]", "_", type_.lower())
+    return (f"gpu{model}" if re.fullmatch(rf"[0-9]+[{_UNITS}]?|[_.-].*", model) else model)[:32]
+
+
+def gpu_types(gres_conf: list[Row], draft: Draft) -> dict[str | None, str]:
+    """By node, and under None for all nodes. The rest of the file is about real hardware."""
+    types: dict[str | None, str] = {}
+    for row in gres_conf:
+        nodes = row.get("nodename")
+        names = hostlists.expand(nodes.value, nodes.place) if nodes else [None]
+        if "autodetect" in row:
+            draft.changed(row["autodetect"].place, str(row["autodetect"]), _SIMULATED)
+        if name := row.get("name"):
+            if name.value.lower() != "gpu":
+                reason = "it is counted as slurm.conf says, with no device behind it"
+                draft.changed(name.place, str(name), reason)
+                continue
+            draft.changed(name.place, str(name), _SIMULATED)
+            if "type" in row:
+                types = dict.fromkeys(names, row["type"].checked("text")) | types
+        elif "autodetect" not in row:
+            raise next(iter(row.values())).place.error("it has neither Name nor AutoDetect")
+    return types

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "HOOKED=yes" >>"$ENROOT_ENVIRON"

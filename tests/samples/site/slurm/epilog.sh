@@ -1,0 +1,3 @@
+#!/bin/sh
+. "$(dirname "$0")/lib/record.sh"
+record epilog

@@ -1,0 +1,1 @@
+record() { echo "$1" >>"/shared/job-$SLURM_JOB_ID"; }
