@@ -14,6 +14,7 @@ from slxc.spec.values import check_node_path
 
 MAX_FILES = 500
 _ABSOLUTE_PATH = r"(?<![)}\w])/[\w./-]+"
+_CONFIGURATION_PATH = re.compile(r"/etc/enroot/|(?!/(var|run|tmp|sys|proc|dev)/).*slurm.*/")
 _MERGED_FOLDERS = (SLURM_FOLDER, "/etc/enroot")
 # slxc writes these, or a node would trip over the site's.
 _NEVER = re.compile(
@@ -117,7 +118,7 @@ class Copier:
             if (path.parent / name).exists():
                 self._copy_all(path.parent / name, posixpath.join(home, name))
         for named in sorted(set(map(posixpath.normpath, re.findall(_ABSOLUTE_PATH, text)))):
-            if "slurm" in posixpath.dirname(named) or named.startswith("/etc/enroot/"):
+            if _CONFIGURATION_PATH.match(named):
                 for found in self._folder.matches(glob.escape(named)).values():
                     self._copy_all(found, named)
 

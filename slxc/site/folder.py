@@ -77,7 +77,7 @@ class SiteFolder:
     def require(self, path: Path, place: Place) -> Path:
         if not (real := self.followed(path)):
             raise place.error(
-                f"{self.name(path)} is a link that leads out of {self.root}",
+                f"{self.name(path)} leads out of {self.root}, or nowhere",
                 "Copy the site's folder with `cp -rL`, which follows links.",
             )
         if not real.is_file():

@@ -21,8 +21,12 @@ class Resource(NamedTuple):
     def __str__(self) -> str:
         # Shares of a GPU take its type.
         type_ = "" if self.name in ("mps", "shard") else self.type
-        words = (self.name, type_, "" if self.is_consumed else "no_consume", str(self.amount))
+        words = (self.name, type_, "" if self.is_consumed else "no_consume", self._count())
         return ":".join(filter(None, words))
+
+    def _count(self) -> str:
+        power = max(each for each in range(len(_UNITS) + 1) if not self.amount % 1024**each)
+        return f"{self.amount >> 10 * power}{f' {_UNITS}'[power].upper()}".strip()
 
 
 def parse_resources(text: str, place: Place) -> list[Resource]:

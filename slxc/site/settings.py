@@ -69,7 +69,7 @@ def add_settings(settings: list[Setting], copier: Copier, draft: Draft) -> None:
         lower = setting.key.lower()
         if lower in keys.PROGRAMS:
             _add_program(keys.PROGRAMS[lower][0], setting, copier, draft)
-        elif lower == "accountingstoragetype" and setting.value.lower().endswith("slurmdbd"):
+        elif lower == "accountingstoragetype" and not setting.value.lower().endswith("none"):
             draft.section("services", "accounting")
             draft.changed(setting.place, str(setting), "the cluster starts a database of its own")
         elif lower in keys.KEPT:
@@ -81,6 +81,10 @@ def add_settings(settings: list[Setting], copier: Copier, draft: Draft) -> None:
         elif lower != "plugstackconfig":
             draft.dropped(setting.place, setting.key, keys.why_dropped(setting.key))
     has_accounting = "accounting" in draft.table.get("services", {})
+    for setting in () if has_accounting else settings:
+        key = keys.KEPT.get(setting.key.lower(), ("", ""))[0]
+        if key in _UNSET_WITH_ACCOUNTING and conf.pop(key, None):
+            draft.dropped(setting.place, key, "the site has no accounting database")
     for key in (*_UNSET, *(_UNSET_WITH_ACCOUNTING if has_accounting else ())):
         conf.setdefault(key, False)
 
@@ -120,6 +124,9 @@ def _add_program(key: str, setting: Setting, copier: Copier, draft: Draft) -> No
     conf = draft.section("slurm", "conf")
     if not (program := copier.programs(setting)):
         return
+    if key == "TaskProlog":
+        reason = "it runs inside a step's container, so enroot's mounts.d must put it there"
+        draft.note("Left to you", setting.place, key, reason)
     if key not in ("Prolog", "Epilog"):
         conf[key] = program
         return
