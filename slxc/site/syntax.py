@@ -146,7 +146,10 @@ def _row(line: str, place: Place) -> Row:
                 'Put a value with blanks in "plain quotes", and start a comment with #.',
             )
         if (pair[3] or "").startswith('"'):
-            raise place.error(f"the quotes of {pair[1]} are not closed before the next word")
+            raise place.error(
+                f"the quotes of {pair[1]} are not closed before the next word",
+                r"Close them, and write a # within them as \#.",
+            )
         row[pair[1].lower()] = Setting(pair[1], (pair[2] or pair[3] or "").strip(), place)
         position = pair.end()
     return row
