@@ -55,9 +55,10 @@ def resource_keys(resources: list[Resource], place: Place, draft: Draft) -> Tabl
         if total > MAX_GPUS:
             draft.changed(place, f"{total} GPUs", f"a node has at most {MAX_GPUS}")
         if types:
-            table["gpus"] = {"count": count, "model": (model := _model(types[0]))}
+            table["gpus"] = {"count": count, "model": (model := _model(types[0])).lower()}
+            table["gpus"] |= {} if model == model.lower() else {"type": model}
             if types != [model]:
-                reason = "a node has one type of GPU, of up to 32 lower-case characters"
+                reason = "a node has one type of GPU, of up to 32 letters, digits, _, . and -"
                 draft.changed(place, f"{', '.join(types)} is {model}", reason)
     if others := [str(each) for each in resources if each.name != "gpu"]:
         table["gres"] = others
@@ -65,8 +66,10 @@ def resource_keys(resources: list[Resource], place: Place, draft: Draft) -> Tabl
 
 
 def _model(type_: str) -> str:
-    model = re.sub(r"[^a-z0-9_.-]", "_", type_.lower())
-    return (f"gpu{model}" if re.fullmatch(rf"[0-9]+[{_UNITS}]?|[_.-].*", model) else model)[:32]
+    model = re.sub(r"[^A-Za-z0-9_.-]", "_", type_)
+    return (f"gpu{model}" if re.fullmatch(rf"[0-9]+[{_UNITS}]?|[_.-].*", model, re.I) else model)[
+        :32
+    ]
 
 
 def gpu_types(gres_conf: list[Row], draft: Draft) -> dict[str | None, str]:

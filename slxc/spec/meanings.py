@@ -34,6 +34,7 @@ MEANINGS = {
     "nodes.gpus": "Simulated GPUs in each node: their number, or a table",
     "nodes.gpus.count": "Up to 32",
     "nodes.gpus.model": "Their type in Slurm",
+    "nodes.gpus.type": "Their type in Slurm, where case counts. By default the model in lower case",
     "nodes.gpus.memory": "What nvidia-smi reports",
     "nodes.host_gpus": "The host's real GPUs, by index or UUID, in place of `gpus`",
     "nodes.gpu_driver": (

@@ -28,20 +28,21 @@ _OURS = {
 }
 
 
-def _model(text: str) -> str:
+def _type(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,31}", text):
         raise ValueError(f'{text!r} cannot be a type in Slurm. Write one short word: "h100"')
     if re.fullmatch(r"[0-9]+[kmgtp]?", text.lower()):
         raise ValueError(f'Slurm would read {text!r} as a count. Start it with a letter: "rtx4090"')
-    return text.lower()
+    return text
 
 
 class Gpus(Table):
     """Simulated ones."""
 
     count: int = Field(default=1, ge=0, le=MAX_GPUS, strict=True)
-    model: Annotated[str, AfterValidator(_model)] = "a100"
+    model: Annotated[str, AfterValidator(_type), AfterValidator(str.lower)] = "a100"
     memory: Mebibytes = 40 << 10
+    type: Annotated[str, AfterValidator(_type)] | None = None
 
 
 def _count_or_table(value: object) -> object:

@@ -2,7 +2,7 @@
 #SBATCH -J "a long name"   # a comment
 #SBATCH -N2 --ntasks-per-node 4 -c 12
 #SBATCH -p gpu,preempt
-#SBATCH --gres=gpu:h100:4,nvme:200
+#SBATCH --gres=gpu:H100:4,nvme:200
 #SBATCH --mem=900G
 #SBATCH -C "ib&rack7"
 #SBATCH --time=1-12:00:00
