@@ -28,7 +28,7 @@ def nodes_in(record: str) -> dict[str, list[str]]:
     if not record:
         return {CONTROLLER: []}
     found = json.loads(record)
-    return {name: found["services"].get(name, []) for name in found["hostnames"]}
+    return {name: found.get("services", {}).get(name, []) for name in found["hostnames"]}
 
 
 def refuse_if_of_first_format(state: ClusterState, what: str) -> None:
