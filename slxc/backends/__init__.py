@@ -12,6 +12,7 @@ from slxc.backends.protocol import (
     Stream,
 )
 from slxc.backends.sockets import NAMES, is_chosen, within_reach
+from slxc.backends.spread import Placement
 
 __all__ = [
     "NAMES",
@@ -30,13 +31,14 @@ __all__ = [
 ]
 
 
-def connect(name: str) -> Backend:
+def connect(name: str, placement: Placement = ()) -> Backend:
+    """`placement` is needed only to create nodes. Existing ones are found on any host."""
     # Imported here so that a command loads only the library that it needs.
     if name == "lxd":
         from slxc.backends.lxd import LxdBackend
 
-        return LxdBackend()
+        return LxdBackend(placement)
 
-    from slxc.backends.docker import DockerBackend
+    from slxc.backends.docker import SwarmBackend
 
-    return DockerBackend()
+    return SwarmBackend(placement)

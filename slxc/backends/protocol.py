@@ -27,9 +27,20 @@ class NotPermitted(SlxcError):
 class NameTaken(SlxcError):
     """Somebody else has just begun a cluster of this name, which is theirs to remove."""
 
-    def __init__(self, cluster: str) -> None:
-        super().__init__(
-            f"somebody else is creating a cluster named {cluster}", cure="Choose another --name."
+    def __init__(self, cluster: str, holder: str = "somebody else is creating") -> None:
+        super().__init__(f"{holder} a cluster named {cluster}", cure="Choose another --name.")
+
+
+class HostSilent(SlxcError):
+    def __init__(self, host: str, evidence: str, cure: str) -> None:
+        super().__init__(f"the host {host} does not answer", details=evidence, cure=cure)
+
+    def leaves(self, what: str) -> SlxcError:
+        """As the reason why something could not be removed."""
+        return SlxcError(
+            f"{self.brief}, so a part of {what} is left",
+            details=self.details,
+            cure=f"{self.cure}\nThen repeat the command.",
         )
 
 
@@ -96,6 +107,8 @@ class NodePlan:
     """Whether it must confine devices. It is the same for all nodes that share volumes."""
     manages_network: bool = False
     """Whether it may make bridges and firewall rules of its own."""
+    host: str | None = None
+    """One that was given to `connect`. None is that of the engine that slxc talks to."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +124,10 @@ class ClusterState:
     privileged: bool = False
     """Whether any of its nodes is a privileged container."""
     notes: Mapping[str, str] = field(default_factory=dict)
+    hosts: Mapping[str, str] = field(default_factory=dict)
+    """Where each node is that is not with the engine that slxc talks to."""
+    silent_hosts: tuple[HostSilent, ...] = ()
+    """`nodes` lacks theirs."""
 
     @property
     def is_from_newer_release(self) -> bool:

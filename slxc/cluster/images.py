@@ -61,6 +61,8 @@ def _packages_of(spec: ClusterSpec) -> set[str]:
     services = spec.services
     if services.accounting or services.slurmrestd or services.ssh:
         packages |= {*SERVICE_PACKAGES, *(_TO_BUILD_SERVICES if spec.slurm.source else ())}
+    if spec.placement and not spec.shared_path:
+        packages |= {"glusterfs-server"}
     if services.mpi:
         packages |= {"openmpi-bin", "libopenmpi-dev"}
     return packages | ({"htcondor"} if services.htcondor else set())

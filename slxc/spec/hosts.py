@@ -20,7 +20,7 @@ def _host(text: str) -> str:
     if not (re.fullmatch(f"{_NAME}|{_ADDRESS}", text) and text.isprintable()):
         raise ValueError(
             f'{text!r} names no host. Write "{LOCAL}", a Docker context, an LXD cluster\'s member, '
-            'or an address such as "ssh://me@rack2"'
+            'or an address such as "tcp://rack2:2376"'
         )
     return text
 

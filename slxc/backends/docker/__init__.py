@@ -1,5 +1,5 @@
 """Nodes as Docker containers."""
 
-from slxc.backends.docker.backend import DockerBackend
+from slxc.backends.docker.swarm import SwarmBackend
 
-__all__ = ["DockerBackend"]
+__all__ = ["SwarmBackend"]

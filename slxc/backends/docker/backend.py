@@ -1,4 +1,4 @@
-"""The Backend protocol on the docker SDK."""
+"""What one engine holds of clusters, by the docker SDK."""
 
 import io
 from collections import defaultdict
@@ -8,14 +8,15 @@ from http import HTTPStatus
 from ipaddress import IPv4Network
 from typing import IO, Any, Literal
 
+from docker import APIClient
 from docker.errors import APIError, NotFound
 
 from slxc.archive import unpack
 from slxc.backends.docker import labels
 from slxc.backends.docker.container import create_container
-from slxc.backends.docker.engine import connect, explained
+from slxc.backends.docker.engine import explained
 from slxc.backends.docker.images import DockerImages
-from slxc.backends.docker.network import create_network
+from slxc.backends.docker.network import own_networks
 from slxc.backends.docker.notes import notes_in, set_note
 from slxc.backends.docker.process import DockerProcess
 from slxc.backends.protocol import (
@@ -36,15 +37,18 @@ _STATES: dict[str, NodeState] = {"created": "new", "running": "running", "paused
 
 
 class DockerBackend:
-    name = "docker"
+    def __init__(self, api: APIClient) -> None:
+        self.api = api
+        self.images = DockerImages(api)
 
-    def __init__(self) -> None:
-        self._api = connect()
-        self.images = DockerImages(self._api)
+    def swarm_id(self) -> str:
+        """Empty outside a swarm."""
+        with explained("describe its host"):
+            return str(self.api.info()["Swarm"]["NodeID"])
 
     def host_facts(self) -> HostFacts:
         with explained("describe its host"):
-            info = self._api.info()
+            info = self.api.info()
         if "CgroupVersion" not in info:
             raise SlxcError(
                 f"Docker {info['ServerVersion']} is too old to give a node its own cgroups",
@@ -63,9 +67,6 @@ class DockerBackend:
             {"memory": info["MemoryLimit"], "swap": info["SwapLimit"], "cores": info["CPUSet"]},
             memory_mib=info["MemTotal"] >> 20,
         )
-
-    def network_warnings(self, *, internet: bool) -> list[str]:
-        return []  # Docker arranges the host's firewall for itself
 
     def clusters(self) -> dict[str, ClusterState]:
         with explained("list clusters"):
@@ -90,53 +91,47 @@ class DockerBackend:
             )
         return states
 
-    def create_network(
-        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
-    ) -> IPv4Network:
-        with explained("create a network"):
-            return create_network(self._api, cluster, record, internet=internet)
-
     def set_note(self, cluster: str, key: str, text: str) -> None:
         with explained("make a volume"):
-            set_note(self._api, cluster, key, text)
+            set_note(self.api, cluster, key, text)
 
-    def create_node(self, cluster: str, plan: NodePlan) -> None:
+    def create_node(self, cluster: str, plan: NodePlan, network: str | None) -> None:
         with explained(f"create {plan.name}"):
-            create_container(self._api, cluster, plan)
+            create_container(self.api, cluster, plan, network)
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
             found = self._inspect(cluster, node)
             if found["State"]["Paused"]:
-                self._api.unpause(found["Id"])
-            (self._api.start if running else self._api.stop)(found["Id"])
+                self.api.unpause(found["Id"])
+            (self.api.start if running else self.api.stop)(found["Id"])
 
     def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
         with explained(f"{how} {node}"):
             found = self._inspect(cluster, node)
             if how == "kill" and found["State"]["Running"]:
-                self._api.kill(found["Id"])
-                self._api.wait(found["Id"])
+                self.api.kill(found["Id"])
+                self.api.wait(found["Id"])
             elif how == "freeze" and not found["State"]["Paused"]:
-                self._api.pause(found["Id"])
+                self.api.pause(found["Id"])
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
             # Without this, a file whose target is a folder would replace the whole folder.
-            answer = self._api.put(
-                self._api._url("/containers/{0}/archive", self._container(cluster, node)),  # type: ignore[attr-defined]
+            answer = self.api.put(
+                self.api._url("/containers/{0}/archive", self._container(cluster, node)),  # type: ignore[attr-defined]
                 params={"path": "/", "noOverwriteDirNonDir": "true"},
                 data=iter(lambda: archive.read(1 << 20), b""),
             )
-            self._api._raise_for_status(answer)  # type: ignore[attr-defined]
+            self.api._raise_for_status(answer)  # type: ignore[attr-defined]
 
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):
             container = self._container(cluster, node)
             try:
-                chunks, status = self._api.get_archive(container, path)
+                chunks, status = self.api.get_archive(container, path)
                 if status["linkTarget"]:
-                    chunks, status = self._api.get_archive(container, status["linkTarget"])
+                    chunks, status = self.api.get_archive(container, status["linkTarget"])
             except NotFound:
                 return None
             with next(unpack(io.BytesIO(b"".join(chunks)))).open() as content:
@@ -145,13 +140,13 @@ class DockerBackend:
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
         with explained(f"run a command on {node}"):
             try:
-                return DockerProcess(self._api, self._container(cluster, node), command, tty)
+                return DockerProcess(self.api, self._container(cluster, node), command, tty)
             except APIError as error:
                 if error.status_code != HTTPStatus.CONFLICT:
                     raise
             if self._inspect(cluster, node)["State"]["Paused"]:
                 raise NodeFrozen(cluster, node)
-            last_words = self._api.logs(self._container(cluster, node), tail=10)
+            last_words = self.api.logs(self._container(cluster, node), tail=10)
         raise NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
     def remove(self, cluster: str, node: str | None = None) -> None:
@@ -159,9 +154,9 @@ class DockerBackend:
             containers, networks, volumes = self._objects(cluster, node)
             try:
                 in_parallel(self._remove_container, containers)
-                in_parallel(self._api.remove_volume, (each["Name"] for each in volumes))
+                in_parallel(self.api.remove_volume, (each["Name"] for each in volumes))
                 for network in networks:
-                    self._api.remove_network(network["Id"])
+                    self.api.remove_network(network["Id"])
             except APIError as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error.explanation)) from None
@@ -173,7 +168,7 @@ class DockerBackend:
 
     def _remove_container(self, container: dict[str, Any]) -> None:
         with suppress(NotFound):
-            self._api.remove_container(container["Id"], force=True)
+            self.api.remove_container(container["Id"], force=True)
 
     def _container(self, cluster: str, node: str) -> str:
         return str(self._inspect(cluster, node)["Id"])
@@ -181,7 +176,7 @@ class DockerBackend:
     def _inspect(self, cluster: str, node: str) -> dict[str, Any]:
         """By name, since a search by label takes longer with every container of the engine."""
         with suppress(NotFound):
-            found: dict[str, Any] = self._api.inspect_container(labels.object_name(cluster, node))
+            found: dict[str, Any] = self.api.inspect_container(labels.object_name(cluster, node))
             theirs = found["Config"]["Labels"] or {}
             if (theirs.get(labels.CLUSTER), theirs.get(labels.NODE)) == (cluster, node):
                 return found
@@ -191,7 +186,7 @@ class DockerBackend:
         # `docker commit` copies a node's labels to an image, and so to the user's own containers.
         return [
             each
-            for each in self._api.containers(all=True, filters=labels.matching(cluster, node))
+            for each in self.api.containers(all=True, filters=labels.matching(cluster, node))
             if _own_name(each["Labels"]) in each["Names"]
         ]
 
@@ -201,8 +196,8 @@ class DockerBackend:
         ours = labels.matching(cluster, node)
         return (
             self._containers(cluster, node),
-            self._api.networks(filters=ours),
-            self._api.volumes(filters=ours)["Volumes"] or [],
+            own_networks(self.api, cluster, node),
+            self.api.volumes(filters=ours)["Volumes"] or [],
         )
 
 

@@ -23,18 +23,18 @@ _LOCAL_SOCKET = "http+docker://localhost"
 _NOT_SHARED = ("bind source path does not exist", "mounts denied")
 
 
-def create_container(api: APIClient, cluster: str, plan: NodePlan) -> str:
+def create_container(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -> str:
     """Even an engine behind a local socket may have a filesystem of its own."""
     if plan.host_folders and api.base_url == _LOCAL_SOCKET:
         try:
-            return _create(api, cluster, plan)
+            return _create(api, cluster, plan, network)
         except APIError as error:
             if not any(words in str(error.explanation).lower() for words in _NOT_SHARED):
                 raise
-    return _create(api, cluster, replace(plan, host_folders={}))
+    return _create(api, cluster, replace(plan, host_folders={}), network)
 
 
-def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
+def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -> str:
     volumes = {path: _volume_name(path, cluster) for path in plan.shared_paths}
     volumes |= {path: _volume_name(path, cluster, plan.name) for path in plan.private_paths}
     _refuse_foreign_volumes(api, cluster, set(volumes.values()))
@@ -76,7 +76,6 @@ def _create(api: APIClient, cluster: str, plan: NodePlan) -> str:
     networking: Any = None
     mac = None
     if plan.address:
-        (network,) = (each["Name"] for each in api.networks(filters=labels.matching(cluster)))
         host_config["NetworkMode"] = network
         mac = hardware_address(plan.address)
         endpoint = api.create_endpoint_config(ipv4_address=plan.address, mac_address=mac)

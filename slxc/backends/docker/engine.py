@@ -1,6 +1,7 @@
 """Reaching the engine, and saying what to do when that fails."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,12 +9,14 @@ import docker
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException
+from docker.utils import kwargs_from_env
 from requests import RequestException
 
-from slxc.backends.protocol import NotPermitted
+from slxc.backends.protocol import HostSilent, NotPermitted
 from slxc.errors import SlxcError
 
 _TIMEOUT = 300
+_GREETING_TIMEOUT = 10
 
 
 def connect() -> docker.APIClient:
@@ -30,6 +33,44 @@ def connect() -> docker.APIClient:
             cure="Start it (`sudo systemctl start docker`) or install it (`make setup` in slxc's "
             "checkout does both). DOCKER_HOST and `docker context use` choose another.",
         ) from None
+
+
+def connect_to(host: str) -> docker.APIClient:
+    """An address, with the certificates that DOCKER_HOST would get, or a context."""
+    try:
+        if "://" in host:
+            where = kwargs_from_env({**os.environ, "DOCKER_HOST": host})
+        elif not (where := ContextAPI.kwargs_from_context(host)):
+            raise HostSilent(
+                host,
+                "There is no Docker context of that name.",
+                "Make one with `docker context create`.",
+            )
+        if where["base_url"].startswith("ssh:"):
+            raise HostSilent(
+                host,
+                "slxc cannot reach an engine by ssh:// itself.",
+                "Forward its socket with `ssh -fNL /tmp/NAME.sock:/run/docker.sock NAME`, "
+                "and use the address unix:///tmp/NAME.sock.",
+            )
+        api = docker.APIClient(timeout=_GREETING_TIMEOUT, max_pool_size=16, **where)
+    except DockerException as error:
+        raise _silence(host, error) from None
+    api.timeout = _TIMEOUT
+    return api
+
+
+def greet(api: docker.APIClient, host: str) -> None:
+    """Unlike other requests, this does not wait long for a host that has gone."""
+    try:
+        api.get(f"{api.base_url}/_ping", timeout=_GREETING_TIMEOUT).raise_for_status()
+    except RequestException as error:
+        raise _silence(host, error) from None
+
+
+def _silence(host: str, error: Exception) -> HostSilent:
+    check = shlex.join(["docker", "--host" if "://" in host else "--context", host, "info"])
+    return HostSilent(host, str(_root_cause(error)), f"Start its engine, and check with `{check}`.")
 
 
 def _context_address() -> str:

@@ -5,6 +5,7 @@ from slxc.backends.protocol import FORMAT
 CLUSTER = "slxc.cluster"
 FORMAT_VERSION = "slxc.format"
 NODE = "slxc.node"
+MANAGER = "slxc.manager"
 RECORD = "slxc.record"
 NOTE = "slxc.note"
 NOTE_TEXT = "slxc.note.text"

@@ -1,7 +1,9 @@
-"""A cluster's network."""
+"""A cluster's network: a bridge, or the swarm's overlay if it has several hosts."""
 
 import secrets
+from collections.abc import Sequence
 from ipaddress import IPv4Network
+from typing import Any
 
 from docker import APIClient
 from docker.errors import APIError
@@ -12,25 +14,61 @@ from slxc.backends.docker import labels
 from slxc.backends.protocol import NameTaken
 
 
-def create_network(api: APIClient, cluster: str, record: str, *, internet: bool) -> IPv4Network:
+def create_network(
+    api: APIClient, others: Sequence[APIClient], cluster: str, record: str, *, internet: bool
+) -> IPv4Network:
     """Docker gives static addresses only in a subnet that we chose, so find a free one."""
+    own_labels = labels.of_cluster(cluster) | {labels.RECORD: record}
+    if others:
+        own_labels[labels.MANAGER] = api.info()["Swarm"]["NodeID"]
+    # A swarm accepts a subnet that is taken, and fails only once a container joins.
+    taken = [each for engine in (api, *others) for each in _subnets_of(engine)] if others else []
     for subnet in subnets.candidates():
+        if any(map(subnet.overlaps, taken)):
+            continue
+        # The swarm takes an address for each host. This keeps those clear of the nodes'.
+        swarms_own = str(list(subnet.subnets(2))[-1]) if others else None
+        # A network that the engine failed to delete must not block its successor.
+        name = labels.object_name(cluster, secrets.token_hex(3))
         try:
             created = api.create_network(
-                # A network that the engine failed to delete must not block its successor.
-                labels.object_name(cluster, secrets.token_hex(3)),
-                driver="bridge",
+                name.replace(".", "-") if others else name,  # a swarm takes no dots
+                driver="overlay" if others else "bridge",
+                attachable=bool(others),
                 internal=not internet,
-                ipam=IPAMConfig(pool_configs=[IPAMPool(subnet=str(subnet))]),
-                labels=labels.of_cluster(cluster) | {labels.RECORD: record},
+                ipam=IPAMConfig(pool_configs=[IPAMPool(str(subnet), swarms_own)]),
+                labels=own_labels,
             )
-            break
         except APIError as error:
             if "overlap" not in str(error.explanation):
                 raise
+            continue
+        if not others or _subnets_of(api).count(subnet) == 1:
+            break
+        api.remove_network(created["Id"])  # a racing `up` chose the same
 
     # slxc's own lock is one user's, and the engine is everybody's.
     if len(api.networks(filters=labels.matching(cluster))) > 1:
         api.remove_network(created["Id"])
         raise NameTaken(cluster)
     return subnet
+
+
+def network_of(api: APIClient, cluster: str) -> str:
+    (network,) = api.networks(filters=labels.matching(cluster))
+    return str(network["Name"])
+
+
+def own_networks(api: APIClient, cluster: str | None, node: str | None) -> list[dict[str, Any]]:
+    """An overlay shows on other engines of the swarm too, and belongs to the one that made it."""
+    return [
+        each
+        for each in api.networks(filters=labels.matching(cluster, node))
+        if labels.MANAGER not in each["Labels"]
+        or each["Labels"][labels.MANAGER] == api.info()["Swarm"]["NodeID"]
+    ]
+
+
+def _subnets_of(api: APIClient) -> list[IPv4Network]:
+    pools = (pool for each in api.networks() for pool in each["IPAM"]["Config"] or [])
+    return [IPv4Network(each["Subnet"], strict=False) for each in pools if "." in each["Subnet"]]

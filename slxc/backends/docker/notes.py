@@ -11,8 +11,7 @@ from slxc.backends.docker import labels
 
 
 def set_note(api: APIClient, cluster: str, key: str, text: str) -> None:
-    wanted = {"label": [*labels.matching(cluster)["label"], f"{labels.NOTE}={key}"]}
-    older = api.volumes(filters=wanted)["Volumes"] or []
+    older = _versions(api, cluster, key)
     version = 1 + max(map(_version, older), default=0)
     api.create_volume(
         labels.object_name(cluster, "note", key, str(version)),
@@ -23,6 +22,10 @@ def set_note(api: APIClient, cluster: str, key: str, text: str) -> None:
             api.remove_volume(volume["Name"])
 
 
+def note_of(api: APIClient, cluster: str, key: str) -> str | None:
+    return notes_in(_versions(api, cluster, key), cluster).get(key)
+
+
 def notes_in(volumes: Iterable[dict[str, Any]], cluster: str) -> dict[str, str]:
     notes = [
         each
@@ -31,6 +34,11 @@ def notes_in(volumes: Iterable[dict[str, Any]], cluster: str) -> dict[str, str]:
     ]
     newest_last = (each["Labels"] for each in sorted(notes, key=_version))
     return {each[labels.NOTE]: each[labels.NOTE_TEXT] for each in newest_last}
+
+
+def _versions(api: APIClient, cluster: str, key: str) -> list[dict[str, Any]]:
+    wanted = {"label": [*labels.matching(cluster)["label"], f"{labels.NOTE}={key}"]}
+    return api.volumes(filters=wanted)["Volumes"] or []
 
 
 def _version(volume: dict[str, Any]) -> int:

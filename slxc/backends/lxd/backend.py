@@ -1,6 +1,5 @@
 """The Backend protocol on pylxd."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv4Network
@@ -8,11 +7,12 @@ from typing import IO, Any, Literal
 
 from pylxd.exceptions import LXDAPIException, NotFound
 
-from slxc.backends.lxd import home, labels
+from slxc.backends.lxd import home, inventory, labels, members
 from slxc.backends.lxd.container import SEED, create_container
-from slxc.backends.lxd.engine import Engine, explained, fetch, listing
+from slxc.backends.lxd.engine import Engine, explained, fetch, on
 from slxc.backends.lxd.images import LxdImages
-from slxc.backends.lxd.network import create_network, network_warnings
+from slxc.backends.lxd.inventory import state_of
+from slxc.backends.lxd.network import bridge_of, create_network, network_warnings
 from slxc.backends.lxd.process import LxdProcess
 from slxc.backends.protocol import (
     ClusterState,
@@ -20,21 +20,21 @@ from slxc.backends.protocol import (
     NodeFrozen,
     NodeLost,
     NodePlan,
-    NodeState,
     NodeStopped,
     Process,
 )
+from slxc.backends.spread import Placement, combined, other_hosts
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, wait_for
 
-Found = list[dict[str, Any]]
 _STOP_TIMEOUT = 10
 
 
 class LxdBackend:
     name = "lxd"
 
-    def __init__(self) -> None:
+    def __init__(self, placement: Placement = ()) -> None:
+        self._placement = placement
         self._engine = Engine()
         self._instances = self._engine.project.instances
         self._volumes = self._engine.project.storage_pools[labels.HOME].volumes.custom
@@ -42,7 +42,9 @@ class LxdBackend:
 
     def host_facts(self) -> HostFacts:
         with explained("describe its host"):
-            return home.host_facts(self._engine)
+            own = home.host_facts(self._engine)
+            others = members.facts_of(self._engine, other_hosts(self._placement), own)
+        return combined(own, others, self._placement)
 
     def network_warnings(self, *, internet: bool) -> list[str]:
         with explained("list networks"):
@@ -50,60 +52,39 @@ class LxdBackend:
 
     def clusters(self) -> dict[str, ClusterState]:
         with explained("list clusters"):
-            instances, networks, volumes = self._objects()
-        nodes: dict[str, dict[str, NodeState]] = defaultdict(dict)
-        for each in instances:
-            nodes[each["config"][labels.CLUSTER]][each["config"][labels.NODE]] = _state(each)
-        privileged = {
-            each["config"][labels.CLUSTER]
-            for each in instances
-            if each["config"].get("security.privileged") == "true"
-        }
-        # The network knows most, so it comes last.
-        configs = [each["config"] for each in [*volumes, *instances, *networks]]
-        return {
-            config[labels.CLUSTER]: ClusterState(
-                config[labels.CLUSTER],
-                int(config[labels.FORMAT_VERSION]),
-                IPv4Network(config[labels.SUBNET]) if labels.SUBNET in config else None,
-                config.get(f"{labels.NOTES}record", config.get(labels.RECORD, "")),
-                nodes[config[labels.CLUSTER]],
-                config[labels.CLUSTER] in privileged,
-                {
-                    key.removeprefix(labels.NOTES): text
-                    for key, text in config.items()
-                    if key.startswith(labels.NOTES)
-                },
-            )
-            for config in configs
-        }
+            return inventory.clusters(self._engine)
 
     def create_network(
         self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
     ) -> IPv4Network:
         with explained("create a network"):
             return create_network(
-                self._engine, cluster, record, internet=internet, reaches_host=reaches_host
+                self._engine,
+                cluster,
+                record,
+                internet=internet,
+                reaches_host=reaches_host,
+                spans=any(self._placement),
             )
 
     def set_note(self, cluster: str, key: str, text: str) -> None:
         with explained("change a network"):
-            bridge = self._engine.host.networks[labels.bridge_name(cluster)]
+            bridge = self._engine.host.networks[bridge_of(self._engine, cluster)["name"]]
             self._engine.finish(bridge.patch(json={"config": {labels.NOTES + key: text}}))
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):
-            create_container(self._engine, cluster, plan, self.host_facts())
+            create_container(self._engine, cluster, plan, home.host_facts(self._engine))
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
             instance = self._instance(cluster, node)
-            if _state(instance) == "frozen":
+            if state_of(instance) == "frozen":
                 self._change_state(instance, action="unfreeze")
                 instance = self._instance(cluster, node)
-            if running and _state(instance) != "running":
+            if running and state_of(instance) != "running":
                 self._change_state(instance, action="start")
-            elif not running and _state(instance) == "running":
+            elif not running and state_of(instance) == "running":
                 try:
                     self._change_state(instance, action="stop", timeout=_STOP_TIMEOUT)
                 except LXDAPIException:
@@ -112,9 +93,9 @@ class LxdBackend:
     def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
         with explained(f"{how} {node}"):
             instance = self._instance(cluster, node)
-            if how == "kill" and _state(instance) in ("running", "frozen"):
+            if how == "kill" and state_of(instance) in ("running", "frozen"):
                 self._change_state(instance, action="stop", force=True)
-            elif how == "freeze" and _state(instance) != "frozen":
+            elif how == "freeze" and state_of(instance) != "frozen":
                 self._change_state(instance, action="freeze")
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
@@ -136,7 +117,7 @@ class LxdBackend:
             try:
                 return LxdProcess(self._engine, name, command, tty)
             except LXDAPIException:
-                if (state := _state(self._instance(cluster, node))) == "running":
+                if (state := state_of(self._instance(cluster, node))) == "running":
                     raise
             if state == "frozen":
                 raise NodeFrozen(cluster, node)
@@ -145,17 +126,20 @@ class LxdBackend:
 
     def remove(self, cluster: str, node: str | None = None) -> None:
         def remove_what_is_left() -> None:
-            instances, networks, volumes = self._objects(cluster, node)
+            instances, networks, volumes = inventory.objects(self._engine, cluster, node)
             try:
                 in_parallel(self._remove_instance, instances)
+                if silent := inventory.silent_hosts(self._engine, cluster):
+                    raise silent[0].leaves(node or cluster)
                 for volume in volumes:
-                    self._engine.finish(self._volumes[volume["name"]].delete())
+                    place = on(volume["location"])
+                    self._engine.finish(self._volumes[volume["name"]].delete(params=place))
                 for network in networks:
                     self._engine.finish(self._engine.host.networks[network["name"]].delete())
             except LXDAPIException as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error)) from None
-            if any(self._objects(cluster, node)):
+            if any(inventory.objects(self._engine, cluster, node)):
                 raise NotYet("new objects keep appearing")
 
         with explained(f"remove {node or cluster}"):
@@ -174,23 +158,3 @@ class LxdBackend:
         if not (found and labels.is_ours(found)):
             raise NodeLost(cluster, node)
         return dict(found)
-
-    def _objects(self, cluster: str | None = None, node: str | None = None) -> tuple[Found, ...]:
-        return tuple(
-            [
-                each
-                for each in listing(collection)
-                if labels.is_ours(each)
-                and cluster in (None, each["config"][labels.CLUSTER])
-                and node in (None, each["config"].get(labels.NODE))
-            ]
-            for collection in (self._instances, self._engine.host.networks, self._volumes)
-        )
-
-
-def _state(instance: dict[str, Any]) -> NodeState:
-    if instance["status"] == "Running":
-        return "running"
-    if instance["status"] in ("Frozen", "Freezing"):
-        return "frozen"
-    return "stopped" if instance["last_used_at"] > "1971" else "new"

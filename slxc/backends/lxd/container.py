@@ -8,7 +8,8 @@ from typing import Any
 
 from slxc.addresses import hardware_address
 from slxc.backends.lxd import labels
-from slxc.backends.lxd.engine import Engine, create_once, fetch
+from slxc.backends.lxd.engine import Engine, create_once, on
+from slxc.backends.lxd.network import bridge_of
 from slxc.backends.protocol import HostFacts, NodePlan
 from slxc.errors import SlxcError
 
@@ -27,8 +28,11 @@ _UNPACK_SEED = (
 
 
 def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFacts) -> None:
+    bridge = bridge_of(engine, cluster) if plan.address else None
+    # Every member serves the API, so the one that slxc talks to may not be the controller's.
+    member = plan.host or (bridge and bridge["config"].get(labels.MEMBER)) or engine.member
     devices: dict[str, Any] = {
-        _device_name(path): _volume(engine, cluster, owner, path)
+        _device_name(path): _volume(engine, cluster, owner, path, member)
         for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
         for path in paths
     }
@@ -55,7 +59,7 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     name_file = f"echo {shlex.quote(plan.name)} >/etc/hostname"
     start = ["unset START", name_file, _UNPACK_SEED, f"exec {shlex.join(plan.command)}"]
     if plan.address:
-        bridge = fetch(engine.host.networks[labels.bridge_name(cluster)])
+        assert bridge
         subnet = IPv4Network(bridge["config"][labels.SUBNET])
         devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge["name"]}
         devices["eth0"]["hwaddr"] = hardware_address(plan.address)
@@ -88,7 +92,7 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
         "config": config,
         "devices": devices,
     }
-    engine.finish(engine.project.instances.post(json=description))
+    engine.finish(engine.project.instances.post(json=description, params=on(member)))
 
 
 def _device_name(path: str) -> str:
@@ -105,13 +109,15 @@ def _character_device(path: str, device: Path | tuple[int, int]) -> dict[str, st
     return common | {"major": str(device[0]), "minor": str(device[1])}
 
 
-def _volume(engine: Engine, cluster: str, node: str | None, path: str) -> dict[str, str]:
+def _volume(
+    engine: Engine, cluster: str, node: str | None, path: str, member: str | None
+) -> dict[str, str]:
     """It has no key for its node, so that it outlives the node as a disk would."""
     place = f"{node}:{path}" if node else path
     name = labels.object_name(cluster, place)
     config = labels.of_cluster(cluster) | {labels.PATH: place}
     volumes = engine.project.storage_pools[labels.HOME].volumes.custom
-    if not labels.is_ours(create_once(volumes, {"name": name, "config": config})):
+    if not labels.is_ours(create_once(volumes, {"name": name, "config": config}, member)):
         raise SlxcError(
             f"the LXD volume {name} exists, and slxc did not make it",
             cure="Give the cluster another name, or remove the volume.",

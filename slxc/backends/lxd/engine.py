@@ -34,6 +34,9 @@ class Engine:
         client.api.session.trust_env = False  # no proxy leads to a local socket
         self.environment: dict[str, Any] = client.host_info["environment"]
         self.is_incus: bool = self.environment["server"] == "incus"
+        is_clustered = self.environment["server_clustered"]
+        self.member: str | None = self.environment["server_name"] if is_clustered else None
+        """Its name in its cluster, if it is in one."""
         root = (f"{address}/1.0", client.api.session, _TIMEOUT)
         self.host: Any = type(client.api)(*root)
         """What no project owns: projects, pools and bridges."""
@@ -61,10 +64,15 @@ class Engine:
         )
 
 
-def fetch(node: Any) -> Any:
+def on(member: str | None) -> dict[str, str]:
+    """The parameters that send a request to a member. Outside a cluster, a location is `none`."""
+    return {"target": member} if member and member != "none" else {}
+
+
+def fetch(node: Any, member: str | None = None) -> Any:
     """An object of the API, or None if there is none."""
     try:
-        return node.get().json()["metadata"]
+        return node.get(params=on(member)).json()["metadata"]
     except NotFound:
         return None
 
@@ -77,17 +85,20 @@ def listing(collection: Any) -> list[dict[str, Any]]:
         return []
 
 
-def create_once(collection: Any, description: dict[str, Any]) -> dict[str, Any]:
+def create_once(
+    collection: Any, description: dict[str, Any], member: str | None = None
+) -> dict[str, Any]:
     """The object of that name, which may have been there, or be a racing caller's."""
     item = collection[description["name"]]
-    if found := fetch(item):
+    if (found := fetch(item, member)) and found.get("status") != "Pending":
         return dict(found)
     try:
-        collection.post(json=description)
+        collection.post(json=description, params=on(member))
     except LXDAPIException:
-        if not (found := fetch(item)):
+        if not (found := fetch(item, member)) or found.get("status", "Created") != "Created":
             raise
-    return dict(found or description)
+        return dict(found)
+    return description
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pylxd.exceptions import LXDAPIException
 
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, create_once, fetch
+from slxc.backends.lxd.members import announce
 from slxc.backends.protocol import FORMAT, HostFacts
 from slxc.errors import SlxcError
 
@@ -17,7 +18,9 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 def prepare_home(engine: Engine) -> None:
     project = create_once(engine.host.projects, {"name": labels.HOME, "config": _MARK})
-    pool = fetch(engine.host.storage_pools[labels.HOME]) or _create_pool(engine)
+    pool = fetch(engine.host.storage_pools[labels.HOME])
+    if not pool or pool["status"] in ("Pending", "Errored"):
+        pool = _create_pool(engine)
     for kind, found in {"project": project, "storage pool": pool}.items():
         if labels.FORMAT_VERSION not in found["config"]:
             raise SlxcError(
@@ -38,11 +41,19 @@ def _profile(engine: Engine) -> dict[str, Any]:
 
 def _create_pool(engine: Engine) -> dict[str, Any]:
     """On btrfs a node is a snapshot of its image. Where that cannot be had, it is a copy."""
-    pool = {"name": labels.HOME, "config": _MARK}
+    pools = engine.host.storage_pools
+
+    def create(driver: str) -> dict[str, Any]:
+        left = fetch(pools[labels.HOME])
+        if left and left["status"] == "Errored" and labels.FORMAT_VERSION in left["config"]:
+            pools[labels.HOME].delete()
+        announce(engine, pools, {"name": labels.HOME, "driver": driver})
+        return create_once(pools, {"name": labels.HOME, "driver": driver, "config": _MARK})
+
     try:
-        return create_once(engine.host.storage_pools, pool | {"driver": "btrfs"})
+        return create("btrfs")
     except LXDAPIException:
-        return create_once(engine.host.storage_pools, pool | {"driver": "dir"})
+        return create("dir")
 
 
 def host_facts(engine: Engine) -> HostFacts:

@@ -11,6 +11,7 @@ HOME = "slxc"
 
 CLUSTER = "user.slxc.cluster"
 FORMAT_VERSION = "user.slxc.format"
+MEMBER = "user.slxc.member"
 NODE = "user.slxc.node"
 NOTES = "user.slxc.note."
 PATH = "user.slxc.path"
@@ -29,16 +30,20 @@ def object_name(*parts: str) -> str:
     return f"slxc-{readable}-{_hash(*parts)[:8]}"
 
 
-def bridge_name(cluster: str) -> str:
-    """As long as an interface's name may be."""
-    return f"slxc{_hash(cluster)[:11]}"
+def bridge_name(cluster: str, *, spans: bool = False) -> str:
+    """As long as an interface's name may be. LXD adds to the name of a bridge with a tunnel."""
+    return f"slxc{_hash(cluster)[: 7 if spans else 11]}"
+
+
+def bridge_names(cluster: str) -> tuple[str, str]:
+    return bridge_name(cluster), bridge_name(cluster, spans=True)
 
 
 def is_ours(found: dict[str, Any]) -> bool:
     """`lxc copy` keeps the keys, so the name has to fit them too."""
     config = found["config"] or {}
     parts = [config[key] for key in (CLUSTER, NODE, PATH) if key in config]
-    return CLUSTER in config and found["name"] in (object_name(*parts), bridge_name(parts[0]))
+    return CLUSTER in config and found["name"] in (object_name(*parts), *bridge_names(parts[0]))
 
 
 def _hash(*parts: str) -> str:

@@ -1,0 +1,109 @@
+"""The other engines of a swarm. A note on the first engine lists those that a cluster has used."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from threading import Lock
+
+from docker import APIClient
+
+from slxc.backends.docker.backend import DockerBackend
+from slxc.backends.docker.engine import connect_to, explained, greet
+from slxc.backends.docker.notes import note_of
+from slxc.backends.protocol import HostSilent
+from slxc.errors import SlxcError
+
+ROSTER = "hosts"
+"""The note that gives each host's name by its id in the swarm."""
+GUEST = "guest"
+"""The note on those hosts. It has the host's own id, and so lapses if that leaves the swarm."""
+
+
+class Hosts:
+    def __init__(self, api: APIClient, wanted: Sequence[str]) -> None:
+        self._api, self._wanted = api, wanted
+        self._engines: dict[str, DockerBackend] = {}
+        self._lock = Lock()
+
+    def engine(self, host: str) -> DockerBackend:
+        if host not in self._engines:
+            self._engines[host] = DockerBackend(connect_to(host))
+        return self._engines[host]
+
+    @cached_property
+    def wanted(self) -> dict[str, str]:
+        """The ids of the hosts that nodes are to be placed on, all of which answer."""
+        if not self._wanted:
+            return {}
+        with explained("describe its swarm"):
+            swarm = self._api.info()["Swarm"]
+        if not swarm.get("ControlAvailable"):
+            raise SlxcError(
+                "a cluster on several hosts needs an engine that manages a swarm, "
+                "and the one that slxc talks to does not",
+                cure="Run `docker swarm init` there, and on each other host the command that it "
+                "prints. Or choose a manager with `docker context use`.",
+            )
+        members, names = self._members(), {swarm["NodeID"]: "local"}
+        for host in self._wanted:
+            with about(host):
+                found = self.engine(host).swarm_id()
+            if found not in members:
+                raise SlxcError(
+                    f"the host {host} is not in this engine's swarm",
+                    cure="Run on it the command that `docker swarm join-token worker` prints here.",
+                )
+            if names.setdefault(found, host) != host:
+                raise SlxcError(
+                    f"the hosts {names[found]} and {host} are one engine",
+                    cure=f'Write "{names[found]}" for both.',
+                )
+        return {host: found for found, host in names.items() if host in self._wanted}
+
+    def enlist(self, cluster: str, host: str) -> None:
+        """Before anything is made on a host, so that `down` looks there after any crash."""
+        with self._lock, explained("make a volume"):
+            roster, swarm_id = self._roster(cluster), self.wanted[host]
+            if roster.get(swarm_id) != host:
+                DockerBackend(self._api).set_note(
+                    cluster, ROSTER, json.dumps(roster | {swarm_id: host})
+                )
+            guest = self.engine(host)
+            with about(host), explained("list volumes"):
+                if note_of(guest.api, cluster, GUEST) != swarm_id:
+                    guest.set_note(cluster, GUEST, swarm_id)
+
+    def of(self, cluster: str) -> tuple[list[str], list[HostSilent]]:
+        """A cluster's hosts that answer, and the others, less those that the swarm has dropped."""
+        renamed = {swarm_id: host for host, swarm_id in self.wanted.items()}
+        answering, silent = [], []
+        for swarm_id, known_as in self._roster(cluster).items():
+            host = renamed.get(swarm_id, known_as)
+            try:
+                greet(self.engine(host).api, host)
+                answering.append(host)
+            except HostSilent as error:
+                error.cure += f" If it is gone for good, run: docker node rm --force {swarm_id}"
+                silent += [error] if swarm_id in self._members() else []
+        return answering, silent
+
+    def _roster(self, cluster: str) -> dict[str, str]:
+        with explained("list volumes"):
+            return dict(json.loads(note_of(self._api, cluster, ROSTER) or "{}"))
+
+    def _members(self) -> set[str]:
+        with explained("list its swarm's hosts"):
+            is_manager = self._api.info()["Swarm"].get("ControlAvailable")
+            return {each["ID"] for each in self._api.nodes()} if is_manager else set()
+
+
+@contextmanager
+def about(host: str | None) -> Iterator[None]:
+    """Makes an engine's errors say which engine it is."""
+    try:
+        yield
+    except SlxcError as error:
+        if host and type(error) is SlxcError:
+            error.brief = f"on the host {host}, {error.brief}"
+        raise

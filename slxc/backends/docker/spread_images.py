@@ -1,0 +1,34 @@
+"""Node images on all the engines that a cluster is to run on."""
+
+from pathlib import Path
+
+from slxc.backends.docker.hosts import Hosts, about
+from slxc.backends.docker.images import DockerImages
+from slxc.parallel import in_parallel
+
+
+class SpreadImages:
+    def __init__(self, own: DockerImages, hosts: Hosts) -> None:
+        self._own, self._hosts = own, hosts
+
+    def names(self) -> set[str]:
+        """Those that every engine has."""
+        names = self._own.names()
+        for host in self._hosts.wanted:
+            with about(host):
+                names &= self._store(host).names()
+        return names
+
+    def add(self, name: str, root_filesystem: Path) -> None:
+        def add_if_lacking(host: str | None) -> None:
+            with about(host):
+                if name not in self._store(host).names():
+                    self._store(host).add(name, root_filesystem)
+
+        in_parallel(add_if_lacking, [None, *self._hosts.wanted])
+
+    def remove(self, name: str) -> bool:
+        return self._own.remove(name)
+
+    def _store(self, host: str | None) -> DockerImages:
+        return self._hosts.engine(host).images if host else self._own

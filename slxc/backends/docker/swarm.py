@@ -1,0 +1,133 @@
+"""The Backend protocol on the engine that slxc talks to, and on any others that hold nodes.
+
+The swarm gives a cluster its network and nothing else: nodes are plain containers of each engine.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from ipaddress import IPv4Network
+from typing import IO, Literal, TypeVar
+
+from slxc.backends.docker.backend import DockerBackend
+from slxc.backends.docker.engine import connect, explained
+from slxc.backends.docker.hosts import GUEST, ROSTER, Hosts, about
+from slxc.backends.docker.network import create_network, network_of
+from slxc.backends.docker.notes import note_of
+from slxc.backends.docker.spread_images import SpreadImages
+from slxc.backends.protocol import (
+    ClusterState,
+    HostFacts,
+    NameTaken,
+    NodeLost,
+    NodePlan,
+    Process,
+)
+from slxc.backends.spread import Placement, combined, other_hosts
+
+T = TypeVar("T")
+
+
+class SwarmBackend:
+    name = "docker"
+
+    def __init__(self, placement: Placement = ()) -> None:
+        self._placement = placement
+        self._own = DockerBackend(connect())
+        self._hosts = Hosts(self._own.api, other_hosts(placement))
+        self._last_seen: dict[tuple[str, str], str | None] = {}
+        self.images = SpreadImages(self._own.images, self._hosts)
+
+    def host_facts(self) -> HostFacts:
+        own, others = self._own.host_facts(), {}
+        for host in self._hosts.wanted:
+            with about(host):
+                others[host] = self._engine(host).host_facts()
+        return combined(own, others, self._placement)
+
+    def network_warnings(self, *, internet: bool) -> list[str]:
+        return []  # Docker arranges the host's firewall for itself
+
+    def clusters(self) -> dict[str, ClusterState]:
+        return {
+            name: self._with_other_hosts(state) if ROSTER in state.notes else state
+            for name, state in self._own.clusters().items()
+            if GUEST not in state.notes or state.notes[GUEST] != self._own.swarm_id()
+        }
+
+    def create_network(
+        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+    ) -> IPv4Network:
+        others = [self._engine(host).api for host in self._hosts.wanted]
+        with explained("create a network"):
+            if note_of(self._own.api, cluster, GUEST):
+                raise NameTaken(cluster, "another engine of the swarm has")
+            return create_network(self._own.api, others, cluster, record, internet=internet)
+
+    def set_note(self, cluster: str, key: str, text: str) -> None:
+        self._own.set_note(cluster, key, text)
+
+    def create_node(self, cluster: str, plan: NodePlan) -> None:
+        with explained("list networks"):
+            network = network_of(self._own.api, cluster) if plan.address else None
+        if plan.host:
+            self._hosts.enlist(cluster, plan.host)
+        with about(plan.host):
+            self._engine(plan.host).create_node(cluster, plan, network)
+        self._last_seen[cluster, plan.name] = plan.host
+
+    def set_running(self, cluster: str, node: str, running: bool) -> None:
+        self._on(cluster, node, lambda engine: engine.set_running(cluster, node, running))
+
+    def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
+        self._on(cluster, node, lambda engine: engine.disrupt(cluster, node, how))
+
+    def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
+        self._on(cluster, node, lambda engine: engine.seed(cluster, node, archive))
+
+    def read(self, cluster: str, node: str, path: str) -> bytes | None:
+        return self._on(cluster, node, lambda engine: engine.read(cluster, node, path))
+
+    def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
+        return self._on(cluster, node, lambda engine: engine.spawn(cluster, node, command, tty=tty))
+
+    def remove(self, cluster: str, node: str | None = None) -> None:
+        """The first engine comes last, since it alone knows of the others."""
+        answering, silent = self._hosts.of(cluster)
+        for host in answering:
+            with about(host):
+                self._engine(host).remove(cluster, node)
+        if not silent:
+            self._own.remove(cluster, node)
+            return
+        for each in [node] if node else self._own.clusters()[cluster].nodes:
+            self._own.remove(cluster, each)
+        raise silent[0].leaves(node or cluster)
+
+    def _engine(self, host: str | None) -> DockerBackend:
+        return self._hosts.engine(host) if host else self._own
+
+    def _on(self, cluster: str, node: str, action: Callable[[DockerBackend], T]) -> T:
+        first = self._last_seen.get((cluster, node))
+        with suppress(NodeLost), about(first):
+            return action(self._engine(first))
+        answering, silent = self._hosts.of(cluster)
+        for host in [each for each in (None, *answering) if each != first]:
+            with suppress(NodeLost), about(host):
+                result = action(self._engine(host))
+                self._last_seen[cluster, node] = host
+                return result
+        raise silent[0] if silent else NodeLost(cluster, node)
+
+    def _with_other_hosts(self, state: ClusterState) -> ClusterState:
+        answering, silent = self._hosts.of(state.name)
+        nodes = dict(state.nodes)
+        hosts: dict[str, str] = {}
+        for host in answering:
+            with about(host):
+                if part := self._engine(host).clusters().get(state.name):
+                    nodes |= part.nodes
+                    hosts |= dict.fromkeys(part.nodes, host)
+        self._last_seen |= {(state.name, node): hosts.get(node) for node in nodes}
+        notes = {key: text for key, text in state.notes.items() if key != ROSTER}
+        return replace(state, nodes=nodes, notes=notes, hosts=hosts, silent_hosts=tuple(silent))
