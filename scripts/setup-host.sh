@@ -9,7 +9,7 @@ for backend; do
     [ -e "$scripts/start-$backend.sh" ] || die "there is no back end $backend. Write BACKEND=docker or BACKEND=lxd"
 done
 # Elsewhere a container builds the images.
-! have apt-get || install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
+! have apt-get || install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring iproute2
 
 restriction=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
 profile=/etc/apparmor.d/slxc-node

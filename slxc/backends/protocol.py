@@ -124,6 +124,8 @@ class ClusterState:
     privileged: bool = False
     """Whether any of its nodes is a privileged container."""
     notes: Mapping[str, str] = field(default_factory=dict)
+    spans_hosts: bool = False
+    """Whether its network can."""
     hosts: Mapping[str, str] = field(default_factory=dict)
     """Where each node is that is not with the engine that slxc talks to."""
     silent_hosts: tuple[HostSilent, ...] = ()
@@ -132,6 +134,11 @@ class ClusterState:
     @property
     def is_from_newer_release(self) -> bool:
         return self.format > FORMAT
+
+    def refuse_if_a_host_is_silent(self) -> None:
+        """Its nodes would count as lost, and be passed over or made a second time."""
+        if self.silent_hosts:
+            raise self.silent_hosts[0]
 
 
 class Stream(IntEnum):

@@ -20,6 +20,7 @@ from slxc.cluster.software.live import live_warnings
 from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
 from slxc.spec import cluster_name, is_offline, load_spec
 from slxc.spec.hostlist import fold
+from slxc.spec.hosts import LOCAL
 
 
 def up(
@@ -106,10 +107,13 @@ def status(name: Name = None, json: Json = False) -> None:
         f"{found.name}: {found.state} on {found.backend}, cgroup v{found.cgroup_version}{privilege}"
     )
     alike: dict[tuple[str, ...], list[str]] = {}
+    has_hosts = any(each.host not in (None, LOCAL) for each in found.nodes)
     for each in found.nodes:
-        alike.setdefault((each.state, each.slurm_state or "-", each.reason), []).append(each.name)
+        host = [each.host or "-"] * has_hosts
+        columns = (*host, each.state, each.slurm_state or "-", each.reason)
+        alike.setdefault(columns, []).append(each.name)
     rows = [(fold(names), *columns) for columns, names in alike.items()]
-    print_table(["NODES", "STATE", "SLURM", "REASON"], rows)
+    print_table(["NODES", *["HOST"] * has_hosts, "STATE", "SLURM", "REASON"], rows)
     for fault in found.faults:
         print(f"fault {fault.id}: {fault.description}")
     print_warnings(found.warnings)

@@ -109,6 +109,7 @@ class Cluster(SlurmClient):
 
     def _stop(self, progress: Progress) -> None:
         with locked(f"cluster-{self.name}", progress):
+            self._state().refuse_if_a_host_is_silent()
             self.faults._undo(None, revive=False)
             states = self._state().nodes
             progress.step(f"Stopping {len(self.nodes)} nodes")
@@ -116,6 +117,7 @@ class Cluster(SlurmClient):
 
     def _start(self, progress: Progress) -> None:
         with locked(f"cluster-{self.name}", progress):
+            self._state().refuse_if_a_host_is_silent()
             self.faults._undo(None, revive=False)
             states = self._state().nodes
             if unfinished := [name for name in self._nodes if states.get(name, "new") == "new"]:

@@ -12,7 +12,7 @@ from slxc.cluster.blueprint import Blueprint
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.doctor import add_diagnosis
 from slxc.cluster.node import Node
-from slxc.cluster.placement import backend_for
+from slxc.cluster.placement import backend_for, refuse_impossible_moves
 from slxc.cluster.readiness import NotReady, wait_until_ready
 from slxc.cluster.reconcile import Plan, carry_out, losses_of, plan_for
 from slxc.cluster.reconcile.plan import started_nodes
@@ -101,6 +101,7 @@ def _look(backend: Backend, spec: ClusterSpec) -> tuple[ClusterSpec, ClusterStat
     record = record_of(spec, found.record if found and not found.is_from_newer_release else "")
     if found:
         refuse_impossible_changes(found, record)
+        refuse_impossible_moves(spec, found)
     else:
         engines.refuse_namesake(spec.name, backend.name)
     return spec, found, record

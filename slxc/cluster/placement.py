@@ -1,10 +1,12 @@
 """Which host each node runs on, and what a cluster on several hosts needs besides."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 from slxc.archive import Entry
-from slxc.backends import Backend, NodePlan, connect
+from slxc.backends import Backend, ClusterState, NodePlan, connect
+from slxc.errors import SlxcError
 from slxc.render.files import rendered
 from slxc.spec import CONTROLLER, ClusterSpec
 
@@ -31,3 +33,20 @@ def placement_files(spec: ClusterSpec, node: str) -> list[Entry]:
     if spec.shared_path:
         return rendered({"use-shared-path": _HOOK}, facts | {"mount": _SHARED_PATH_IN_NODES})
     return rendered({"share-by-gluster": _HOOK}, facts) if spec.placement else []
+
+
+def refuse_impossible_moves(spec: ClusterSpec, state: ClusterState) -> None:
+    state.refuse_if_a_host_is_silent()
+    if not state.subnet:
+        return
+    path = json.loads(state.record).get("settings", {}).get("shared_path")
+    if state.spans_hosts != bool(spec.placement):
+        made = f"for {'several hosts' if state.spans_hosts else 'one host'}, and its network"
+    elif path != spec.shared_path:
+        made = f"with {f'shared_path = {path}' if path else 'no shared_path'}, and its homes' place"
+    else:
+        return
+    raise SlxcError(
+        f"the cluster {state.name} was made {made} cannot change",
+        cure=f"Start another with --name, or remove it first: slxc down --name {state.name}",
+    )

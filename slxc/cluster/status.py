@@ -13,6 +13,7 @@ from slxc.cluster.record import nodes_of
 from slxc.parallel import in_parallel
 from slxc.spec import ANY_RELEASE, CONTROLLER, ClusterSpec
 from slxc.spec.hostlist import fold
+from slxc.spec.hosts import LOCAL
 from slxc.waiting import NotYet
 
 # A command in each of a large cluster's nodes would take many seconds. `up` has compared them all.
@@ -33,9 +34,10 @@ class Summary:
 class NodeStatus:
     name: str
     state: str
-    """running, stopped, frozen, new or missing."""
+    """running, stopped, frozen, new, missing, or unknown while a host does not answer."""
     slurm_state: str | None
     reason: str
+    host: str | None
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def summary_of(backend: Backend, state: ClusterState) -> Summary:
 
 def status_of(backend: Backend, state: ClusterState) -> Status:
     names, facts = nodes_of(state), backend.host_facts()
-    warnings = unenforced(facts)
+    warnings = unenforced(facts) + [str(each) for each in state.silent_hosts]
     in_slurm: dict[str, SlurmState] = {}
     if state.nodes.get(CONTROLLER) == "running":
         try:
@@ -80,9 +82,10 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     nodes = [
         NodeStatus(
             name,
-            state.nodes.get(name, "missing"),
+            state.nodes.get(name, "unknown" if state.silent_hosts else "missing"),
             in_slurm[name].state if name in in_slurm else None,
             in_slurm[name].reason if name in in_slurm else "",
+            state.hosts.get(name, LOCAL) if name in state.nodes else None,
         )
         for name in names
     ]

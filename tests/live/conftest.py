@@ -5,6 +5,7 @@ import secrets
 import docker
 import pytest
 from filelock import FileLock
+from own_engines import own_engines
 
 from slxc import down
 from slxc.backends.lxd import labels
@@ -54,6 +55,14 @@ def engine():
 @pytest.fixture
 def lxd():
     return Engine()
+
+
+@pytest.fixture(params=["docker", "lxd"])
+def own_engine(request, slxc):
+    """One that the test may restart or switch off. The `slxc` fixture's commands act on it."""
+    with own_engines(request.param, 1) as (own,):
+        slxc.env |= own.env | {"SLXC_CLUSTER": own.cluster}
+        yield own
 
 
 @pytest.fixture

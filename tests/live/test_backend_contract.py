@@ -104,6 +104,35 @@ def test_stopped_node_can_be_read_and_keeps_its_files(backend, name, create, run
     assert run("a", "cat /own/new/file")[1] == b"edited\n"
 
 
+def test_notes_keep_their_last_text(backend, name, create):
+    texts = {"first": "old", "other": 'a "quoted" $line\nand another, é'}
+    for key, text in [*texts.items(), *(("first", str(number)) for number in range(11))]:
+        backend.set_note(name, key, text)
+    state = connect(backend.name).clusters()[name]
+    assert (state.notes, state.record) == (texts | {"first": "10"}, RECORD)
+    backend.set_note(name, "record", RECORD + " ")
+    assert backend.clusters()[name].record == RECORD + " "
+
+
+def test_frozen_node_goes_on_and_killed_node_starts_afresh(backend, name, create, run):
+    def state_after(*disruptions):
+        for how in disruptions:
+            backend.disrupt(name, "a", how)
+        return backend.clusters()[name].nodes["a"]
+
+    create("a")
+    run("a", "touch /dev/shm/memory /own/disk")
+    assert state_after("freeze", "freeze") == "frozen"
+    with pytest.raises(SlxcError, match="a is frozen"):
+        run("a", "true")
+    backend.set_running(name, "a", True)
+    assert run("a", "test -e /dev/shm/memory")[0] == 0
+
+    assert state_after("freeze", "kill", "kill") == "stopped"
+    backend.set_running(name, "a", True)
+    assert run("a", "test ! -e /dev/shm/memory -a -e /own/disk")[0] == 0
+
+
 def test_file_does_not_replace_a_folder(create, run):
     def is_refused():
         raise NotYet(run("a", "true"))

@@ -5,8 +5,10 @@ import shutil
 
 import docker
 import pytest
+import trustme
 
 from slxc import ClusterSpec
+from slxc.archive import entries_of, pack
 from slxc.backends import connect
 from slxc.backends.docker.images import reference
 from slxc.cluster.images import ensure_node_image
@@ -15,17 +17,23 @@ from slxc.waiting import NotYet, wait_for
 
 pytestmark = pytest.mark.slow  # each builds a node image
 
+OURS = "slxc.test"
 START_ENGINE = """
+until [ -e /key.pem ]; do sleep 0.1; done
 /usr/libexec/slxc/prepare-cgroups
-exec dockerd --host=tcp://0.0.0.0:2375 --tls=false --bridge=none --iptables=false
+exec dockerd --host=tcp://0.0.0.0:2375 --bridge=none --iptables=false "$@"
 """
+WITH_TLS = ["--tlsverify", "--tlscacert=/ca.pem", "--tlscert=/cert.pem", "--tlskey=/key.pem"]
 
 
-@pytest.fixture
-def inner_engine(engine):
-    """The address of an engine in a container, which shares no file with us."""
+@pytest.fixture(params=["plain", "tls"])
+def inner_engine(request, engine, tmp_path):
+    """The variables that name an engine in a container, which shares no file with us."""
+    has_tls = request.param == "tls"
     image = ensure_node_image(connect("docker"), ClusterSpec(packages=["docker.io"]), Progress())
-    network = engine.networks.create(f"slxc-test-{secrets.token_hex(4)}", internal=True)
+    engine.networks.prune({"label": OURS, "until": "20m"})  # of a killed run
+    name = f"slxc-test-{secrets.token_hex(4)}"
+    network = engine.networks.create(name, internal=True, labels={OURS: ""})
     # What `--privileged` would give and an engine needs, since some hosts refuse that option.
     host_config = engine.api.create_host_config(
         cap_add=["SYS_ADMIN", "NET_ADMIN", "SYS_NICE", "SYS_PTRACE"],
@@ -35,7 +43,8 @@ def inner_engine(engine):
         network_mode=network.name,
         auto_remove=True,
     ) | {"MaskedPaths": [], "ReadonlyPaths": []}
-    command = ["timeout", "1200", "tini", "-s", "--", "sh", "-ec", START_ENGINE]
+    command = ["timeout", "1200", "tini", "-s", "--", "sh", "-ec", START_ENGINE, "engine"]
+    command += WITH_TLS if has_tls else ["--tls=false"]
     created = engine.api.create_container(
         reference(image), command, volumes=["/var/lib/docker"], host_config=host_config
     )
@@ -43,6 +52,14 @@ def inner_engine(engine):
     container.start()
     container.reload()
     address = container.attrs["NetworkSettings"]["Networks"][network.name]["IPAddress"]
+    authority, folder = trustme.CA(), tmp_path / "certificates"
+    pair = authority.issue_cert(address)
+    folder.mkdir()
+    pems = {"ca": authority.cert_pem, "cert": pair.cert_chain_pems[0], "key": pair.private_key_pem}
+    for stem, pem in pems.items():
+        pem.write_to_path(folder / f"{stem}.pem")
+    container.put_archive("/", pack(entries_of(folder, "/")).read())
+    tls = {"DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(folder)} if has_tls else {}
 
     def listens():
         if b"API listen on" not in (log := container.logs()):
@@ -50,14 +67,14 @@ def inner_engine(engine):
 
     try:
         wait_for("the inner engine", listens)
-        yield f"tcp://{address}:2375"
+        yield {"DOCKER_HOST": f"tcp://{address}:2375", "no_proxy": "*"} | tls
     finally:
         container.remove(v=True, force=True)
         network.remove()
 
 
 def test_docker_in_docker(slxc, name, main_job, inner_engine, objects_of):
-    slxc.env |= {"DOCKER_HOST": inner_engine, "no_proxy": "*"}
+    slxc.env |= inner_engine
     slxc("doctor")
     slxc("up")
     assert objects_of(name) == []

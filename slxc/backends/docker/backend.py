@@ -88,6 +88,7 @@ class DockerBackend:
                 notes.get("record", each["Labels"].get(labels.RECORD, "")),
                 nodes[name],
                 notes=notes,
+                spans_hosts=labels.MANAGER in each["Labels"],
             )
         return states
 
@@ -165,6 +166,12 @@ class DockerBackend:
 
         with explained(f"remove {node or cluster}"):
             wait_for(f"Docker to remove {node or cluster}", remove_what_is_left, timeout=30)
+
+    def remove_node(self, cluster: str, node: str) -> None:
+        """Unlike `remove`, this raises NodeLost if the node is not here."""
+        with explained(f"remove {node}"):
+            self._inspect(cluster, node)
+        self.remove(cluster, node)
 
     def _remove_container(self, container: dict[str, Any]) -> None:
         with suppress(NotFound):

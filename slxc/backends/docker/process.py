@@ -32,7 +32,8 @@ class DockerProcess:
 
     def close_input(self) -> None:
         with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_WR)
+            # Beneath any TLS, whose own `shutdown` would also stop decrypting the output.
+            socket.socket.shutdown(self._socket, socket.SHUT_WR)
 
     def output(self) -> Iterator[tuple[Stream, bytes]]:
         # The engine resets the connection when a command ends with input unread.

@@ -92,17 +92,20 @@ class SwarmBackend:
         return self._on(cluster, node, lambda engine: engine.spawn(cluster, node, command, tty=tty))
 
     def remove(self, cluster: str, node: str | None = None) -> None:
-        """The first engine comes last, since it alone knows of the others."""
+        if node:
+            with suppress(NodeLost):
+                self._on(cluster, node, lambda engine: engine.remove_node(cluster, node))
+            return
         answering, silent = self._hosts.of(cluster)
         for host in answering:
             with about(host):
-                self._engine(host).remove(cluster, node)
-        if not silent:
-            self._own.remove(cluster, node)
-            return
-        for each in [node] if node else self._own.clusters()[cluster].nodes:
-            self._own.remove(cluster, each)
-        raise silent[0].leaves(node or cluster)
+                self._engine(host).remove(cluster)
+        # This engine comes last, and keeps its list of the others while any may have a part.
+        if silent:
+            for each in self._own.clusters()[cluster].nodes:
+                self._own.remove(cluster, each)
+            raise silent[0].leaves(cluster)
+        self._own.remove(cluster)
 
     def _engine(self, host: str | None) -> DockerBackend:
         return self._hosts.engine(host) if host else self._own

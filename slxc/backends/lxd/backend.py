@@ -129,7 +129,8 @@ class LxdBackend:
             instances, networks, volumes = inventory.objects(self._engine, cluster, node)
             try:
                 in_parallel(self._remove_instance, instances)
-                if silent := inventory.silent_hosts(self._engine, cluster):
+                is_done = node and instances
+                if not is_done and (silent := inventory.silent_hosts(self._engine, cluster)):
                     raise silent[0].leaves(node or cluster)
                 for volume in volumes:
                     place = on(volume["location"])

@@ -73,8 +73,9 @@ def _state(
             for key, text in config.items()
             if key.startswith(labels.NOTES)
         },
-        {name: each["location"] for name, each in nodes.items() if own and each["location"] != own},
-        silent,
+        spans_hosts="tunnel.v.id" in config,
+        hosts={name: on["location"] for name, on in nodes.items() if own and on["location"] != own},
+        silent_hosts=silent,
     )
 
 

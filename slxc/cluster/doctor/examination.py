@@ -3,26 +3,33 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-from slxc.backends import Backend, NodePlan, NotPermitted, connect
+from slxc.backends import Backend, NodePlan, NotPermitted
 from slxc.cluster.daemons import INIT
 from slxc.cluster.doctor import host, kernel
 from slxc.cluster.doctor.capacity import check_capacity, limits_seen_by
 from slxc.cluster.doctor.finding import Finding
 from slxc.cluster.images import ensure_image, node_recipe
 from slxc.cluster.node import Node
+from slxc.cluster.placement import backend_for
 from slxc.errors import SlxcError
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, is_offline
+from slxc.waiting import TimedOut
 
 _PROBE = "probe"
+_BETWEEN_HOSTS = {
+    "docker": "Check that the hosts reach each other on UDP 4789, and on TCP and UDP 7946.",
+    "lxd": "Check that multicast and UDP 8472 pass between the hosts' default interfaces.",
+}
 
 
 def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
     """It stops at a problem that the later checks would only repeat."""
     stage = "engine"
     try:
-        backend = connect(spec.backend)
+        backend = backend_for(spec)
         facts = backend.host_facts()
         yield Finding("engine", "ok", f"{facts.engine} on {facts.architecture}")
         yield Finding("permissions", "ok", "you may use the engine")
@@ -41,13 +48,15 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
         stage = "nodes"
         progress.step("Trying things in a node")
         with _probe(backend, image) as node:
-            yield kernel.check_cgroups(node)
-            yield (namespaces := kernel.check_user_namespaces(node, backend.name))
-            if namespaces.verdict == "ok":
-                yield kernel.check_overlay(node)
-                yield kernel.check_fuse(node)
-            yield kernel.check_disk(node)
+            yield from _check_kernel(backend, node)
             yield from _check_capacity(backend, spec, node)
+        stage = "other hosts"
+        for other in dict.fromkeys(spec.placement.values()):
+            with _probe(backend, image, other) as node:
+                faults = [each for each in _check_kernel(backend, node) if each.verdict != "ok"]
+            yield from (replace(each, text=f"On {other}: {each.text}") for each in faults)
+            if not faults:
+                yield Finding(stage, "ok", f"{other} passes the same checks")
     except SlxcError as error:
         check = "permissions" if isinstance(error, NotPermitted) else stage
         yield Finding(check, "problem", f"{error.brief}\n{error.details}".strip(), error.cure)
@@ -65,6 +74,8 @@ def add_diagnosis(error: SlxcError, backend: Backend, spec: ClusterSpec) -> None
         if isinstance(error, kernel.NoUserNamespaces):
             error.cure = kernel.user_namespace_cure(node, backend.name)
             return
+        if spec.placement and isinstance(error, TimedOut):
+            error.cure = f"{error.cure}\n{_BETWEEN_HOSTS[backend.name]}".strip()
         findings = [kernel.check_cgroups(node), kernel.check_disk(node)]
         for each in [*findings, *_check_capacity(backend, spec, node)]:
             if each.verdict != "ok":
@@ -74,10 +85,10 @@ def add_diagnosis(error: SlxcError, backend: Backend, spec: ClusterSpec) -> None
 
 
 @contextmanager
-def _probe(backend: Backend, image: str) -> Iterator[Node]:
+def _probe(backend: Backend, image: str, on: str | None = None) -> Iterator[Node]:
     """A lone node. If doctor is killed, `ls` shows its cluster and `down` removes it."""
     cluster = f"doctor-{secrets.token_hex(4)}"
-    plan = NodePlan(_PROBE, image, (*INIT, "syslog"), private_paths=("/local", "/tmp"))
+    plan = NodePlan(_PROBE, image, (*INIT, "syslog"), private_paths=("/local", "/tmp"), host=on)
     try:
         backend.create_node(cluster, plan)
         backend.set_running(cluster, _PROBE, True)
@@ -86,6 +97,15 @@ def _probe(backend: Backend, image: str) -> Iterator[Node]:
         yield node
     finally:
         backend.remove(cluster)
+
+
+def _check_kernel(backend: Backend, node: Node) -> Iterator[Finding]:
+    yield kernel.check_cgroups(node)
+    yield (namespaces := kernel.check_user_namespaces(node, backend.name))
+    if namespaces.verdict == "ok":
+        yield kernel.check_overlay(node)
+        yield kernel.check_fuse(node)
+    yield kernel.check_disk(node)
 
 
 def _check_capacity(backend: Backend, spec: ClusterSpec, node: Node) -> Iterator[Finding]:

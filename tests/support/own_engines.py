@@ -21,6 +21,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts/engine-apart.sh"
 AS_ROOT = ["sudo", "--non-interactive"] if os.getuid() else []
 SWITCH = "ip link add switch up type bridge mcast_snooping 0; echo $$; read -r _"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+PROJECT = {"project": "slxc"}
 PREFIX = f"slxc-engines{os.getuid()}-"
 SILENCE = (
     docker.errors.DockerException,
@@ -36,8 +37,10 @@ class OwnEngine:
         self.folder = site / self.name
         self.folder.mkdir()
         self.address = f"unix://{self.folder}/unix.socket"
+        self.host = self.address if kind == "docker" else self.name
+        """As cluster.toml names it."""
         self.cluster = site.name.removeprefix("slxc-")
-        """A cluster's name by which the cgroups that LXD leaves in a crash are found."""
+        """A cluster's name that lets the clean-up find the cgroups of its LXD nodes."""
         self._command = [*AS_ROOT, "nsenter", f"--net=/proc/{switch}/ns/net", SCRIPT]
         self._command += [kind, self.folder, str(number)]
 
@@ -54,6 +57,18 @@ class OwnEngine:
         if self.kind == "docker":
             return docker.APIClient(self.address)
         return pylxd.Client(str(self.folder / "unix.socket"), timeout=60)
+
+    def objects(self):
+        """The names of its containers, and of slxc's networks and volumes, labelled or not."""
+        if self.kind == "docker":
+            api = self.client()
+            found = [*api.networks(), *(api.volumes()["Volumes"] or [])]
+            names = [each["Names"][0].lstrip("/") for each in api.containers(all=True)]
+            return names + [each["Name"] for each in found if each["Name"].startswith("slxc")]
+        api = self.client().api
+        paths = [api.instances, api.networks, api.storage_pools["slxc"].volumes.custom]
+        found = [url for path in paths for url in path.get(params=PROJECT).json()["metadata"] or []]
+        return [url for url in found if "/slxc" in url]
 
     def switch_on(self):
         self._machine = subprocess.Popen(self._command, **PIPES)
