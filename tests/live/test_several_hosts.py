@@ -125,6 +125,7 @@ def test_up_adds_moves_and_removes_nodes(slxc, engines, describe):
     describe("cn[1-2]", [second])
     slxc("up")
     job = api.attach().sbatch("#!/bin/sh\necho begun >file; sleep 600", nodelist="cn1")
+    job.wait_until_running()
 
     describe("cn[1-3]", [second, third, "local"])
     assert "replace cn2" in slxc("up").stderr
@@ -150,7 +151,8 @@ def test_fixture_cleans_up_on_every_host(slxc, describe, suite):
         pytestmark = pytest.mark.cluster(**{keys})
 
         def test_makes_a_mess(cluster):
-            cluster.srun(["true"], nodes=4, container_image="registry.test#debian", container_name="c")
+            image = "registry.test#debian"
+            cluster.srun(["true"], nodes=4, container_image=image, container_name="left")
             cluster.faults.kill("cn2")
             cluster.node("cn3").run(["touch", "/shared/same-cluster"])
 
