@@ -31,7 +31,7 @@ from slxc.backends.protocol import (
 )
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
-from slxc.waiting import NotYet, wait_for
+from slxc.waiting import NotYet, TimedOut, wait_for
 
 _STATES: dict[str, NodeState] = {"created": "new", "running": "running", "paused": "frozen"}
 
@@ -139,16 +139,26 @@ class DockerBackend:
                 return content.read()
 
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
-        with explained(f"run a command on {node}"):
+        def has_stopped() -> None:
+            if self._inspect(cluster, node)["State"]["Running"]:
+                raise NotYet
+
+        def explain() -> None:
+            """A node whose init has just ended counts as running for a moment longer."""
+            with explained(action), suppress(TimedOut):
+                wait_for(f"{node} to stop", has_stopped, timeout=5)
+                raise self._stopped(cluster, node)
+
+        with explained(action := f"run a command on {node}"):
             try:
-                return DockerProcess(self.api, self._container(cluster, node), command, tty)
+                container = self._container(cluster, node)
+                return DockerProcess(self.api, container, command, tty, explain)
             except APIError as error:
                 if error.status_code != HTTPStatus.CONFLICT:
                     raise
             if self._inspect(cluster, node)["State"]["Paused"]:
                 raise NodeFrozen(cluster, node)
-            last_words = self.api.logs(self._container(cluster, node), tail=10)
-        raise NodeStopped(cluster, node, last_words.decode(errors="replace"))
+            raise self._stopped(cluster, node)
 
     def remove(self, cluster: str, node: str | None = None) -> None:
         def remove_what_is_left() -> None:
@@ -172,6 +182,10 @@ class DockerBackend:
         with explained(f"remove {node}"):
             self._inspect(cluster, node)
         self.remove(cluster, node)
+
+    def _stopped(self, cluster: str, node: str) -> NodeStopped:
+        last_words = self.api.logs(self._container(cluster, node), tail=10)
+        return NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
     def _remove_container(self, container: dict[str, Any]) -> None:
         with suppress(NotFound):

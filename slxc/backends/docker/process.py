@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,8 +17,16 @@ _FRAME_HEADER = struct.Struct(">BxxxL")
 
 
 class DockerProcess:
-    def __init__(self, api: APIClient, container: str, command: Sequence[str], tty: bool) -> None:
-        self._api, self._tty = api, tty
+    def __init__(
+        self,
+        api: APIClient,
+        container: str,
+        command: Sequence[str],
+        tty: bool,
+        explain: Callable[[], None],
+    ) -> None:
+        """`explain` may raise the reason why the engine could not start the command."""
+        self._api, self._tty, self._explain = api, tty, explain
         self._id = api.exec_create(container, list(command), stdin=True, tty=tty)["Id"]
         connection: Any = api.exec_start(self._id, tty=tty, socket=True)
         self._socket: socket.socket = getattr(connection, "_sock", connection)
@@ -36,6 +44,13 @@ class DockerProcess:
             socket.socket.shutdown(self._socket, socket.SHUT_WR)
 
     def output(self) -> Iterator[tuple[Stream, bytes]]:
+        for index, (stream, data) in enumerate(self._frames()):
+            # The engine has no other way to say so by then.
+            if index == 0 and data.startswith(b"OCI runtime exec failed"):
+                self._explain()
+            yield stream, data
+
+    def _frames(self) -> Iterator[tuple[Stream, bytes]]:
         # The engine resets the connection when a command ends with input unread.
         with suppress(ConnectionResetError):
             if self._tty:
