@@ -7,12 +7,12 @@ from typing import Self
 
 from slxc.backends import Backend, ClusterState
 from slxc.backends.protocol import NodeLost
-from slxc.cache import locked
 from slxc.cluster import access, engines, power, registry
 from slxc.cluster.faults import Faults
 from slxc.cluster.node import Node
 from slxc.cluster.node_states import return_to_service
 from slxc.cluster.record import host_of, nodes_of
+from slxc.cluster.turns import turn
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
@@ -108,7 +108,7 @@ class Cluster(SlurmClient):
         access.forget(self.name)
 
     def _stop(self, progress: Progress) -> None:
-        with locked(f"cluster-{self.name}", progress):
+        with turn(self.name, progress):
             self._state().refuse_if_a_host_is_silent()
             self.faults._undo(None, revive=False)
             states = self._state().nodes
@@ -116,7 +116,7 @@ class Cluster(SlurmClient):
             power.switch_off(self.controller, [n for n in self.nodes if n.name in states], progress)
 
     def _start(self, progress: Progress) -> None:
-        with locked(f"cluster-{self.name}", progress):
+        with turn(self.name, progress):
             self._state().refuse_if_a_host_is_silent()
             self.faults._undo(None, revive=False)
             states = self._state().nodes

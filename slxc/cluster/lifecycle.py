@@ -19,6 +19,7 @@ from slxc.cluster.reconcile.plan import started_nodes
 from slxc.cluster.record import nodes_in
 from slxc.cluster.recording import record_of, refuse_impossible_changes
 from slxc.cluster.room import refuse_if_too_large
+from slxc.cluster.turns import turn
 from slxc.errors import SlxcError
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, checked, cluster_name, is_offline, load_spec
@@ -57,26 +58,37 @@ def bring_up(
     *,
     keep: bool,
 ) -> Cluster:
-    with locked(f"cluster-{spec.name}", progress):
-        spec, found, record = _look(backend, spec)
-        cluster = Cluster(backend, spec.name, nodes_in(record), is_new=not found)
-        plan = _plan(cluster, spec, found, record) if found and found.subnet else None
-        if plan and consent:
-            consent(list(plan.describe()), losses_of(plan))
+    with turn(spec.name, progress) as follows_a_kill:
         try:
-            plan = plan or _plan(cluster, spec, _begun(backend, spec, found, record), record)
-            carry_out(plan, progress)
-            wait_until_ready(cluster, spec, progress)
-        except BaseException as error:
-            try:
-                if isinstance(error, SlxcError):
-                    add_diagnosis(error, backend, spec)
-            finally:
-                if not (found or keep or isinstance(error, NotReady | NameTaken)):
-                    progress.step("Removing the unfinished cluster")
-                    with suppress(SlxcError):  # the first error says more
-                        cluster.down()
-            raise
+            return _converge(backend, spec, progress, consent, keep=keep)
+        except SlxcError as error:
+            if not follows_a_kill or isinstance(error, NotReady | WouldDestroy):
+                raise
+        return _converge(backend, spec, progress, consent, keep=keep)
+
+
+def _converge(
+    backend: Backend, spec: ClusterSpec, progress: Progress, consent: Consent | None, *, keep: bool
+) -> Cluster:
+    spec, found, record = _look(backend, spec)
+    cluster = Cluster(backend, spec.name, nodes_in(record), is_new=not found)
+    plan = _plan(cluster, spec, found, record) if found and found.subnet else None
+    if plan and consent:
+        consent(list(plan.describe()), losses_of(plan))
+    try:
+        plan = plan or _plan(cluster, spec, _begun(backend, spec, found, record), record)
+        carry_out(plan, progress)
+        wait_until_ready(cluster, spec, progress)
+    except BaseException as error:
+        try:
+            if isinstance(error, SlxcError):
+                add_diagnosis(error, backend, spec)
+        finally:
+            if not (found or keep or isinstance(error, NotReady | NameTaken)):
+                progress.step("Removing the unfinished cluster")
+                with suppress(SlxcError):  # the first error says more
+                    cluster.down()
+        raise
     return cluster
 
 
@@ -128,7 +140,7 @@ def _plan(cluster: Cluster, spec: ClusterSpec, state: ClusterState, record: str)
 def down(name: str | None = None) -> bool:
     """Remove everything that a cluster owns, whatever its state. False if there was nothing."""
     name = cluster_name(name)
-    with locked(f"cluster-{name}", Progress()):
+    with turn(name, Progress()):
         if found := engines.Survey().look_for(name):
             found[0].remove(name)
         access.forget(name)

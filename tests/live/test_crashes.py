@@ -18,8 +18,8 @@ CHANGES = {
 }
 # Each command with the fewest steps that it has, how many points it gets, and how many are quick.
 COMMANDS = {
-    ("docker", "up"): (36, 10, 1),
-    ("docker", "down"): (15, 5, 1),
+    ("docker", "up"): (28, 10, 1),
+    ("docker", "down"): (17, 5, 1),
     ("docker", "resize"): (40, 9, 1),
     ("docker", "replace"): (52, 9, 0),
     ("lxd", "up"): (18, 4, 0),
@@ -112,9 +112,9 @@ def test_killed_reconcile(slxc, name, write, kill, command, step, delay):
     read = cluster.srun(["cat", "file", "/shared/file", "/local/file"], nodelist="cn2")
     assert read.stdout == "whole\n" * 3
     assert job.state == "PENDING"
-    assert [each.host.file("/etc/motd").contains("hello") for each in cluster.nodes] == [
-        goes_back
-    ] * 3
+    assert [
+        each.run(["cat", "/etc/motd"], check=False).stdout == "hello" for each in cluster.nodes
+    ] == [goes_back] * 3
 
 
 @pytest.mark.slow

@@ -3,13 +3,15 @@
 import io
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from ipaddress import IPv4Network
+from threading import Lock
 from typing import IO, Any, Literal
 
 from docker import APIClient
 from docker.errors import APIError, NotFound
+from docker.utils import version_lt
 
 from slxc.archive import unpack
 from slxc.backends.docker import labels
@@ -40,6 +42,8 @@ class DockerBackend:
     def __init__(self, api: APIClient) -> None:
         self.api = api
         self.images = DockerImages(api)
+        # Before 23, the whole engine can deadlock when two containers of a network exit at once.
+        self._one_exit = Lock() if version_lt(api.api_version, "1.42") else nullcontext()
 
     def swarm_id(self) -> str:
         """Empty outside a swarm."""
@@ -105,14 +109,17 @@ class DockerBackend:
             found = self._inspect(cluster, node)
             if found["State"]["Paused"]:
                 self.api.unpause(found["Id"])
-            (self.api.start if running else self.api.stop)(found["Id"])
+            if running:
+                self.api.start(found["Id"])
+            else:
+                with self._one_exit:
+                    self.api.stop(found["Id"])
 
     def disrupt(self, cluster: str, node: str, how: Literal["kill", "freeze"]) -> None:
         with explained(f"{how} {node}"):
             found = self._inspect(cluster, node)
             if how == "kill" and found["State"]["Running"]:
-                self.api.kill(found["Id"])
-                self.api.wait(found["Id"])
+                self._kill(found["Id"])
             elif how == "freeze" and not found["State"]["Paused"]:
                 self.api.pause(found["Id"])
 
@@ -188,8 +195,16 @@ class DockerBackend:
         return NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
     def _remove_container(self, container: dict[str, Any]) -> None:
+        if container["State"] in ("running", "paused"):
+            with suppress(APIError):  # it has just ended, or else the removal will say what it is
+                self._kill(container["Id"])
         with suppress(NotFound):
             self.api.remove_container(container["Id"], force=True)
+
+    def _kill(self, container: str) -> None:
+        with self._one_exit:
+            self.api.kill(container)
+            self.api.wait(container)
 
     def _container(self, cluster: str, node: str) -> str:
         return str(self._inspect(cluster, node)["Id"])
