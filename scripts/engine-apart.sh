@@ -28,7 +28,12 @@ start_docker() {
         --data-root="$folder/data" --exec-opt=native.cgroupdriver=cgroupfs \
         --cgroup-parent="$(basename "${folder%/*}")"
 }
-start_lxd() { LXD_DIR=$folder exec "$(dirname "$0")/lxd-apart.sh"; }
+start_lxd() {
+    export LXD_DIR="$folder"
+    [ ! -e /run/lxd-has-run ] || exec lxd --group lxd
+    : >/run/lxd-has-run
+    exec "$(dirname "$0")/lxd-apart.sh"
+}
 
 # Each line `restart` ends the daemon in an orderly way and starts it again.
 while "start_$engine" </dev/null >>"$folder/log" 2>&1 & read -r order && [ "$order" = restart ]; do

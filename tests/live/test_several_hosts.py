@@ -199,3 +199,15 @@ def test_doctor_and_mistakes(slxc, engines, describe):
     # Each host has a /run of its own.
     describe("cn1", [engines[1].host], shared_path="/run")
     assert "does not see what ctl wrote to /run" in slxc.error("up")
+
+
+def test_down_leaves_nothing_after_a_killed_up(slxc, engines, describe):
+    def has_reached_the_last_host():
+        if not any("cn3" in name for name in engines[2].objects()):
+            raise NotYet
+
+    with slxc.start("up") as process:
+        wait_for("up to create cn3", has_reached_the_last_host, timeout=600)
+        process.kill()
+    slxc("down")
+    assert [each.objects() for each in engines] == [[], [], []]
