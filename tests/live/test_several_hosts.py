@@ -7,6 +7,8 @@ import tomlkit
 from own_engines import own_engines
 
 import slxc as api
+from slxc.backends import connect
+from slxc.backends.lxd import network
 from slxc.waiting import NotYet, wait_for
 
 pytestmark = pytest.mark.slow  # they build a node image, and import it three times
@@ -211,3 +213,28 @@ def test_down_leaves_nothing_after_a_killed_up(slxc, engines, describe):
         process.kill()
     slxc("down")
     assert [each.objects() for each in engines] == [[], [], []]
+
+
+def test_network_that_a_crash_left_pending(slxc, engines, describe, monkeypatch):
+    if engines[0].kind == "docker":
+        pytest.skip("a swarm makes a network in one step")
+
+    def announce_and_crash(*arguments):
+        announce(*arguments)
+        raise KeyboardInterrupt
+
+    def create():
+        return connect("lxd", [None, "host2"]).create_network(name, "", internet=False)
+
+    def leave_one_pending():
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            patch.setattr(network, "announce", announce_and_crash)
+            create()
+        assert len(engines[0].objects()) == 1
+
+    name, announce = engines[0].cluster, network.announce
+    leave_one_pending()
+    slxc("down")
+    assert engines[0].objects() == []
+    leave_one_pending()
+    assert create() == connect("lxd").clusters()[name].subnet

@@ -88,7 +88,11 @@ class OwnEngine:
         def answers():
             assert self._machine.poll() is None, f"{SCRIPT.name} failed. It needs root or sudo."
             try:
-                self.client()
+                client = self.client()
+                if self.kind == "lxd" and client.server_clustered:
+                    member = client.cluster.members.get(self.name)
+                    if member.status != "Online":  # until the others' next heartbeat
+                        raise NotYet(member.message)
             except SILENCE as error:
                 log = self.folder / "log"
                 raise NotYet(log.read_text()[-2000:] if log.exists() else error) from None
