@@ -60,6 +60,7 @@ def inner_engine(request, engine, tmp_path):
         pem.write_to_path(folder / f"{stem}.pem")
     container.put_archive("/", pack(entries_of(folder, "/")).read())
     tls = {"DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(folder)} if has_tls else {}
+    tls["REQUESTS_CA_BUNDLE"] = str(folder / "ca.pem")  # one that is set would overrule Docker's
 
     def listens():
         if b"API listen on" not in (log := container.logs()):

@@ -230,7 +230,7 @@ def test_network_that_a_crash_left_pending(slxc, engines, describe, monkeypatch)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
             patch.setattr(network, "announce", announce_and_crash)
             create()
-        assert len(engines[0].objects()) == 1
+        assert any("/networks/" in each for each in engines[0].objects())
 
     name, announce = engines[0].cluster, network.announce
     leave_one_pending()

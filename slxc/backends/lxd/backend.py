@@ -8,11 +8,11 @@ from typing import IO, Any, Literal
 from pylxd.exceptions import LXDAPIException, NotFound
 
 from slxc.backends.lxd import home, inventory, labels, members
-from slxc.backends.lxd.container import SEED, create_container
+from slxc.backends.lxd.container import SEED, create_container, ensure_volume
 from slxc.backends.lxd.engine import Engine, explained, fetch, on
 from slxc.backends.lxd.images import LxdImages
 from slxc.backends.lxd.inventory import state_of
-from slxc.backends.lxd.network import bridge_of, create_network, network_warnings
+from slxc.backends.lxd.network import bridge_of, create_network, network_warnings, remove_pending
 from slxc.backends.lxd.process import LxdProcess
 from slxc.backends.protocol import (
     ClusterState,
@@ -58,6 +58,10 @@ class LxdBackend:
         self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
     ) -> IPv4Network:
         with explained("create a network"):
+            if member := self._engine.member:
+                # A pending network cannot carry our keys, so this shows that the cluster exists.
+                home.prepare_home(self._engine)
+                ensure_volume(self._engine, cluster, None, "begun", member)
             return create_network(
                 self._engine,
                 cluster,
@@ -132,6 +136,8 @@ class LxdBackend:
                 is_done = node and instances
                 if not is_done and (silent := inventory.silent_hosts(self._engine, cluster)):
                     raise silent[0].leaves(node or cluster)
+                if not node:
+                    remove_pending(self._engine, cluster)
                 for volume in volumes:
                     place = on(volume["location"])
                     self._engine.finish(self._volumes[volume["name"]].delete(params=place))

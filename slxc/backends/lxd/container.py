@@ -32,7 +32,7 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     # Every member serves the API, so the one that slxc talks to may not be the controller's.
     member = plan.host or (bridge and bridge["config"].get(labels.MEMBER)) or engine.member
     devices: dict[str, Any] = {
-        _device_name(path): _volume(engine, cluster, owner, path, member)
+        _device_name(path): ensure_volume(engine, cluster, owner, path, member)
         for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
         for path in paths
     }
@@ -109,7 +109,7 @@ def _character_device(path: str, device: Path | tuple[int, int]) -> dict[str, st
     return common | {"major": str(device[0]), "minor": str(device[1])}
 
 
-def _volume(
+def ensure_volume(
     engine: Engine, cluster: str, node: str | None, path: str, member: str | None
 ) -> dict[str, str]:
     """It has no key for its node, so that it outlives the node as a disk would."""

@@ -7,7 +7,6 @@ from typing import Any
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, listing
 from slxc.backends.lxd.members import silence
-from slxc.backends.lxd.network import networks
 from slxc.backends.protocol import ClusterState, HostSilent, NodeState
 
 Found = list[dict[str, Any]]
@@ -26,7 +25,7 @@ def objects(
             and cluster in (None, each["config"][labels.CLUSTER])
             and node in (None, each["config"].get(labels.NODE))
         ]
-        for found in (listing(engine.project.instances), networks(engine), listing(volumes))
+        for found in map(listing, (engine.project.instances, engine.host.networks, volumes))
     )
 
 

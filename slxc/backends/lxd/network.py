@@ -12,8 +12,6 @@ from slxc.backends.lxd.engine import Engine, fetch, listing
 from slxc.backends.lxd.members import announce
 from slxc.backends.protocol import NameTaken
 
-_PENDING = "slxc is making this for "
-
 
 def create_network(
     engine: Engine, cluster: str, record: str, *, internet: bool, reaches_host: bool, spans: bool
@@ -40,13 +38,11 @@ def bridge_of(engine: Engine, cluster: str) -> Any:
     return next((each for each in found if each and labels.is_ours(each)), None)
 
 
-def networks(engine: Engine) -> list[dict[str, Any]]:
-    """A pending one cannot have our keys yet, so its description stands in for them."""
-    found = listing(engine.host.networks)
-    for each in found:
-        if each["status"] == "Pending" and each["description"].startswith(_PENDING):
-            each["config"] = labels.of_cluster(each["description"].removeprefix(_PENDING))
-    return found
+def remove_pending(engine: Engine, cluster: str) -> None:
+    """What a crash left of a bridge in an LXD cluster. It has no keys yet, only our name."""
+    for name in labels.bridge_names(cluster) if engine.member else ():
+        if (found := fetch(engine.host.networks[name])) and found["status"] == "Pending":
+            engine.finish(engine.host.networks[name].delete())
 
 
 def _addressing(subnet: IPv4Network, internet: bool, reaches_host: bool) -> dict[str, str]:
@@ -65,7 +61,7 @@ def _tunnel(subnet: IPv4Network) -> dict[str, str]:
 
 
 def _create_bridge(engine: Engine, cluster: str, name: str, config: dict[str, str]) -> None:
-    announce(engine, engine.host.networks, {"name": name, "description": _PENDING + cluster})
+    announce(engine, engine.host.networks, {"name": name})
     try:
         engine.finish(engine.host.networks.post(json={"name": name, "config": config}))
     except LXDAPIException:
