@@ -105,8 +105,6 @@ class NodePlan:
     """Beyond those that every node has, as NET_ADMIN."""
     manages_devices: bool = False
     """Whether it must confine devices. It is the same for all nodes that share volumes."""
-    manages_network: bool = False
-    """Whether it may make bridges and firewall rules of its own."""
     host: str | None = None
     """One that was given to `connect`. None is that of the engine that slxc talks to."""
 

@@ -7,7 +7,7 @@ from ipaddress import IPv4Network
 from slxc.archive import Entry, digest, entries_of
 from slxc.backends import Backend, NodePlan
 from slxc.cluster.daemons import INIT, daemons_of, services_of
-from slxc.cluster.images import _packages_of
+from slxc.cluster.images import packages_of
 from slxc.cluster.node import Node
 from slxc.cluster.numbering import Numbering
 from slxc.cluster.placement import placed, placement_files
@@ -101,7 +101,7 @@ class Blueprint:
     @cached_property
     def _image_inputs(self) -> str:
         spec = self.spec
-        packages = sorted(_packages_of(spec))
+        packages = sorted(packages_of(spec))
         # A build of Slurm or another enroot leaves files that nothing would remove.
         builds = bool(spec.slurm.source), spec.enroot.is_builtin
         return repr((spec.slurm.release, spec.base_image, packages, builds))
@@ -140,7 +140,6 @@ def _completed(plan: NodePlan, spec: ClusterSpec, own: Hardware | None) -> NodeP
             **{file.path: file.source for file in driver if file.source},
         },
         capabilities=(*plan.capabilities, *group.capabilities),
-        manages_network=group.docker,
     )
 
 

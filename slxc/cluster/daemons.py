@@ -55,7 +55,12 @@ def stop_command(daemon: str) -> list[str]:
 
 
 def start_command(daemons: list[str]) -> list[str]:
-    script = 'for each; do rm -f "/run/slxc/failed/$each"; sv up "/run/slxc/service/$each"; done'
+    # sv sends nothing if the status says "up", as it does while a stop waits to be read.
+    script = """for each; do
+        rm -f "/run/slxc/failed/$each"
+        sv up "/run/slxc/service/$each"
+        printf u >"/run/slxc/service/$each/supervise/control"
+    done"""
     return ["sh", "-ec", script, "start", *daemons]
 
 

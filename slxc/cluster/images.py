@@ -46,13 +46,13 @@ def node_recipe(spec: ClusterSpec, architecture: str) -> Recipe:
     return replace(
         recipe,
         include=(*recipe.include, *mpi),
-        packages=(*recipe.packages, *sorted(_packages_of(spec) - set(recipe.packages))),
+        packages=(*recipe.packages, *sorted(packages_of(spec) - set(recipe.packages))),
         variant=spec.slurm.packaged_release,
         base=BaseImage(spec.base_image, _image_id(spec.base_image)) if spec.base_image else None,
     )
 
 
-def _packages_of(spec: ClusterSpec) -> set[str]:
+def packages_of(spec: ClusterSpec) -> set[str]:
     packages = {*spec.packages, *(_TO_BUILD_SLURM if spec.slurm.source else ())}
     if spec.has_docker:
         # Since Debian 13 the command has a package of its own.

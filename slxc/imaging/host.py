@@ -54,29 +54,44 @@ def _has_subordinate_ids() -> bool:
     return any(line.split(":")[0] in names for line in lines)
 
 
-# Its input closes however slxc ends, and mmdebstrap then removes its temporary tree.
-_ENDS_WITH_US = "exec 3<&0 </dev/null; (read -r _ <&3 || kill -TERM 0) >/dev/null 2>&1 &\n"
+# Its input closes however slxc ends. The build's processes all hold the lock on its folder.
+_ENDS_WITH_US = """
+export TMPDIR="$(mktemp -d -t slxc-build.XXXXXX)"
+chmod 1777 "$TMPDIR"
+exec 3<&0 </dev/null
+(
+    trap '' INT TERM
+    read -r _ <&3 || kill -TERM 0
+    exec flock "$TMPDIR" rm -rf --one-file-system "$TMPDIR"
+) >/dev/null 2>&1 &
+exec 4<"$TMPDIR"
+flock 4
+"""
+# For root, mmdebstrap mounts the host's /proc, /sys and /dev in its tree. None may outlive it.
+_APART = 'unshare --mount true 2>/dev/null && exec unshare --mount sh -ec "$0"; exec sh -ec "$0"'
 
 
 def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
-    with subprocess.Popen(
-        ["sh", "-ec", _ENDS_WITH_US + script],
-        cwd=folder,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        process_group=0,
-    ) as process:
-        assert process.stdout
+    reading, writing = os.pipe()
+    with (
+        open(reading, encoding="utf-8", errors="replace") as output,
+        subprocess.Popen(
+            ["sh", "-ec", _ENDS_WITH_US + _APART, script],
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=writing,
+            stderr=writing,
+            pass_fds=[reading],  # or, with slxc killed, its next message would end its clean-up
+            process_group=0,
+        ) as process,
+    ):
+        os.close(writing)
         try:
-            for line in process.stdout:
+            for line in output:
                 say(line)
         except BaseException:
-            # As on Ctrl-C, mmdebstrap then removes its temporary tree.
             os.killpg(process.pid, signal.SIGINT)
-            process.stdout.read()
+            output.read()
             raise
         process.wait()
     return process.returncode == 0

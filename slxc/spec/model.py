@@ -264,6 +264,11 @@ class ClusterSpec(Table):
         for name, key in uses:
             if name not in known:
                 raise Conflict(f"there is no user {name}. Add one under [[users]]", *key)
+        if self.services.accounting and self.ready.enabled:
+            everyone = self.services.accounting.all_accounts(["user1"])
+            if not any("user1" in (each.users or ()) for each in everyone):
+                message = "user1 runs the first job, and is in no account. Add user1 to one"
+                raise Conflict(message, "services", "accounting", "accounts")
         return self
 
     @model_validator(mode="after")

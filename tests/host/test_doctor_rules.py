@@ -4,7 +4,7 @@ from slxc.backends import HostFacts
 from slxc.cluster.doctor import unenforced
 from slxc.cluster.doctor.capacity import check_capacity
 
-NEIGHBOURS = "net.ipv4.neigh.default.gc_thresh3"
+WATCHERS = "fs.inotify.max_user_instances"
 
 
 def facts(**limits):
@@ -20,14 +20,14 @@ def test_c15_each_limit_that_a_host_cannot_enforce_is_named_once():
     assert "cpuset" in cores
 
 
-def test_linuxs_default_neighbour_table_holds_64_nodes_and_not_200():
-    limits = {NEIGHBOURS: 1024, "kernel.pid_max": 4 << 20}
+def test_linuxs_default_inotify_limit_holds_64_nodes_and_not_200():
+    limits = {WATCHERS: 128, "kernel.pid_max": 4 << 20}
     assert [each.verdict for each in check_capacity(limits, 64)] == ["ok"]
     (finding,) = check_capacity(limits, 200)
     assert finding.verdict == "warning"
-    assert finding.cure.endswith(f"sudo sysctl -w {NEIGHBOURS}=2400")
+    assert finding.cure.endswith(f"sudo sysctl -w {WATCHERS}=800")
 
 
 def test_limit_that_cannot_be_seen_is_not_passed_off_as_checked():
-    (finding,) = check_capacity({NEIGHBOURS: None, "kernel.pid_max": 32768}, 3)
-    assert f"{NEIGHBOURS} cannot be seen" in finding.text
+    (finding,) = check_capacity({WATCHERS: None, "kernel.pid_max": 32768}, 3)
+    assert f"{WATCHERS} cannot be seen" in finding.text

@@ -6,6 +6,7 @@ import pytest
 
 from slxc import SlxcError, load_spec
 from slxc.host import accounts_of
+from slxc.spec import parse_spec
 
 
 @pytest.fixture
@@ -82,3 +83,9 @@ def test_hosts_user_keeps_its_uid_and_nobody_shares_it(load, monkeypatch, login,
     monkeypatch.setenv("LOGNAME", login)
     found = accounts_of(load("host = true\n[[users]]\nname = 'ada'"))
     assert {each.name: each.uid for each in found} == expected
+
+
+def test_user1_needs_an_account_for_the_first_job(tmp_path):
+    accounting = {"accounts": [{"name": "users", "users": ["user2"]}]}
+    with pytest.raises(SlxcError, match="user1 runs the first job, and is in no account"):
+        parse_spec({"services": {"accounting": accounting}}, tmp_path, origin="the test")

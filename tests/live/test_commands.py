@@ -188,7 +188,7 @@ def test_status_and_ls(slxc, cluster, backend):
     summary = {"name": cluster.name, "backend": backend, "state": "running", "nodes": 2}
     assert summary in json.loads(slxc("ls", "--json").stdout)
     table = slxc("status").stdout
-    assert "cn2   running  idle" in table
+    assert "cn[1-2]  running  idle" in table
     is_privileged = backend == "lxd"  # for its GPUs
     assert status["privileged"] == ("in privileged containers" in table) == is_privileged
 

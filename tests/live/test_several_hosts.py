@@ -130,7 +130,8 @@ def test_up_adds_moves_and_removes_nodes(slxc, engines, describe):
     job.wait_until_running()
 
     describe("cn[1-3]", [second, third, "local"])
-    assert "replace cn2" in slxc("up").stderr
+    assert "/local and /tmp of cn2" in slxc.error("up")
+    assert "replace cn2" in slxc("up", "--yes").stderr
     assert hosts_in(slxc) == {"ctl": "local", "cn1": second, "cn2": third, "cn3": "local"}
     assert everywhere(api.attach(), "cat file") == ["begun"] * 3
     assert job.state == "RUNNING"

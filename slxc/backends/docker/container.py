@@ -58,9 +58,7 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
 
     profile = _APPARMOR_PROFILE.name if _APPARMOR_PROFILE.exists() else "unconfined"
     host_config = api.create_host_config(
-        cap_add=sorted(
-            {*_CAPABILITIES, *plan.capabilities, *(["NET_ADMIN"] if plan.manages_network else [])}
-        ),
+        cap_add=sorted({*_CAPABILITIES, *plan.capabilities}),
         # The default filter and profile forbid user namespaces, mounts and pivot_root.
         security_opt=["seccomp=unconfined", f"apparmor={profile}"],
         cgroupns="private",

@@ -1,15 +1,11 @@
 """The kernel's limits that all containers of a host share."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from slxc.cluster.doctor.finding import Finding
 from slxc.cluster.doctor.kernel import setting
 from slxc.cluster.node import Node
-
-_NEIGHBOURS = "net.ipv4.neigh.default.gc_thresh3"
-_BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class _Need(NamedTuple):
@@ -18,7 +14,6 @@ class _Need(NamedTuple):
 
 
 _NEEDS = {
-    _NEIGHBOURS: _Need(6, "nodes lose sight of each other"),
     # On cgroup v2 the engine watches each container, and Slurm each ending step.
     "fs.inotify.max_user_instances": _Need(2, "containers fail with `too many open files`"),
     "kernel.keys.maxkeys": _Need(1, "unprivileged containers fail with `disk quota exceeded`"),
@@ -27,12 +22,7 @@ _NEEDS = {
 
 
 def limits_seen_by(node: Node) -> dict[str, int | None]:
-    limits = {name: setting(node, name) for name in _NEEDS}
-    # Only the first network namespace shows this one, so ask ours if the kernel is the same.
-    ours = Path("/proc/sys", *_NEIGHBOURS.split("."))
-    if ours.exists() and Path(_BOOT_ID).read_bytes() == node.run(["cat", _BOOT_ID]).stdout_bytes:
-        limits[_NEIGHBOURS] = int(ours.read_bytes())
-    return limits
+    return {name: setting(node, name) for name in _NEEDS}
 
 
 def check_capacity(limits: Mapping[str, int | None], nodes: int) -> Iterator[Finding]:

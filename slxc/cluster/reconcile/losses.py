@@ -39,6 +39,9 @@ def losses_of(plan: Plan) -> list[str]:
         if lost:
             files.setdefault(lost, []).append(name)
     lines = [f"{lost} on {fold(nodes)}" for lost, nodes in files.items()]
+    placement = plan.blueprint.spec.placement
+    if moved := [n for n in plan.replaced if plan.state.hosts.get(n) != placement.get(n)]:
+        lines.append(f"/local and /tmp of {fold(moved)}, which stay on the old host")
     return [*_jobs(plan), *_databases(plan), *lines]
 
 
