@@ -13,7 +13,7 @@ FORMAT = 2
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
 
 NodeState = Literal["new", "running", "stopped", "frozen"]
-"""A new node was created and has never been started."""
+"""A new node was created and has never been started, or else a crash left it half removed."""
 
 
 class NotPermitted(SlxcError):

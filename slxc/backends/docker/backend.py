@@ -42,8 +42,9 @@ class DockerBackend:
     def __init__(self, api: APIClient) -> None:
         self.api = api
         self.images = DockerImages(api)
-        # Before 23, the whole engine can deadlock when two containers of a network exit at once.
-        self._one_exit = Lock() if version_lt(api.api_version, "1.42") else nullcontext()
+        # Before 23, the whole engine can deadlock when two containers leave a network at once.
+        self._may_deadlock = version_lt(api.api_version, "1.42")
+        self._one_exit = Lock() if self._may_deadlock else nullcontext()
 
     def swarm_id(self) -> str:
         """Empty outside a swarm."""
@@ -78,7 +79,9 @@ class DockerBackend:
         nodes: dict[str, dict[str, NodeState]] = defaultdict(dict)
         for container in containers:
             cluster, node = container["Labels"][labels.CLUSTER], container["Labels"][labels.NODE]
-            nodes[cluster][node] = _STATES.get(container["State"], "stopped")
+            is_half_removed = not container["NetworkSettings"]["Networks"]
+            state = "created" if is_half_removed else container["State"]
+            nodes[cluster][node] = _STATES.get(state, "stopped")
 
         # The network knows most, so it comes last.
         last = {each["Labels"][labels.CLUSTER]: each for each in [*volumes, *containers, *networks]}
@@ -119,7 +122,9 @@ class DockerBackend:
         with explained(f"{how} {node}"):
             found = self._inspect(cluster, node)
             if how == "kill" and found["State"]["Running"]:
-                self._kill(found["Id"])
+                with self._one_exit:
+                    self.api.kill(found["Id"])
+                    self.api.wait(found["Id"])
             elif how == "freeze" and not found["State"]["Paused"]:
                 self.api.pause(found["Id"])
 
@@ -195,16 +200,13 @@ class DockerBackend:
         return NodeStopped(cluster, node, last_words.decode(errors="replace"))
 
     def _remove_container(self, container: dict[str, Any]) -> None:
-        if container["State"] in ("running", "paused"):
-            with suppress(APIError):  # it has just ended, or else the removal will say what it is
-                self._kill(container["Id"])
+        if self._may_deadlock and container["State"] in ("running", "paused"):
+            # Leaving is the part that must not overlap, and takes half as long as an exit.
+            for network in set(container["NetworkSettings"]["Networks"]) - {"none"}:
+                with self._one_exit, suppress(APIError):  # or else the removal says what is wrong
+                    self.api.disconnect_container_from_network(container["Id"], network)
         with suppress(NotFound):
             self.api.remove_container(container["Id"], force=True)
-
-    def _kill(self, container: str) -> None:
-        with self._one_exit:
-            self.api.kill(container)
-            self.api.wait(container)
 
     def _container(self, cluster: str, node: str) -> str:
         return str(self._inspect(cluster, node)["Id"])
