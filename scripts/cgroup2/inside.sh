@@ -3,7 +3,7 @@
 set -eu
 cd /opt/checkout
 PYTEST_ADDOPTS=$(cat /opt/pytest-options)
-export PYTEST_ADDOPTS SLXC_CACHE_DIR=/opt/cache SLXC_OFFLINE=1
+export PYTEST_ADDOPTS SLXC_CACHE_DIR=/opt/cache SLXC_OFFLINE=1 SLXC_PATIENCE=90
 [ "$(stat -fc %T /sys/fs/cgroup)" = cgroup2fs ]
 
 # The tests look for the command beside the interpreter.

@@ -58,6 +58,13 @@ def is_offline() -> bool:
     return os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false")
 
 
+def least_patience() -> int:
+    text = os.environ.get("SLXC_PATIENCE") or "5"
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
+        raise SlxcError(f"SLXC_PATIENCE={text} is not a time", cure="Write seconds, such as 60.")
+    return int(text)
+
+
 def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:

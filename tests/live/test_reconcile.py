@@ -218,3 +218,19 @@ def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
     assert "undo the fault: cn3 frozen" in slxc("up").stderr
     slxc("exec", "--", "srun", "-N4", "sh", "-c", "echo fits >/local/file")
     assert "fault" not in slxc("status").stdout
+
+
+@pytest.mark.slow
+def test_cluster_of_the_first_format_runs_and_is_not_changed(slxc, name, write, monkeypatch):
+    write("")
+    monkeypatch.setattr("slxc.backends.docker.labels.FORMAT", 1)
+    cluster = api.up(api.load_spec(slxc.folder / "cluster.toml", name=name))
+    for node in cluster.nodes:
+        stamps = "/opt/slxc/parts/{identity,configuration,release}"
+        out(cluster, f"touch file; sudo rm /etc/slxc/manifest.json {stamps}", node.name)
+    slxc("stop")
+    slxc("start")
+    slxc("up")
+    slxc("exec", "--", "srun", "-N2", "ls", "file")
+    assert "cannot be changed. It differs in nodes" in slxc.error("up", "--nodes", 3)
+    assert "made by an earlier slxc" in slxc.error("fault", "cut", "cn1")
