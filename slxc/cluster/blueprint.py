@@ -107,6 +107,10 @@ class Blueprint:
         return repr((spec.slurm.release, spec.base_image, packages, builds))
 
 
+def is_on_volume(path: str) -> bool:
+    return f"/{path.split('/')[1]}" in (*_SHARED_PATHS, *_PRIVATE_PATHS)
+
+
 def is_shared(path: str) -> bool:
     return f"/{path.split('/')[1]}" in _SHARED_PATHS
 

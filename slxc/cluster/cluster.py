@@ -104,13 +104,17 @@ class Cluster(SlurmClient):
 
     def down(self) -> None:
         """Remove everything that the cluster owns, its homes and shared files included."""
+        with turn(self.name, Progress()):
+            self._remove()
+
+    def _remove(self) -> None:
         self._backend.remove(self.name)
         access.forget(self.name)
 
     def _stop(self, progress: Progress) -> None:
         with turn(self.name, progress):
             self._state().refuse_if_a_host_is_silent()
-            self.faults._undo(None, revive=False)
+            self.faults._lift()
             states = self._state().nodes
             progress.step(f"Stopping {len(self.nodes)} nodes")
             power.switch_off(self.controller, [n for n in self.nodes if n.name in states], progress)
@@ -118,7 +122,7 @@ class Cluster(SlurmClient):
     def _start(self, progress: Progress) -> None:
         with turn(self.name, progress):
             self._state().refuse_if_a_host_is_silent()
-            self.faults._undo(None, revive=False)
+            self.faults._lift()
             states = self._state().nodes
             if unfinished := [name for name in self._nodes if states.get(name, "new") == "new"]:
                 raise NodeLost(self.name, unfinished[0])

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
 from slxc.backends import Backend, ClusterState
-from slxc.cache import locked
 from slxc.cluster import fault_log
 from slxc.cluster.fault_effects import Effects
 from slxc.cluster.fault_log import Entry, Kind
 from slxc.cluster.node import Node
 from slxc.cluster.record import refuse_if_of_first_format
+from slxc.cluster.turns import turn
 from slxc.errors import SlxcError, suggest
 from slxc.progress import Progress
 
@@ -105,7 +105,7 @@ class Faults:
 
     def _inject(self, kind: Kind, nodes: Nodes, targets: Iterable[str] = ()) -> Fault:
         names = self._names(nodes)
-        with self._locked():
+        with turn(self._cluster, Progress()):
             state = self._state()
             if kind in ("cut", "fill-disk"):
                 refuse_if_of_first_format(state, f"take the fault {kind}")
@@ -123,21 +123,25 @@ class Faults:
                 raise
         return Fault(self, entry)
 
-    def _undo(self, ids: Collection[int] | None, *, revive: bool = True) -> None:
-        with self._locked():
-            state = self._state()
-            in_force = fault_log.in_force(state)
-            if lifted := [each for each in in_force if ids is None or each.id in ids]:
-                left, now = [each for each in in_force if each not in lifted], time.time()
-                effects = Effects(self._nodes, state.nodes, left)
-                effects.lift(lifted, revive=revive)
-                history = [
-                    replace(each, ended=now) if each in lifted else each
-                    for each in fault_log.history_of(state)
-                ]
-                fault_log.save(self._backend, self._cluster, history)
-                if revive:
-                    effects.wait_for_slurm(lifted)
+    def _undo(self, ids: Collection[int] | None) -> None:
+        with turn(self._cluster, Progress()):
+            self._lift(ids, revive=True)
+
+    def _lift(self, ids: Collection[int] | None = None, *, revive: bool = False) -> None:
+        """For a caller whose turn it is."""
+        state = self._state()
+        in_force = fault_log.in_force(state)
+        if lifted := [each for each in in_force if ids is None or each.id in ids]:
+            left, now = [each for each in in_force if each not in lifted], time.time()
+            effects = Effects(self._nodes, state.nodes, left)
+            effects.lift(lifted, revive=revive)
+            history = [
+                replace(each, ended=now) if each in lifted else each
+                for each in fault_log.history_of(state)
+            ]
+            fault_log.save(self._backend, self._cluster, history)
+            if revive:
+                effects.wait_for_slurm(lifted)
 
     def _names(self, nodes: Nodes) -> list[str]:
         from slxc.spec.hostlist import expand  # slow to import
@@ -153,6 +157,3 @@ class Faults:
                 brief = f"{self._cluster} has no node {name!r}"
                 raise SlxcError(brief, cure=suggest(name, self._nodes))
         return list(dict.fromkeys(names))
-
-    def _locked(self) -> AbstractContextManager[None]:
-        return locked(f"faults-{self._cluster}", Progress())

@@ -87,7 +87,7 @@ def _converge(
             if not (found or keep or isinstance(error, NotReady | NameTaken)):
                 progress.step("Removing the unfinished cluster")
                 with suppress(SlxcError):  # the first error says more
-                    cluster.down()
+                    cluster._remove()
         raise
     return cluster
 

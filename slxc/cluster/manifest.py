@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from slxc.archive import Entry, digest
 
 PATH = "/etc/slxc/manifest.json"
+ATTEMPTED = f"{PATH}.new"
 Manifest = dict[str, str]
 """Each path with its mode and its content's hash."""
 

@@ -234,3 +234,78 @@ def test_cluster_of_the_first_format_runs_and_is_not_changed(slxc, name, write, 
     slxc("exec", "--", "srun", "-N2", "ls", "file")
     assert "cannot be changed. It differs in nodes" in slxc.error("up", "--nodes", 3)
     assert "made by an earlier slxc" in slxc.error("fault", "cut", "cn1")
+
+
+@pytest.mark.slow
+def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, write):
+    def losses():
+        return [each for each in slxc("up", "--dry-run").stdout.splitlines() if "LOSE" in each]
+
+    def files(*targets):
+        tables = (f"{{source = 'f', target = '{each}'}}" for each in targets)
+        return f"files = [{', '.join(tables)}]\n"
+
+    (slxc.folder / "f").write_text("one")
+    write("users = [{name = 'ada'}]")
+    slxc("up")
+    write(f"{files('/home/user1/new/f')}users = [{{name = 'ada'}}]")
+    slxc("up")
+    cluster = api.attach(name)
+    out(cluster, "touch new/more; echo mine | sudo tee new/f /local/f /opt/f")
+    hers, pinned = (
+        cluster.sbatch("true", hold=True, user="ada"),
+        cluster.sbatch("true", hold=True, nodelist="cn2"),
+    )
+    cluster.sbatch("true", hold=True)
+
+    (slxc.folder / "f").write_text("two")
+    write(
+        files("/home/user1/new/f", "/local/f", "/opt/f", "/etc/motd")
+        + "nodes = [{names = 'cn1', gpus = 2}]"
+    )
+    jobs, edits = losses()
+    assert sorted(jobs.removeprefix("LOSE ").split(", ")) == [
+        f"job {hers.id} of ada",
+        f"job {pinned.id} of user1",
+    ]
+    assert edits == "LOSE your edits to /home/user1/new/f, /local/f, /opt/f on ctl"
+    slxc("stop")
+    assert "LOSE any job that the change touches, since Slurm cannot be asked" in losses()
+    assert "any edits to /home/user1/new/f" in slxc.error("up")
+
+
+@pytest.mark.slow
+def test_ports_included_files_and_scripts_follow_the_file(slxc, name, write):
+    def describe(partition, *more):
+        (slxc.folder / "parts").write_text(f"PartitionName={partition} Nodes=ALL Default=YES\n")
+        write("\n".join(["files = [{source = 'parts', target = '/opt/parts'}]", *more, conf]))
+
+    conf = "[slurm.conf]\nPartitionName = false\nInclude = '/opt/parts'\n"
+    for script in "ab":
+        (slxc.folder / script).write_text(
+            f"echo {script} $USER >>/tmp/ran; chmod 666 /tmp/ran || :"
+        )
+    describe("one", "setup = 'a'")
+    slxc("up")
+    describe("two", "setup = [{source = 'b', user = 'user2'}, 'a']")
+    assert "run b on cn[1-2],ctl" in slxc("up").stderr
+    cluster = api.attach(name)
+    assert out(cluster, "sinfo -ho %R; cat /tmp/ran") == "two\na root\nb user2"
+    conf += "SlurmctldPort = 7000\nSlurmdPort = 7001"
+    describe("two")
+    slxc("up")
+    assert cluster.srun(["true"], nodes=2).ok
+
+
+@pytest.mark.slow
+def test_update_that_failed_is_taken_back(slxc, name, write):
+    (slxc.folder / "f").write_text("one")
+    write("files = [{source = 'f', target = '/etc/f'}]")
+    slxc("up")
+    (slxc.folder / "f").write_text("two")
+    write("files = [{source = 'f', target = '/etc/f'}, {source = 'f', target = '/etc/sv'}]")
+    assert "cannot update the files" in slxc.error("up")
+    (slxc.folder / "f").write_text("one")
+    write("files = [{source = 'f', target = '/etc/f'}]")
+    slxc("up")
+    assert [out(api.attach(name), "cat /etc/f", node) for node in ("ctl", "cn1")] == ["one"] * 2

@@ -32,7 +32,7 @@ def carry_out(plan: Plan, progress: Progress) -> None:
     # First, so that a failed build leaves the cluster as it was.
     maker = _Maker(plan, progress) if new else None
     if fault_log.in_force(plan.state):
-        cluster.faults._undo(None, revive=False)
+        cluster.faults._lift()
     if plan.record != plan.state.record:
         cluster._backend.set_note(cluster.name, "record", plan.record)
     _remove_nodes(plan, progress)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from slxc.archive import Entry
 from slxc.backends import ClusterState
@@ -10,7 +11,9 @@ from slxc.cluster import fault_log, manifest
 from slxc.cluster.blueprint import Blueprint
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.node import Node
+from slxc.cluster.reconcile import slurm_conf
 from slxc.cluster.reconcile.update import Update
+from slxc.cluster.setup import scripts_of
 from slxc.cluster.software.builder import BUILDERS
 from slxc.cluster.stamps import CONFIGURATION, IDENTITY, Stamps, stamps_of, stamps_of_stopped
 from slxc.parallel import in_parallel
@@ -35,6 +38,8 @@ class Plan:
     replaced: list[str] = field(default_factory=list)
     updates: dict[str, Update] = field(default_factory=dict)
     """Also that of a node which is replaced."""
+    slurm_confs: tuple[str, str] = ("", "")
+    """The controller's old one and its new one, if they differ."""
     manifests: manifest.Manifests = field(default_factory=manifest.Manifests)
 
     def node(self, name: str) -> Node:
@@ -62,9 +67,15 @@ class Plan:
         return [*self.removed, *self.replaced, *resized]
 
     @property
+    def changes_vital_settings(self) -> bool:
+        old, new = map(slurm_conf.vital_settings, self.slurm_confs)
+        return old != new
+
+    @property
     def will_reconfigure(self) -> bool:
         release, update = self.blueprint.spec.slurm.release, self.updates.get(CONTROLLER)
         is_able = release != ANY_RELEASE and release >= _FULL_RECONFIGURE
+        is_able = is_able and not self.changes_vital_settings
         return bool(is_able and update and update.changes_slurm and CONTROLLER not in self.replaced)
 
     def restarts(self, name: str) -> list[str]:
@@ -88,6 +99,9 @@ class Plan:
         for name in updated:
             for daemon in self.restarts(name):
                 actions.setdefault(f"restart {daemon} on", []).append(name)
+        for script in scripts_of(self.blueprint.spec):
+            due = [n for n in kept if self.runs(n) and script.is_due(n, self.stamps[n].versions)]
+            actions.setdefault(f"run {script.table.source.name} on", []).extend(due)
         yield from (f"{action} {fold(names)}" for action, names in actions.items() if names)
         if self.will_reconfigure:
             yield "reconfigure Slurm"
@@ -115,15 +129,30 @@ def plan_for(cluster: Cluster, state: ClusterState, record: str, blueprint: Blue
     def compare(name: str) -> None:
         new = plan.manifests.of(files := plan.files(name))
         if plan.stamps[name].versions.get(CONFIGURATION) != manifest.version_of(new):
-            plan.updates[name] = Update(old_manifest(plan, name), new, files)
+            old, attempted = manifests_in(plan.node(name))
+            plan.updates[name] = Update(old, new, files, attempted)
 
     in_parallel(compare, comparable)
+    if (update := plan.updates.get(CONTROLLER)) and update.changes_slurm:
+        plan.slurm_confs = (
+            _slurm_conf_of(cluster.controller, update),
+            slurm_conf.whole(update.files)[1],
+        )
     return plan
 
 
-def old_manifest(plan: Plan, name: str) -> manifest.Manifest:
-    found: manifest.Manifest = json.loads(plan.node(name)._read(manifest.PATH) or "{}")
-    return found
+def manifests_in(node: Node) -> tuple[manifest.Manifest, manifest.Manifest]:
+    """The node's own, and that of the last update that was begun."""
+    found = node._read_all([manifest.PATH, manifest.ATTEMPTED])
+    old = found.get(manifest.PATH, b"{}")
+    return json.loads(old), json.loads(found.get(manifest.ATTEMPTED) or old)
+
+
+def _slurm_conf_of(controller: Node, update: Update) -> str:
+    """With those of its included files that slxc gave it."""
+    patterns = slurm_conf.whole([Entry(slurm_conf.PATH, controller._read(slurm_conf.PATH))])[0]
+    paths = [path for path in update.old if any(fnmatchcase(path, each) for each in patterns)]
+    return slurm_conf.whole([Entry(path, controller._read(path)) for path in paths])[1]
 
 
 def started_nodes(state: ClusterState) -> list[str]:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
 
 from slxc.archive import Entry, pack
 from slxc.cluster import manifest, stamps
 from slxc.cluster.manifest import Manifest
 from slxc.cluster.node import Node
+from slxc.cluster.reconcile import slurm_conf
 from slxc.errors import SlxcError
 from slxc.render.files import render
 
@@ -43,15 +46,21 @@ class Update:
     old: Manifest
     new: Manifest
     files: list[Entry]
+    attempted: Manifest
+    """That of an update which failed part of the way, or else the old one."""
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
         """Those that are added, changed or removed."""
-        return [path for path in self.new | self.old if self.old.get(path) != self.new.get(path)]
+        return [
+            path
+            for path in self.new | self.old | self.attempted
+            if not self.new.get(path) == self.old.get(path) == self.attempted.get(path)
+        ]
 
-    @property
+    @cached_property
     def changes_slurm(self) -> bool:
-        return self.matches(_SLURMS)
+        return self.matches([*_SLURMS, *slurm_conf.whole(self.files)[0]])
 
     def matches(self, patterns: Sequence[str]) -> bool:
         return any(fnmatchcase(path, each) for path in self.paths for each in patterns)
@@ -69,18 +78,19 @@ class Update:
     def install(self, node: Node, *, to_stop: Sequence[str], to_reconfigure: bool) -> None:
         """The daemons stay stopped, for the caller to start in their order."""
         paths = set(self.paths)
+        in_homes = [PurePosixPath(p) for p in paths & set(self.new) if p.startswith("/home/")]
         facts = {
             "removed": sorted(paths - set(self.new), reverse=True),
-            "in_homes": [path for path in paths & set(self.new) if path.startswith("/home/")],
+            "in_homes": {str(each) for path in in_homes for each in [path, *path.parents[:-3]]},
             "preparations": [step for step, each in _PREPARATIONS.items() if self.matches(each)],
             "to_stop": to_stop,
             "to_reconfigure": to_reconfigure,
             "version": manifest.version_of(self.new),
             "stamps": stamps,
-            "manifest": manifest.PATH,
+            "manifest": manifest,
         }
-        files = [each for each in self.files if each.path in paths]
-        files.append(manifest.as_file(self.new, f"{manifest.PATH}.new"))
+        files = [manifest.as_file(self.new, manifest.ATTEMPTED)]
+        files += [each for each in self.files if each.path in paths]
         files.append(Entry(_SCRIPT, render("update-node", facts).encode(errors="surrogateescape")))
         with pack(files) as archive:
             done = node._ask(["sh", "-ec", _RUN], archive)
