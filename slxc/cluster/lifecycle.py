@@ -21,6 +21,7 @@ from slxc.cluster.recording import record_of, refuse_impossible_changes
 from slxc.cluster.room import refuse_if_too_large
 from slxc.cluster.turns import turn
 from slxc.errors import SlxcError
+from slxc.gpus import hardware_of
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, checked, cluster_name, is_offline, load_spec
 from slxc.spec.hostlist import fold
@@ -106,6 +107,7 @@ def _look(backend: Backend, spec: ClusterSpec) -> tuple[ClusterSpec, ClusterStat
     """The spec as it will be used, the cluster as it is, and the record that it should have."""
     if is_offline():
         spec = spec.model_copy(update={"internet": False})
+    hardware_of(spec)  # which refuses a GPU that the host lacks
     clusters = backend.clusters()
     found = clusters.get(spec.name)
     if not found or len(found.nodes) < len(spec.hostnames):
