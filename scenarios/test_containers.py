@@ -118,7 +118,7 @@ def test_mistake_fails_the_step_and_not_the_node(cluster, crun, options, message
 
 def test_options_without_an_image_are_ignored_aloud(cluster):
     result = cluster.srun(["which", "srun"], container_workdir="/usr")
-    assert result.stdout == "/usr/bin/srun\n"
+    assert result.stdout == "/usr/local/bin/srun\n"
     assert "ignoring --container-workdir because neither --container-image nor" in result.stderr
 
 

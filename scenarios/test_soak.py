@@ -12,7 +12,7 @@ REMAINS = """
     ps -eo pid,user,comm | grep -vE ' (ps|grep|bash)$'
     find /sys/fs/cgroup -name 'job_*' -o -name 'step_*'
     find /run/enroot /run/pyxis /local /tmp /dev/shm /var/lib/enroot /var/spool/slurmd \\
-        -path '/local/enroot/cache/*/*/*' -prune -print -o ! -name 'cred_state*' -print 2>&1
+        -path '/local/enroot/cache/*/*/*' -prune -print -o ! -name 'cred_state*' -print 2>&1 | cat
 """
 STEPS = """
     step() { srun --overlap --container-image="$@"; }
