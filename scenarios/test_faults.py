@@ -83,6 +83,15 @@ def test_frozen_node_is_missed_and_carries_on(cluster, sh):
     assert sh("cat /run/slurmd.pid /proc/1/stat | cut -d' ' -f1,22", "cn1").stdout == before
 
 
+@pytest.mark.slow
+def test_healthy_node_is_not_dragged_down(cluster):
+    job = cluster.sbatch("sleep 900", nodelist="cn1", no_requeue=True)
+    for fault in [cluster.faults.kill, cluster.faults.freeze, cluster.faults.cut]:
+        with fault("cn2"):
+            wait_until_down(cluster.node("cn2"))
+        assert job.state == "RUNNING"
+
+
 def test_reboot_fails_a_job_that_may_not_be_requeued_and_keeps_a_drain(cluster, sh):
     job = cluster.sbatch("sleep 600", nodelist="cn1", no_requeue=True)
     job.wait_until_running()

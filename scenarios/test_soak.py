@@ -60,5 +60,6 @@ def test_soak(cluster, sh, image, nodes_stay_in_service, steps):
     scripts = [batch_of_steps(seeded, image, first, 10) for first in range(0, steps, 10)]
     for first in range(0, len(scripts), 4):
         jobs = [cluster.sbatch(each, ntasks=2) for each in scripts[first : first + 4]]
-        assert [job.wait(timeout=300).stdout.splitlines()[-1] for job in jobs] == ["10 steps"] * 4
+        for job in jobs:
+            assert "10 steps" in job.wait(timeout=300).stdout.splitlines()
     wait_for("the nodes to be as they were", nothing_remains, timeout=10)

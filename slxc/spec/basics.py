@@ -59,7 +59,7 @@ def is_offline() -> bool:
 
 
 def least_patience() -> int:
-    text = os.environ.get("SLXC_PATIENCE") or "5"
+    text = os.environ.get("SLXC_PATIENCE") or "4"
     if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
         raise SlxcError(f"SLXC_PATIENCE={text} is not a time", cure="Write seconds, such as 60.")
     return int(text)

@@ -107,7 +107,7 @@ class ClusterSpec(Table):
     @property
     def patience(self) -> int:
         """Slurm's time-outs in seconds: short for faults, and longer as nodes share the cores."""
-        return least_patience() + len(self.compute_nodes) // 8
+        return least_patience() + len(self.compute_nodes) // 12
 
     @property
     def slurm_settings(self) -> dict[str, Setting]:

@@ -1,4 +1,4 @@
-"""Takes a cluster back to how the first test found it. images/node's survey has the other half."""
+"""Takes a cluster back to how the first test found it. survey.sh has the other half."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from slxc.cluster import Cluster, Node
 from slxc.cluster.fault_log import in_force
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
+from slxc.paths import TEMPLATES
 from slxc.waiting import NotYet, wait_for
 
 Fact = tuple[str, ...]
@@ -54,8 +55,10 @@ class Baseline:
         return [node for node in self._cluster.nodes if node not in self._stopped]
 
     def _survey(self) -> dict[Node, set[Fact]]:
+        script = (TEMPLATES / "survey.sh").read_text(encoding="utf-8")
+
         def survey(node: Node) -> set[Fact]:
-            said = node._ask(["/usr/libexec/slxc/survey"], timeout=_TIMEOUT).check().stdout
+            said = node._ask(["bash", "-c", script], timeout=_TIMEOUT).check().stdout
             facts = {tuple(line.split("\t")) for line in said.splitlines()}
             node._set_log_marks({each[1]: int(each[2]) for each in facts if each[0] == "log"})
             ignored = ("log", "process") if self._is_shared else ("log",)
