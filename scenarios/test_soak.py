@@ -23,6 +23,8 @@ STEPS = """
         do sleep 0.01; done
         sleep "$3"
         scancel --signal="$4" "$id"
+        # A TERM in a step's first moments can be lost, so KILL follows, as at a time limit.
+        timeout 2 tail --pid=$! -s 0.02 -f /dev/null || scancel --quiet "$id" || :
         ! wait $! || exit
     }
 """
