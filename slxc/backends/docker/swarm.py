@@ -6,6 +6,7 @@ The swarm gives a cluster its network and nothing else: nodes are plain containe
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from ipaddress import IPv4Network
 from typing import IO, Literal, TypeVar
 
@@ -39,6 +40,10 @@ class SwarmBackend:
         self.images = SpreadImages(self._own.images, self._hosts)
 
     def host_facts(self) -> HostFacts:
+        return self._facts
+
+    @cached_property
+    def _facts(self) -> HostFacts:
         own, others = self._own.host_facts(), {}
         for host in self._hosts.wanted:
             with about(host):
