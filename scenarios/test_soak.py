@@ -22,9 +22,9 @@ STEPS = """
             [ -n "$id" ]
         do sleep 0.01; done
         sleep "$3"
-        scancel --signal="$4" "$id"
-        # A TERM in a step's first moments can be lost, so KILL follows, as at a time limit.
-        timeout 2 tail --pid=$! -s 0.02 -f /dev/null || scancel --quiet "$id" || :
+        # In a step's first moments Slurm may refuse or lose a signal, so KILL follows.
+        scancel --signal="$4" "$id" || :
+        until timeout 2 tail --pid=$! -s 0.02 -f /dev/null; do scancel "$id" || :; done
         ! wait $! || exit
     }
 """
