@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from slxc.waiting import NotYet, wait_for
+
 pytestmark = pytest.mark.usefixtures("nodes_stay_in_service")
 
 # Runs a step, and after a delay kills all of its processes that are the user's, or cancels it.
@@ -20,6 +22,11 @@ KILL = """
     done
 """
 KILL_THE_TASK = "#!/bin/sh\nkill -9 $(ps -o ppid= -p $ENROOT_PID)\n"
+# Slurm sends TERM to a task alone, so its children work on until the whole step is killed.
+OUTLIVE_THE_TASK = """#!/bin/sh
+kill -TERM $(ps -o ppid= -p $ENROOT_PID)
+while :; do mkdir -p "$ENROOT_ROOTFS/late"; done
+"""
 
 
 @pytest.mark.differs("pyxis")
@@ -80,6 +87,25 @@ def test_tasks_do_not_wait_for_a_killed_one(cluster, sh, image, name):
     env = {"ENROOT_CONFIG_PATH": f"/home/user1/{name}"}
     result = cluster.srun(["true"], ntasks=2, nodes=1, container_image=image, env=env, check=False)
     assert "a previous task terminated unexpectedly during container setup" in result.stderr
+
+
+@pytest.mark.differs("pyxis")
+@pytest.mark.parametrize("writer", ["a hook", "the command"])
+def test_writer_that_outlives_its_task_leaves_no_container(crun, sh, data_path, name, writer):
+    def is_as_before():
+        if left := set(data_path("cn1")) - before:
+            raise NotYet(" ".join(left))
+
+    before = set(data_path("cn1"))
+    if writer == "a hook":
+        hook = f"mkdir -p {name}/hooks.d; cd {name}/hooks.d; cat >1.sh; chmod +x 1.sh"
+        sh(hook, input=OUTLIVE_THE_TASK)
+        result = crun("true", env={"ENROOT_CONFIG_PATH": f"/home/user1/{name}"}, check=False)
+        assert "received SIGTERM" in result.stderr
+    else:
+        write = "while :; do true >/file$((n += 1)) || :; done >/dev/null 2>&1 &"
+        crun(f"{write} until [ -e /file500 ]; do :; done")
+    wait_for("the container to go", is_as_before, timeout=10)
 
 
 @pytest.mark.differs("pyxis")

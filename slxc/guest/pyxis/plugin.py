@@ -59,6 +59,10 @@ class Pyxis(Plugin):
         if self._step:
             self._step.task_ended(spank)
 
+    def exit(self, spank: Spank) -> None:
+        if self._step:
+            self._step.all_killed(spank)
+
     def job_epilog(self, spank: Spank) -> None:
         if (config := Config(spank.args)).container_scope == "job":
             from slxc.guest.pyxis.epilog import remove_containers_of_job

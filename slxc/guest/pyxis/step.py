@@ -1,4 +1,4 @@
-"""A step that has a container, from slurmstepd's start to its last task's end."""
+"""A step that has a container, from slurmstepd's start to its end."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ class ContainerStep:
         self._request = Request(spank, options, config)
         self._meeting = Meeting()
         self._tasks = self._running_tasks = spank.local_task_count
+        self._may_have_remains = False
 
     def enter(self, spank: Spank) -> None:
         """In each task, as the user. Work done here is charged to the job."""
@@ -69,7 +70,13 @@ class ContainerStep:
         if not options.name:
             spank.info(f"removing container filesystem: {request.name}")
         if not (options.name and has_run):
-            self._attempt(spank, "clean up", self._clean_up)
+            is_clean = self._attempt(spank, "clean up", self._clean_up)
+            self._may_have_remains = not (is_clean and has_run)
+
+    def all_killed(self, spank: Spank) -> None:
+        """Until now a child of a task, such as a hook of a cancelled start, could write on."""
+        if self._may_have_remains:
+            self._attempt(spank, "clean up again", self._clean_up)
 
     def _attempt(self, spank: Spank, phase: str, work: Callable[[], None]) -> bool:
         try:
