@@ -11,14 +11,13 @@ from slxc.waiting import NotYet, wait_for
 
 Fact = tuple[str, ...]
 _TIMEOUT = 20
-# Each is undone only once those before it are: a job cannot end while its slurmd is stopped, and a
-# container should not go while its job runs.
-_STAGES = (
-    ("stopped",),
+# What a survey says while a daemon is stopped is of no use, so that is undone on its own.
+_STOPPED = [("stopped",)]
+# In this order, since a job may be using the rest. What fails is found by the next survey.
+_THE_REST = [
     ("job", "condor", "process"),
-    ("node", "reservation", "partition"),
-    ("container", "docker"),
-)
+    ("node", "reservation", "partition", "container", "docker"),
+]
 
 
 class CannotClean(SlxcError):
@@ -45,7 +44,7 @@ class Baseline:
             running = state.nodes
             stopped = [each for each in self._nodes if running.get(each.name) != "running"]
             in_parallel(Node.start, stopped)
-            wait_for("the cluster to be clean", self._undo_a_stage, timeout=_TIMEOUT)
+            wait_for("the cluster to be clean", self._undo_what_is_new, timeout=_TIMEOUT)
         except SlxcError as error:
             brief = f"cannot clean {self._cluster.name}: {error.brief}"
             raise CannotClean(brief, details=error.details) from None
@@ -66,7 +65,7 @@ class Baseline:
 
         return dict(zip(self._nodes, in_parallel(survey, self._nodes), strict=True))
 
-    def _undo_a_stage(self) -> None:
+    def _undo_what_is_new(self) -> None:
         now = self._survey()
         new = {node: facts - self._facts[node] for node, facts in now.items()}
         for node, facts in new.items():
@@ -74,17 +73,19 @@ class Baseline:
                 raise SlxcError(
                     f"the files in /etc/slurm or /etc/enroot of {node.name} have changed"
                 )
-        for kinds in _STAGES:
-            work = {node: sorted(f for f in facts if f[0] in kinds) for node, facts in new.items()}
-            if work := {node: facts for node, facts in work.items() if facts}:
-                in_parallel(lambda each: self._undo(*each), work.items())
-                raise NotYet(
-                    "\n".join(f"{node.name}: {' '.join(f)}" for node in work for f in work[node])
-                )
+        for stages in (_STOPPED, _THE_REST):
+            if undone := [line for kinds in stages for line in self._undo_kinds(kinds, new)]:
+                raise NotYet("\n".join(undone))
         if not self._is_shared:
             _refuse_what_cannot_be_undone(
                 self._facts[self._cluster.controller], now[self._cluster.controller]
             )
+
+    def _undo_kinds(self, kinds: tuple[str, ...], new: dict[Node, set[Fact]]) -> list[str]:
+        """Returns a line for each fact of those kinds."""
+        work = {node: sorted(f for f in facts if f[0] in kinds) for node, facts in new.items()}
+        in_parallel(lambda node: self._undo(node, work[node]), filter(work.get, work))
+        return [f"{node.name}: {' '.join(fact)}" for node in work for fact in work[node]]
 
     def _undo(self, node: Node, facts: list[Fact]) -> None:
         if facts[0][0] == "stopped":

@@ -13,14 +13,17 @@ def pytests_own_handler():
 
 
 def test_second_signal_does_not_cut_the_clean_up_short():
-    done = []
-    with pytest.raises(Terminated), RaisingOnTerm():
+    def work():
         try:
             signal.raise_signal(signal.SIGTERM)
             done.append("work")
         finally:
             signal.raise_signal(signal.SIGTERM)
             done.append("clean-up")
+
+    done = []
+    with pytest.raises(Terminated), RaisingOnTerm():
+        work()
     assert done == ["clean-up"]
 
 
