@@ -190,3 +190,10 @@ def test_deliberate_refusal_in_the_epilog_drains_the_node(cluster, sh):
     sh("until sinfo -hR | grep cn2; do sleep 0.05; done", timeout=20)
     sh("sudo scontrol update node=cn2 state=resume")
     assert "probe: the disk is failing" in cluster.node("cn2").recent_log("slurmd")
+
+
+@pytest.mark.cluster(
+    plugins=[{"source": "plugins/chatty.py"}], slurm={"conf": {"PrologFlags": "Contain"}}
+)
+def test_print_in_an_extern_step_does_not_fail_the_job(cluster):
+    assert {"task_init remote", "ran"} <= set(cluster.srun(["echo", "ran"]).stdout.splitlines())

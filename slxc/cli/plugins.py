@@ -1,7 +1,9 @@
 """Commands that start and finish a plugin."""
 
+import os
 import re
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +20,7 @@ from slxc.spec.plugins import NAME
 app = Typer(help="Start a plugin, or package one.", no_args_is_help=True)
 
 _MAX_NAME_LENGTH = 40
-# pytest would import the plugin in place of the module.
-_TAKEN = {*sys.stdlib_module_names, "conftest", "docker", "pytest", "slxc", "pyxis"}
+_TAKEN = {*sys.stdlib_module_names, "conftest", "pyxis"}
 
 
 @app.command()
@@ -31,7 +32,8 @@ def new(name: Annotated[str, Argument(help="Of the plugin, its file and its opti
             f"{name!r} cannot name a plugin",
             cure=f"Use up to {_MAX_NAME_LENGTH} letters, digits, - and _, starting with a letter.",
         )
-    if name in _TAKEN or name.startswith("test_"):
+    # pytest would import the plugin in place of a module of that name.
+    if name in _TAKEN or name.startswith("test_") or find_spec(name):
         raise SlxcError(
             f"Python or slxc has another use for {name}.py", cure="Choose another name."
         )
@@ -72,13 +74,17 @@ def package(
 
 
 def _plugin_named(text: str, spec: ClusterSpec) -> Plugin | None:
-    for plugin in spec.plugins:
-        if text == plugin.name or Path(text).resolve() == plugin.source.resolve():
-            return plugin
+    path = Path(text).resolve()
+    found = [each for each in spec.plugins if text == each.name or path == each.source.resolve()]
+    if len(found) > 1:
+        sources = " or ".join(os.path.relpath(each.source) for each in found)
+        raise SlxcError(f"several plugins are named {text}", cure=f"Give a source: {sources}")
+    if found:
+        return found[0]
     if text == "pyxis":
         return None
     if not Path(text).exists():
-        choices = ["pyxis", *(plugin.name for plugin in spec.plugins)]
+        choices = ["pyxis", *dict.fromkeys(plugin.name for plugin in spec.plugins)]
         raise SlxcError(f"there is no plugin or file {text!r}", cure=suggest(text, choices))
     table = {"plugins": [{"source": text}], "pyxis": {"source": "none"}}
     return parse_spec(table, Path.cwd(), origin=f"{text} without an entry in [[plugins]]").plugins[

@@ -18,6 +18,7 @@ from slxc.cli.output import print_error, print_json, print_table, print_warnings
 from slxc.cli.terminal import run_attached, run_shown
 from slxc.cluster import Cluster, attach
 from slxc.cluster.recording import code_of
+from slxc.cluster.software.live import live_warnings
 from slxc.cluster.software.reloading import reload_cluster
 from slxc.cluster.software.watching import saves
 from slxc.cluster.trace import Event
@@ -32,7 +33,8 @@ _COLUMNS = ["MS", "TOOK", "NODE", "PROCESS", "UID", "CONTEXT", "STEP", "TASK", "
 
 def reload(name: Name = None) -> None:
     """Rebuild the plugins and the Slurm that changed, and restart only the daemons that need it."""
-    _reload(attach(name))
+    _reload(cluster := attach(name))
+    print_warnings(live_warnings(code_of(cluster._state()), cluster.controller))
 
 
 def watch(

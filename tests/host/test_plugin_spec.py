@@ -131,7 +131,33 @@ def test_folder_is_taken_without_what_tools_leave_in_it(tmp_path):
         sources_in(tmp_path, "/p")
 
 
-@pytest.mark.parametrize("name", ["a b", "../up", "9lives", "x" * 41, "random", "pyxis", "test_x"])
+def test_link_out_of_a_folder_is_followed_but_not_in_a_circle(tmp_path):
+    for name in ("plugin/src/x.c", "common/y.h"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    links = {"plugin/inc": "../common", "plugin/up": "..", "plugin/own": "src", "common/me": "."}
+    for link, end in links.items():
+        (tmp_path / link).symlink_to(end)
+    assert {each.path: each.link for each in sources_in(tmp_path / "plugin", "/p")} == {
+        "/p/inc/me": ".",
+        "/p/inc/y.h": None,
+        "/p/own": "src",
+        "/p/src/x.c": None,
+        "/p/up": "..",
+    }
+
+
+def test_package_of_a_name_that_two_plugins_have(slxc):
+    for kind in ("job_submit", "cli_filter"):
+        (slxc.folder / f"{kind}.lua").touch()
+        with open(slxc.folder / "cluster.toml", "a") as file:
+            file.write(f"[[plugins]]\nsource = '{kind}.lua'\ntype = '{kind}'\n")
+    assert "job_submit.lua or cli_filter.lua" in slxc.error("plugin", "package", "lua")
+
+
+@pytest.mark.parametrize(
+    "name", ["a b", "../up", "9lives", "x" * 41, "random", "requests", "slxc", "pyxis", "test_x"]
+)
 def test_new_plugin_needs_a_usable_name(slxc, name):
     assert "name" in slxc.error("plugin", "new", name)
     assert not list(slxc.folder.iterdir())

@@ -22,6 +22,8 @@ def test_packages_run_side_by_side(slxc, name, form):
         slxc("plugin", "package", *arguments).stdout.split()
         for arguments in ([], ["greet", "-f", "mine.toml", "--version", "2.1"], ["stamp.c"])
     ]
+    (slxc.folder / "other.c").write_text('const char plugin_name[] = "a job_submit plugin";')
+    assert "other.so is not a SPANK plugin" in slxc.error("plugin", "package", "other.c")
     assert made[1][0].startswith("dist/slxc-greet_2.1+slurm24.11_")
     assert name not in slxc("ls").stdout
     with tarfile.open(slxc.folder / made[0][1]) as tarball:

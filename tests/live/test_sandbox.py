@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -156,7 +157,14 @@ def test_reload_rebuilds_what_changed_and_restarts_what_has_loaded_it(slxc, name
     edit(folder / "job_submit.lua", "local", "lokal")
     assert "job_submit.lua:2:" in slxc.error("reload")
     edit(folder / "job_submit.lua", "lokal MOST_MINUTES = 20", "local MOST_MINUTES = 10")
+    edit(folder / "job_submit.lua", "job_modify", "job_change")
+    assert "to define slurm_job_modify" in slxc.error("reload")
+    edit(folder / "job_submit.lua", "job_change", "job_modify")
     assert reload() == ("Reloaded job_submit.lua\n", [])
+
+    edit(folder / "hello.py", "class Hello", "raise SystemExit(0)\nclass Hello")
+    assert "SystemExit" in slxc.error("reload")
+    edit(folder / "hello.py", "raise SystemExit(0)\n", "")
 
     edit(folder / "names/names.c", "another", "a nicer")
     assert reload() == ("Reloaded names; restarted slurmctld on ctl\n", ["ctl"])
@@ -173,6 +181,19 @@ def test_reload_rebuilds_what_changed_and_restarts_what_has_loaded_it(slxc, name
     assert reload() == ("Reloaded hello.py; restarted slurmd on cn2\n", ["cn2"])
     assert cluster.srun(["ls", "/shared/prolog"]).stderr == ""
     assert sorted(folder.rglob("*")) == files_before
+
+
+def test_library_that_was_built_on_the_host_is_built_again(slxc, folder):
+    shutil.copy(PLUGINS / "stamp.c", folder)
+    (folder / "Makefile").write_text(
+        "stamp.so: stamp.so.1\n\tcp $< $@\nstamp.so.1: stamp.c\n\tcc -shared -fPIC -o $@ $<\n"
+    )
+    shutil.copy("/bin/true", folder / "stamp.so.1")
+    (slxc.folder / "cluster.toml").write_text(
+        "plugins = [{ source = 'my plugins', output = 'stamp.so' }]"
+    )
+    with tarfile.open(slxc.folder / slxc("plugin", "package", "stamp").stdout.split()[1]) as made:
+        assert b"first" in made.extractfile("usr/lib/slxc/stamp/spank_stamp.so").read()
 
 
 def test_watch_reloads_and_runs_at_each_save(slxc, name, folder):

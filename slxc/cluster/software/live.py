@@ -12,7 +12,8 @@ from slxc.cluster.software.parts import GUEST, IN_NODES
 _LIST, _FLAG = "/etc/slxc/live-code", "/run/slxc/live"
 _NOT_LIVE = (
     "Nodes cannot read the folders of your Python sources, so an edit takes `slxc reload`. "
-    "The engine is on another machine, or a folder is gone or private."
+    "The engine is on another machine, or a folder is gone or private. "
+    "Nodes see one that was deleted and made anew after `slxc stop` and `slxc start`."
 )
 
 

@@ -1,58 +1,85 @@
 """Waits for a source to be saved."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from slxc import paths
 from slxc.cluster.software.code import Code
 from slxc.cluster.software.parts import GUEST
-from slxc.cluster.software.sources import is_source
+from slxc.cluster.software.sources import folders_in, is_source
 
-_QUIET_MS = 30
+_QUIET_MS, _LOOK_MS = 30, 100
+# Any other file among tests may be their own output, and would run them again for ever.
+_OF_TESTS = (".py", ".toml", ".ini", ".cfg")
 
 
-def saves(code: Code, more: Sequence[Path]) -> Iterator[list[Path]]:
+def saves(code: Code, tests: Sequence[Path]) -> Iterator[list[Path]]:
     """Yields nothing changed once it is watching, and then the files of each save.
 
     What is saved while the caller is at work comes next.
     """
-    from watchfiles import watch
-
-    sources = [*code.sources, *more, *([GUEST] if paths.IS_CHECKOUT else [])]
-    trees = {each.resolve() for each in sources if each.is_dir()}
-    files = {each.resolve() for each in sources} - trees
+    sources = {each.resolve() for each in [*code.sources, *([GUEST] if paths.IS_CHECKOUT else [])]}
+    named = sources | {each.resolve() for each in tests}
+    trees = set(filter(Path.is_dir, named))
+    files = named - trees
     with_headers = {each.parent for each in files if each.suffix == ".c"}
 
-    def matters(_: object, name: str) -> bool:
-        path = Path(name)
+    def matters(path: Path) -> bool:
         if path in files or (path.suffix == ".h" and path.parent in with_headers):
             return True
-        inside = (path.relative_to(tree).parts for tree in trees if tree in path.parents)
-        return any(all(map(is_source, parts)) for parts in inside)
+        return any(
+            all(map(is_source, path.relative_to(tree).parts))
+            and (tree in sources or path.suffix in _OF_TESTS or path.is_dir())
+            for tree in trees.intersection(path.parents)
+        )
 
-    has_begun = False
+    # A file's folder, since an editor may save by renaming.
+    changes = _changes({each.parent for each in files}, trees, matters)
+    yield next(changes)
+    yield from filter(None, changes)
+
+
+def _changes(
+    folders: set[Path], trees: set[Path], matters: Callable[[Path], bool]
+) -> Iterator[list[Path]]:
+    """Yields at short intervals, and only while each folder that exists is watched."""
+    from watchfiles import Change, watch
+
+    changed: set[Path] = set()
     while True:
-        # A file's folder, since an editor may save by renaming. One at a time, not recursively,
-        # since a plugin may lie in a home, and a tree may hold a virtual environment.
-        folders = {each.parent for each in files}.union(*map(_folders_in, trees))
-        for changes in watch(
-            *folders,
-            watch_filter=matters,
-            recursive=False,
-            step=_QUIET_MS,
-            rust_timeout=_QUIET_MS if not has_begun else 5000,
-            yield_on_timeout=True,
-        ):
-            changed = sorted({Path(name) for _, name in changes})
-            if changed or not has_begun:
-                has_begun = True
-                yield changed
-            if any(each.is_dir() and each not in folders for each in changed):
-                break
+        with suppress(FileNotFoundError), _noticing_swaps(folders | trees) as swapped:
+            # Not recursively, since a plugin may lie in a home, and a tree may hold a venv.
+            watched = folders.union(*map(folders_in, filter(Path.is_dir, trees)))
+            for events in watch(
+                *filter(Path.is_dir, watched),
+                watch_filter=lambda _, name: matters(Path(name)),
+                recursive=False,
+                step=_QUIET_MS,
+                rust_timeout=_LOOK_MS,
+                yield_on_timeout=True,
+            ):
+                added = (Path(name) for how, name in events if how == Change.added)
+                unwatched = {*swapped(), *filter(Path.is_dir, added)}
+                changed |= {Path(name) for _, name in events} | unwatched
+                if unwatched:
+                    break
+                yield sorted(changed)
+                changed = set()
 
 
-def _folders_in(tree: Path) -> Iterator[Path]:
-    yield tree
-    for each in tree.iterdir():
-        if each.is_dir() and not each.is_symlink() and is_source(each.name):
-            yield from _folders_in(each)
+@contextmanager
+def _noticing_swaps(folders: Collection[Path]) -> Iterator[Callable[[], list[Path]]]:
+    """Gives those that have gone, come or been replaced since, as by a switch of branches."""
+
+    def inode(folder: Path) -> int | None:
+        return folder.stat().st_ino if folder.is_dir() else None
+
+    with ExitStack() as held:
+        before = {}
+        for folder in filter(Path.is_dir, folders):
+            # While it is open, its number cannot go to its successor.
+            held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            before[folder] = os.fstat(descriptor).st_ino
+        yield lambda: [each for each in folders if inode(each) != before.get(each)]

@@ -40,7 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         try:
             build(Stage(Path(folder)), choices)
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a plugin may exit as it is imported
             sys.exit(describe(error))
         with output, tarfile.open(fileobj=output, mode="w|") as archive:
             for path in sorted(Path(folder).rglob("*")):

@@ -6,7 +6,7 @@ import subprocess
 from argparse import Namespace
 from pathlib import Path
 
-from slxc.guest.building.shim import compile_ours
+from slxc.guest.building.shim import LIBRARY, compile_ours
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import Plugin, SpankError
 
@@ -19,16 +19,27 @@ def build_c_plugin(stage: Stage, choices: Namespace) -> None:
     folder = source if source.is_dir() else source.parent
     for file in folder.rglob("*.[ch]"):  # for the debugger
         stage.copy(file)
+    _age_binaries(folder)
     built = _run_build(source, folder, choices.build, choices.output)
 
     name = f"{choices.type}_{choices.name}.so"
     if choices.type != "spank":
         stage.copy(built, _slurms_plugin_folder() / name)
-    elif choices.for_package:
+        return
+    callbacks = _spank_callbacks(choices.name, built)
+    if choices.for_package:
         stage.copy(built, choices.libraries / name)
     else:
         stage.copy(built, real := choices.libraries / "traced" / name)
-        _build_proxy(choices.name, built, real, stage.place(choices.libraries / name))
+        _build_proxy(choices.name, callbacks, real, stage.place(choices.libraries / name))
+
+
+def _age_binaries(folder: Path) -> None:
+    """What was built on the host is then built again. A library with no source still links."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            if file.read(4) in (b"\x7fELF", b"!<ar"):
+                os.utime(path, (1, 1))
 
 
 def _run_build(source: Path, folder: Path, command: str | None, output: str | None) -> Path:
@@ -42,7 +53,9 @@ def _run_build(source: Path, folder: Path, command: str | None, output: str | No
         stdin=subprocess.DEVNULL,
     )
     if done.returncode != 0:
-        raise SpankError(f"the build ended with status {done.returncode}")
+        alone = f". It had only {source.name} and .h files; for more, make their folder the source"
+        hint = alone if command and source.is_file() else ""
+        raise SpankError(f"the build ended with status {done.returncode}{hint}")
     if not (built := (folder / output).resolve()).is_file():
         found = ", ".join(str(each.relative_to(folder)) for each in sorted(folder.rglob("*.so")))
         raise SpankError(f"the build left no {output}, but {found or 'no library'}. Correct output")
@@ -54,15 +67,23 @@ def _slurms_plugin_folder() -> Path:
     return next(file.parent for each in patterns for file in Path("/usr").glob(each))
 
 
-def _build_proxy(name: str, built: Path, installed: Path, proxy: Path) -> None:
+def _spank_callbacks(name: str, built: Path) -> list[str]:
     listing = subprocess.run(["nm", "-D", "--defined-only", built], capture_output=True, text=True)
     symbols = re.sub(r"@.*", "", listing.stdout)  # a linker script may give them a version
-    if not re.search(r" plugin_name$", symbols, re.MULTILINE):
-        raise SpankError(f"{built.name} is not a SPANK plugin. Add SPANK_PLUGIN({name}, 1);")
     found = re.findall(r" slurm_spank_(\w+)$", symbols, re.MULTILINE)
-    callbacks = " ".join(f"FORWARD({each})" for each in found if hasattr(Plugin, each))
+    names = symbols.split()
+    if "plugin_name" not in names or not (found or "spank_plugin_version" in names):
+        raise SpankError(
+            f"{built.name} is not a SPANK plugin. Add SPANK_PLUGIN({name}, 1); "
+            "or give it a type under [[plugins]]"
+        )
+    return [each for each in found if hasattr(Plugin, each)]
+
+
+def _build_proxy(name: str, forwarded: list[str], installed: Path, proxy: Path) -> None:
+    callbacks = " ".join(f"FORWARD({each})" for each in forwarded)
     # The linker records a library by the name that it gives itself, so link against a stand-in.
-    stand_in = built.with_name("stand-in")
+    stand_in = LIBRARY / "stand-in"
     empty = ["cc", "-shared", "-nostdlib", "-xassembler", os.devnull, f"-Wl,-soname,{installed}"]
     subprocess.run([*empty, "-Wa,--noexecstack", "-o", stand_in], check=True)
     options = [f"-DCALLBACKS={callbacks}", "-Wno-unused", "-Wl,--no-as-needed", str(stand_in)]

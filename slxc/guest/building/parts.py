@@ -1,6 +1,7 @@
 """The parts that are written in Python or Lua."""
 
 import py_compile
+import re
 import subprocess
 from argparse import Namespace
 from collections.abc import Iterable
@@ -15,6 +16,10 @@ from slxc.guest.spank.loading import JOB_SCRIPTS, job_scripts_of, plugin_class
 
 _GUEST = LIBRARY / "slxc/guest"
 _OF_EVERY_PLUGIN = ("__init__.py", "tracing.py", "spank")
+_LUA_FUNCTIONS = {
+    "job_submit": ("slurm_job_submit", "slurm_job_modify"),
+    "cli_filter": ("slurm_cli_setup_defaults", "slurm_cli_pre_submit", "slurm_cli_post_submit"),
+}
 
 
 def build_guest(stage: Stage, choices: Namespace) -> None:
@@ -53,7 +58,7 @@ def build_python_plugin(stage: Stage, choices: Namespace) -> None:
     source = Path(choices.source)
     try:
         exported = job_scripts_of(plugin_class(choices.source))
-    except Exception:
+    except (Exception, SystemExit):
         if not choices.optional:
             raise
         exported = []  # each step shows the traceback, and runs without the plugin
@@ -71,12 +76,16 @@ def build_python_plugin(stage: Stage, choices: Namespace) -> None:
 
 
 def build_lua_plugin(stage: Stage, choices: Namespace) -> None:
-    """Slurm does not start, or accepts no job, with a script that does not parse."""
-    script = stage.place(f"/etc/slurm/{choices.type}.lua")
-    script.write_bytes(Path(choices.source).read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    """Slurm does not start, or accepts no job, with a script that it cannot load."""
+    source, script = Path(choices.source), stage.place(f"/etc/slurm/{choices.type}.lua")
+    script.write_bytes(text := source.read_bytes().removeprefix(b"\xef\xbb\xbf"))
     check = subprocess.run(["luac5.1", "-p", script.name], cwd=script.parent)
     if check.returncode != 0:
-        raise SpankError(f"{Path(choices.source).name} is not valid Lua")
+        raise SpankError(f"{source.name} is not valid Lua")
+    words = set(re.findall(rb"\w+", text))
+    missing = [each for each in _LUA_FUNCTIONS[choices.type] if each.encode() not in words]
+    if missing and not words & {b"require", b"dofile", b"loadfile"}:
+        raise SpankError(f"Slurm needs {source.name} to define {' and '.join(missing)}")
 
 
 def _kept_by_slurmd(source: Path) -> str:

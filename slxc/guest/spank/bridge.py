@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from slxc.guest import tracing
 from slxc.guest.spank import failures
 from slxc.guest.spank.handle import Spank
@@ -58,7 +60,10 @@ class _Loaded:
 
     def _guard(self, action: Callable[[], None]) -> int:
         try:
-            action()
+            if self._held and self._callback in _BEFORE_TASKS:
+                _with_output_on_stderr(action)
+            else:
+                action()
         except BaseException as error:
             return self._fail(error)
         return OK
@@ -74,6 +79,17 @@ class _Loaded:
         if self._callback == "job_prolog":
             failures.leave_for_steps(self._name, self._spank.job_id, failure)
         return CONTAINED
+
+
+def _with_output_on_stderr(action: Callable[[], None]) -> None:
+    """An extern step's stdout is still its pipe to slurmd, where a print would fail the job."""
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        action()
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 _loaded: dict[str, _Loaded] = {}
