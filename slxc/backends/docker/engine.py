@@ -95,7 +95,7 @@ def explained(action: str) -> Iterator[None]:
         raise SlxcError(
             f"Docker could not {action}: the engine stopped answering",
             details=str(_root_cause(error)),
-            cure="Check it with `docker info`, then try again.",
+            cure="Check it with `docker network ls`, restart it if that hangs, and try again.",
         ) from None
 
 
