@@ -1,5 +1,6 @@
 """Building on the host: what that needs, checked before the minute that it takes, and the run."""
 
+import fcntl
 import os
 import platform
 import pwd
@@ -54,29 +55,34 @@ def _has_subordinate_ids() -> bool:
     return any(line.split(":")[0] in names for line in lines)
 
 
+# mmdebstrap has sh write to a pipe by its number, and sh takes one digit. So the descriptors that a
+# build inherits start at 10, as do those that bash chooses.
+_FIRST_INHERITED = 10
 # Its input closes however slxc ends. The build's processes all hold the lock on its folder.
 _ENDS_WITH_US = """
 export TMPDIR="$(mktemp -d -t slxc-build.XXXXXX)"
 chmod 1777 "$TMPDIR"
-exec 3<&0 </dev/null
+exec {input}<&0 </dev/null
 (
     trap '' INT TERM
-    read -r _ <&3 || kill -TERM 0
+    read -r _ <&$input || kill -TERM 0
     exec flock "$TMPDIR" rm -rf --one-file-system "$TMPDIR"
 ) >/dev/null 2>&1 &
-exec 4<"$TMPDIR"
-flock 4
+exec {lock}<"$TMPDIR"
+flock $lock
 """
 # For root, mmdebstrap mounts the host's /proc, /sys and /dev in its tree. None may outlive it.
 _APART = 'unshare --mount true 2>/dev/null && exec unshare --mount sh -ec "$0"; exec sh -ec "$0"'
 
 
 def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
-    reading, writing = os.pipe()
+    low, writing = os.pipe()
+    reading = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, _FIRST_INHERITED)
+    os.close(low)
     with (
         open(reading, encoding="utf-8", errors="replace") as output,
         subprocess.Popen(
-            ["sh", "-ec", _ENDS_WITH_US + _APART, script],
+            ["bash", "--posix", "-ec", _ENDS_WITH_US + _APART, script],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=writing,
