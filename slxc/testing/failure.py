@@ -8,6 +8,7 @@ import pytest
 from slxc.cluster import Cluster, logs
 from slxc.errors import SlxcError, last_lines
 from slxc.report import gather, page_of
+from slxc.testing.marker import temporary_folders
 
 _MOST_NODES = 5
 
@@ -25,11 +26,9 @@ def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
     return sections
 
 
-def write_report(
-    cluster: Cluster, test: pytest.Item, since: float, folders: pytest.TempPathFactory
-) -> Path:
+def write_report(cluster: Cluster, test: pytest.Item, since: float) -> Path:
     page = page_of(gather(cluster, since=since, title=test.nodeid))
     name = re.sub(r"[^\w-]+", "-", test.name, flags=re.ASCII)[:100].strip("-")
-    path = folders.mktemp("slxc-report") / f"{name}.html"
+    path = temporary_folders(test).mktemp("slxc-report") / f"{name}.html"
     path.write_text(page, encoding="utf-8")
     return path

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -15,7 +15,8 @@ def spec_for(test: pytest.Item) -> ClusterSpec:
     keys = keys_for(test)
     if keys.get("host"):
         # Jobs also see each test's tmp_path.
-        keys["mounts"] = [*keys.get("mounts", ()), {"source": _temporary(test)}]
+        temporary = temporary_folders(test).getbasetemp()
+        keys["mounts"] = [*keys.get("mounts", ()), {"source": temporary}]
     return spec_of(keys, test)
 
 
@@ -30,7 +31,8 @@ def folders_for(test: pytest.Item) -> dict[Path, str]:
     """What the jobs of a test with `host` must see, each with a way to a cluster that has it."""
     folders = {test.path.parent: "Name it, or a folder above, as [host] project."}
     if "tmp_path_factory" in getattr(test, "fixturenames", ()):
-        folders[_temporary(test)] = "Give pytest a --basetemp inside the cluster's project."
+        temporary = temporary_folders(test).getbasetemp()
+        folders[temporary] = "Give pytest a --basetemp inside the cluster's project."
     return folders
 
 
@@ -56,8 +58,9 @@ def keys_for(test: pytest.Item) -> dict[str, Any]:
     return table
 
 
-def _temporary(test: pytest.Item) -> Path:
-    return Path(test.config._tmp_path_factory.getbasetemp())  # type: ignore[attr-defined]
+def temporary_folders(test: pytest.Item) -> pytest.TempPathFactory:
+    """Not the fixture: to ask for that would make every test seem to use `tmp_path`."""
+    return cast(pytest.TempPathFactory, test.config._tmp_path_factory)  # type: ignore[attr-defined]
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

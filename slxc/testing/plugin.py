@@ -24,7 +24,6 @@ class _Loan(NamedTuple):
     cluster: "Cluster"
     pool: "ClusterPool"
     began: float
-    folders: pytest.TempPathFactory
 
 
 _LENT = pytest.StashKey[_Loan]()
@@ -86,7 +85,6 @@ def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
 @pytest.fixture
 def slxc_cluster(
     request: pytest.FixtureRequest,
-    tmp_path_factory: pytest.TempPathFactory,
     _slxc_pool: "ClusterPool",
     _slxc_repeat: None,
 ) -> Iterator["Cluster"]:
@@ -95,7 +93,7 @@ def slxc_cluster(
 
     try:
         with _slxc_pool.lend(request.node) as cluster:
-            request.node.stash[_LENT] = _Loan(cluster, _slxc_pool, time.time(), tmp_path_factory)
+            request.node.stash[_LENT] = _Loan(cluster, _slxc_pool, time.time())
             yield cluster
             return
     except SlxcError as error:
@@ -128,7 +126,7 @@ def pytest_runtest_makereport(
             from slxc.testing.failure import log_sections, write_report
 
             report.sections += log_sections(loan.cluster)
-            path = write_report(loan.cluster, item, loan.began, loan.folders)
+            path = write_report(loan.cluster, item, loan.began)
             report.user_properties.append((_REPORT, str(path)))
         except Exception as error:  # whatever it is, the test's own failure matters more
             report.sections.append(("slxc could not write a report", str(error) or repr(error)))
