@@ -142,7 +142,7 @@ def test_killed_image_builds(slxc, kill, tmp_path_factory):
         ("up", "up --nodes 3"),
         *(
             pytest.param(pair, marks=pytest.mark.slow)
-            for pair in [("up", "down"), ("up --nodes 1", "stop"), ("fault reboot cn1", "up")]
+            for pair in [("up", "down"), ("up --nodes 1 --yes", "stop"), ("fault reboot cn1", "up")]
         ),
     ],
     ids=" and ".join,

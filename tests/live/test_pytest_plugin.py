@@ -144,7 +144,6 @@ def test_each_repeat_gets_its_own_cluster_and_the_last_one_is_removed_first(suit
 def test_next_run_removes_the_cluster_of_a_killed_run(suite, objects_of):
     suite.makepyfile(f"""
         import os
-from pathlib import Path
 
         def test_it(cluster):
             if not os.path.exists("name"):
