@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from slxc.host.users import accounts_of
 from slxc.render.service_files import render_service_files
 from slxc.spec import parse_spec
 
@@ -34,7 +35,8 @@ AFTER = {
 
 def script_for(cluster, accounting):
     keys = {"name": cluster.name, "services": {"accounting": accounting}}
-    files = render_service_files(parse_spec(keys, Path(), origin="the test"), {"ctl": "10.0.0.2"})
+    spec = parse_spec(keys, Path(), origin="the test")
+    files = render_service_files(spec, {"ctl": "10.0.0.2"}, accounts_of(spec))
     return next(each.content for each in files[True] if each.path == "/etc/slxc/add-accounts")
 
 
