@@ -1,5 +1,6 @@
 """Takes a cluster back to how the first test found it. survey.sh has the other half."""
 
+import shlex
 from collections.abc import Iterator
 
 from slxc.cluster import Cluster, Node
@@ -14,9 +15,10 @@ _TIMEOUT = 20
 # What a survey says while a daemon is stopped is of no use, so that is undone on its own.
 _STOPPED = [("stopped",)]
 # In this order, since a job may be using the rest. What fails is found by the next survey.
+# A resumed node waits up to a second for Slurm's ping, unless it reports a job's end before that.
 _THE_REST = [
-    ("job", "condor", "process"),
-    ("node", "reservation", "partition", "container", "docker"),
+    ("job", "node", "condor", "process"),
+    ("reservation", "partition", "container", "docker"),
 ]
 
 
@@ -91,8 +93,11 @@ class Baseline:
         if facts[0][0] == "stopped":
             node._start_daemons([daemon for _, daemon in facts])
             return
+        scripts: dict[str, list[str]] = {}
         for user, command in self._commands(node, facts):
-            node._ask(command, user=user, timeout=_TIMEOUT)
+            scripts.setdefault(user, []).append(shlex.join(command))
+        for user, lines in scripts.items():
+            node._ask(["sh", "-c", "\n".join(lines)], user=user, timeout=_TIMEOUT)
 
     def _commands(self, node: Node, facts: list[Fact]) -> Iterator[tuple[str, list[str]]]:
         def all_of(kind: str) -> list[str]:
