@@ -8,6 +8,8 @@ from slxc.archive import Entry, digest
 
 PATH = "/etc/slxc/manifest.json"
 ATTEMPTED = f"{PATH}.new"
+RESTORED = "/etc/slxc/restored.sha256"
+"""The image's files that slxc has put back, and that would otherwise look like the user's."""
 Manifest = dict[str, str]
 """Each path with its mode and its content's hash."""
 

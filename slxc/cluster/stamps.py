@@ -15,11 +15,12 @@ LIVE_CODE = "/usr/libexec/slxc/live-code"
 _INQUIRE = f"""
 until [ -d /run/slxc/supervise.munged ]; do sleep 0.01; done  # the node may be starting
 [ ! -e /run/slxc/update.lock ] || flock /run/slxc/update.lock true  # a killed slxc's goes on
-{LIVE_CODE}
 for service in /run/slxc/service/*; do
     read -r state _ <"$service/supervise/stat" && [ "$state" = run ] &&
         [ ! -e "/run/slxc/failed/${{service##*/}}" ] || echo ":${{service##*/}}"
 done 2>/dev/null
+[ -e {LIVE_CODE} ] || exit 0  # a node of the first format has no stamps either
+{LIVE_CODE}
 cd {FOLDER} && exec grep -H . *
 """
 

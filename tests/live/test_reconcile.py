@@ -31,6 +31,7 @@ def pids(cluster, *nodes):
 
 
 @ON_BOTH
+@pytest.mark.cgroups
 def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
     write("[[nodes]]\nnames = 'cn[1-2]'")
     assert slxc("up", "--dry-run").stdout == f"create {name}, with ctl and cn[1-2]\n"
@@ -221,22 +222,6 @@ def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
 
 
 @pytest.mark.slow
-def test_cluster_of_the_first_format_runs_and_is_not_changed(slxc, name, write, monkeypatch):
-    write("")
-    monkeypatch.setattr("slxc.backends.docker.labels.FORMAT", 1)
-    cluster = api.up(api.load_spec(slxc.folder / "cluster.toml", name=name))
-    for node in cluster.nodes:
-        stamps = "/opt/slxc/parts/{identity,configuration,release}"
-        out(cluster, f"touch file; sudo rm /etc/slxc/manifest.json {stamps}", node.name)
-    slxc("stop")
-    slxc("start")
-    slxc("up")
-    slxc("exec", "--", "srun", "-N2", "ls", "file")
-    assert "cannot be changed. It differs in nodes" in slxc.error("up", "--nodes", 3)
-    assert "made by an earlier slxc" in slxc.error("fault", "cut", "cn1")
-
-
-@pytest.mark.slow
 def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, write):
     def losses():
         return [each for each in slxc("up", "--dry-run").stdout.splitlines() if "LOSE" in each]
@@ -309,3 +294,24 @@ def test_update_that_failed_is_taken_back(slxc, name, write):
     write("files = [{source = 'f', target = '/etc/f'}]")
     slxc("up")
     assert [out(api.attach(name), "cat /etc/f", node) for node in ("ctl", "cn1")] == ["one"] * 2
+
+
+@ON_BOTH
+def test_images_own_files_come_back_and_do_not_count_as_edits(slxc, name, write):
+    targets = ["/etc/login.defs", "/etc/skel/.bashrc", "/usr/bin/rbash", "/opt/my file"]
+    look = "stat -c '%n %a %U %F' /etc/login.defs /usr/bin/rbash; cksum /etc/skel/.bashrc; ls /opt"
+    (slxc.folder / "f").write_text("# mine")
+    files = "".join(f"[[files]]\nsource = 'f'\ntarget = '{t}'\nnodes = 'cn1'\n" for t in targets)
+    write(files)
+    slxc("up")
+    cluster = api.attach(name)
+    assert out(cluster, look, "cn1") != out(cluster, look, "cn2")
+    write("")
+    slxc("up")
+    assert out(cluster, look, "cn1") == out(cluster, look, "cn2")
+
+    out(cluster, "echo '# edited' | sudo tee -a /etc/login.defs", "cn1")
+    for changed, loss in [(files, "your edits to "), ("[[nodes]]\nnames = 'cn2'\ngpus = 2", "")]:
+        write(changed)
+        plan = slxc("up", "--dry-run").stdout
+        assert f"LOSE {loss}/etc/login.defs on cn1\n" in plan

@@ -10,6 +10,7 @@ from slxc.cluster.node import Node
 from slxc.cluster.node_states import give_up_jobs, return_to_service
 from slxc.cluster.power import switch_on
 from slxc.cluster.reconcile.losses import keeps_slurms_state
+from slxc.cluster.reconcile.originals import originals_of
 from slxc.cluster.reconcile.plan import Plan
 from slxc.cluster.record import has_code
 from slxc.cluster.software.builder import BUILDERS, Builder
@@ -33,7 +34,8 @@ def carry_out(plan: Plan, progress: Progress) -> None:
     maker = _Maker(plan, progress) if new else None
     if fault_log.in_force(plan.state):
         cluster.faults._lift()
-    if plan.record != plan.state.record:
+    # The first format's record stays, since its nodes lack what a newer one would promise.
+    if plan.record != plan.state.record and plan.state.format > 1:
         cluster._backend.set_note(cluster.name, "record", plan.record)
     _remove_nodes(plan, progress)
 
@@ -115,7 +117,7 @@ def _hand_over(plan: Plan) -> None:
     script = render("hand-over", {"keeps_queue": keeps, "keeps_accounting": accounting})
     controller._ask(["sh", "-ec", script]).check()
     if update := plan.updates.get(CONTROLLER):
-        update.install(controller, to_stop=[], to_reconfigure=False)
+        update.install(controller, [], to_stop=[], to_reconfigure=False)
     plan.cluster._backend.set_note(plan.cluster.name, _FILLED, "yes")
 
 
@@ -141,7 +143,9 @@ def _bring_kept_nodes_in_line(plan: Plan, progress: Progress) -> None:
 
     def update(name: str) -> None:
         is_told = name == CONTROLLER and plan.will_reconfigure
-        plan.updates[name].install(plan.node(name), to_stop=restarts[name], to_reconfigure=is_told)
+        plan.updates[name].install(
+            plan.node(name), originals, to_stop=restarts[name], to_reconfigure=is_told
+        )
 
     def start_daemons(node: Node) -> None:
         chosen = [*found[node].stopped_daemons, *restarts.get(node.name, ())]
@@ -149,6 +153,8 @@ def _bring_kept_nodes_in_line(plan: Plan, progress: Progress) -> None:
 
     if updated:
         progress.step(f"Updating {fold(updated)}")
+        image = found[plan.node(updated[0])].versions[stamps.IMAGE]
+        originals = originals_of(plan, image, progress)
         counted(update, [name for name in updated if name != CONTROLLER], progress)
         in_parallel(update, [name for name in updated if name == CONTROLLER])
     start_daemons(controller)

@@ -4,7 +4,7 @@ import hashlib
 import os
 
 from slxc.cluster.blueprint import is_on_volume, is_shared
-from slxc.cluster.manifest import Manifest, content_hash
+from slxc.cluster.manifest import RESTORED, Manifest, content_hash
 from slxc.cluster.node import Node
 from slxc.cluster.reconcile.plan import Plan, manifests_in, some_of
 from slxc.cluster.reconcile.update import Update
@@ -35,11 +35,11 @@ def lost_files(plan: Plan, name: str) -> str:
         pruned = [word for path in _NOT_THE_USERS for word in ("-path", path, "-prune", "-o")]
         written = _paths_from(node, ["find", "/", "-xdev", *pruned, *_WRITTEN], [])
         lost = _edited(node, at_risk, known) + [each for each in written if each not in update.old]
-        return some_of(sorted(set(lost)))
+        return some_of(sorted(set(_without_restored(node, lost))))
     # A new file may take the place of the image's, but not of one that was written since.
     find = ["xargs", "-0r", "sh", "-c", f'find "$@" -maxdepth 0 {" ".join(_WRITTEN)}', "find"]
     at_risk += _paths_from(node, find, [path for path in update.paths if path not in at_risk])
-    lost = _edited(node, at_risk, known)
+    lost = _without_restored(node, _edited(node, at_risk, known))
     return f"your edits to {some_of(lost)}" if lost else ""
 
 
@@ -63,6 +63,11 @@ def _edited(node: Node, paths: list[str], known: list[Manifest]) -> list[str]:
     lines = _paths_from(node, command, _files_among(paths, known))
     hashes = (line.partition("  ") for line in lines)
     return [path for found, _, path in hashes if found not in _hashes(path, known)]
+
+
+def _without_restored(node: Node, paths: list[str]) -> list[str]:
+    verdicts = node._ask(["sha256sum", "--check", RESTORED]).stdout.splitlines() if paths else []
+    return [path for path in paths if f"{path}: OK" not in verdicts]
 
 
 def _files_among(paths: list[str], known: list[Manifest]) -> list[str]:

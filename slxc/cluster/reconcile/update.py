@@ -59,6 +59,10 @@ class Update:
         ]
 
     @cached_property
+    def removed(self) -> set[str]:
+        return set(self.paths) - set(self.new)
+
+    @cached_property
     def changes_slurm(self) -> bool:
         return self.matches([*_SLURMS, *slurm_conf.whole(self.files)[0]])
 
@@ -75,12 +79,16 @@ class Update:
             or (daemon == "slurmrestd" and self.changes_slurm)
         ]
 
-    def install(self, node: Node, *, to_stop: Sequence[str], to_reconfigure: bool) -> None:
+    def install(
+        self, node: Node, originals: list[Entry], *, to_stop: Sequence[str], to_reconfigure: bool
+    ) -> None:
         """The daemons stay stopped, for the caller to start in their order."""
         paths = set(self.paths)
+        restored = [each for each in originals if each.path in self.removed]
         in_homes = [PurePosixPath(p) for p in paths & set(self.new) if p.startswith("/home/")]
         facts = {
-            "removed": sorted(paths - set(self.new), reverse=True),
+            "removed": sorted(self.removed, reverse=True),
+            "restored": [each.path for each in restored if not each.is_folder],
             "in_homes": {str(each) for path in in_homes for each in [path, *path.parents[:-3]]},
             "preparations": [step for step, each in _PREPARATIONS.items() if self.matches(each)],
             "to_stop": to_stop,
@@ -89,7 +97,7 @@ class Update:
             "stamps": stamps,
             "manifest": manifest,
         }
-        files = [manifest.as_file(self.new, manifest.ATTEMPTED)]
+        files = [manifest.as_file(self.new, manifest.ATTEMPTED), *restored]
         files += [each for each in self.files if each.path in paths]
         files.append(Entry(_SCRIPT, render("update-node", facts).encode(errors="surrogateescape")))
         with pack(files) as archive:
