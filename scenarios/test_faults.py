@@ -54,6 +54,7 @@ def test_node_that_was_cut_off_rejoins(cluster):
     assert cluster.srun(["hostname"], nodelist="cn2").stdout == "cn2\n"
 
 
+@pytest.mark.cgroups
 def test_cut_between_two_groups_spares_the_rest_and_outlives_a_reboot(cluster):
     with cluster.faults.cut("cn1", "cn2"):
         cluster.faults.reboot("cn[1-2]")
@@ -62,6 +63,7 @@ def test_cut_between_two_groups_spares_the_rest_and_outlives_a_reboot(cluster):
     assert reaches(cluster, "cn1", "cn2")
 
 
+@pytest.mark.cgroups
 def test_full_disk_fails_the_step_and_not_the_node(cluster, crun, sh, name):
     sh(f"echo kept >/local/{name}", "cn1")
     with cluster.faults.fill_disk("cn1"):
@@ -102,6 +104,7 @@ def test_reboot_fails_a_job_that_may_not_be_requeued_and_keeps_a_drain(cluster, 
     assert (info.state, info.flags, info.reason) == ("IDLE", {"DRAIN"}, "bad DIMM")
 
 
+@pytest.mark.cgroups
 def test_faults_on_one_node_are_undone_one_by_one(cluster, sh):
     full, stopped = (
         cluster.faults.fill_disk("cn1", "/tmp"),
@@ -129,6 +132,7 @@ def test_mistaken_fault_changes_nothing(cluster):
     assert cluster.faults.active == []
 
 
+@pytest.mark.cgroups
 def test_site_script_runs_unchanged_and_spares_the_host(cluster, sh, name):
     setting = "/proc/sys/vm/swappiness"
     real = f"unshare --mount sh -c 'umount --lazy /proc/sys; cat {setting}'"

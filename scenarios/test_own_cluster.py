@@ -50,6 +50,7 @@ def test_user_has_her_uid_everywhere_and_user1_makes_way(cluster, sh):
     assert sh("id -u; sudo -n stat -c %U ~ /home/ada").stdout == "1004\nuser1\nada\n"
 
 
+@pytest.mark.cgroups
 def test_what_any_job_writes_to_a_mount_is_the_host_users(cluster, name, image):
     (folder := DATA / name).mkdir(0o700)
     (folder / "input").write_text("from the host\n")

@@ -17,6 +17,9 @@ own=$folder/opt
 mkdir -p "$own/checkout" "$own/cache/built"
 cp -a pyproject.toml conftest.py scenarios scripts tests "$own/checkout"
 printf %s "${PYTEST_ADDOPTS:-}" >"$own/pytest-options"
+# The other files may need libraries and folders that the machine lacks.
+PYTEST_ADDOPTS='' .venv/bin/pytest --collect-only --quiet -m cgroups >"$folder/tests"
+sed -n 's/::.*//p' "$folder/tests" | uniq >"$own/test-files"
 cp "$(.venv/bin/slxc image build node-24.11)" "$own/cache/built"
 printf 'nodes = [{ docker = true }]\n' >"$folder/cluster.toml"
 cp "$(.venv/bin/slxc image build --file "$folder/cluster.toml" node)" "$own/cache/built"

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from slxc.spec import CONTROLLER
+from slxc.spec.basics import least_patience
 
 if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
@@ -27,6 +28,11 @@ INIT = ("/usr/bin/tini", "--", "/usr/sbin/slxc-init")
 FAILURES_COMMAND = ["sh", "-c", "cat /run/slxc/failed/* 2>/dev/null || true"]
 PLUGINS_COMMAND = ["/usr/libexec/slxc/list-plugins"]
 NODE_STATES_COMMAND = ["/usr/libexec/slxc/node-states"]
+
+
+def start_timeout() -> int:
+    """Seconds. On a host that is too slow for Slurm's time-outs, a start is slow too."""
+    return max(60, 4 * least_patience())
 
 
 def daemons_of(node: str) -> tuple[str, ...]:

@@ -168,7 +168,7 @@ class Node:
                 raise NotYet(answer.stdout)
 
         if ordered:
-            wait_for(f"the init of {self.name}", is_supervised)
+            wait_for(f"the init of {self.name}", is_supervised, timeout=daemons.start_timeout())
         for daemon in ordered:
             self._wait_until_answering(daemon)
 
@@ -235,7 +235,7 @@ class Node:
                 raise NotYet(f"see `slxc logs --node {self.name} {daemon}`")
 
         try:
-            wait_for(f"{daemon} on {self.name}", answers)
+            wait_for(f"{daemon} on {self.name}", answers, timeout=daemons.start_timeout())
         except TimedOut as error:
             error.details += "\n" + last_lines(self.log(daemon), 10)
             raise

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from slxc.cluster.daemons import NODE_STATES_COMMAND
+from slxc.cluster.daemons import NODE_STATES_COMMAND, start_timeout
 from slxc.cluster.node import Node
 from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.waiting import NotYet, wait_for
@@ -65,7 +65,7 @@ def return_to_service(controller: Node, nodes: Collection[str]) -> None:
             raise NotYet(", ".join(f"{name} is {state}" for name, state in missed.items()))
 
     if nodes:
-        wait_for("Slurm to take the nodes back", are_back, timeout=60 + len(nodes))
+        wait_for("Slurm to take the nodes back", are_back, timeout=start_timeout() + len(nodes))
 
 
 def _update(controller: Node, nodes: list[str], *settings: str) -> None:

@@ -3,6 +3,7 @@
 import time
 
 from slxc.cluster.cluster import Cluster
+from slxc.cluster.daemons import start_timeout
 from slxc.cluster.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.cluster.node_states import SlurmState, slurm_states
 from slxc.cluster.setup import run_setup
@@ -65,7 +66,7 @@ def _wait_for_nodes(cluster: Cluster, progress: Progress) -> dict[str, SlurmStat
         return states
 
     try:
-        return wait_for("the nodes", all_in_service, timeout=60 + len(cluster.nodes))
+        return wait_for("the nodes", all_in_service, timeout=start_timeout() + len(cluster.nodes))
     except TimedOut as error:
         error.details += "\n" + _log_tail(cluster, suspects[0].name)
         raise

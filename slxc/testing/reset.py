@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from slxc.cluster import Cluster, Node
+from slxc.cluster.daemons import start_timeout
 from slxc.cluster.fault_log import in_force
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
@@ -11,7 +12,6 @@ from slxc.paths import TEMPLATES
 from slxc.waiting import NotYet, wait_for
 
 Fact = tuple[str, ...]
-_TIMEOUT = 20
 # What a survey says while a daemon is stopped is of no use, so that is undone on its own.
 _STOPPED = [("stopped",)]
 # In this order, since a job may be using the rest. What fails is found by the next survey.
@@ -32,6 +32,7 @@ class Baseline:
     def __init__(self, cluster: Cluster, *, is_shared: bool) -> None:
         """In a cluster that the user shares with the tests, their processes are left alone."""
         self._cluster, self._is_shared = cluster, is_shared
+        self._timeout = start_timeout() / 3
         self._stopped = set(cluster.nodes) - set(cluster._running_nodes())
         self._faults = {each.id for each in cluster.faults.active}
         self._facts = self._survey()
@@ -46,7 +47,7 @@ class Baseline:
             running = state.nodes
             stopped = [each for each in self._nodes if running.get(each.name) != "running"]
             in_parallel(Node.start, stopped)
-            wait_for("the cluster to be clean", self._undo_what_is_new, timeout=_TIMEOUT)
+            wait_for("the cluster to be clean", self._undo_what_is_new, timeout=self._timeout)
         except SlxcError as error:
             brief = f"cannot clean {self._cluster.name}: {error.brief}"
             raise CannotClean(brief, details=error.details) from None
@@ -59,7 +60,7 @@ class Baseline:
         script = (TEMPLATES / "survey.sh").read_text(encoding="utf-8")
 
         def survey(node: Node) -> set[Fact]:
-            said = node._ask(["bash", "-c", script], timeout=_TIMEOUT).check().stdout
+            said = node._ask(["bash", "-c", script], timeout=self._timeout).check().stdout
             facts = {tuple(line.split("\t")) for line in said.splitlines()}
             node._set_log_marks({each[1]: int(each[2]) for each in facts if each[0] == "log"})
             ignored = ("log", "process") if self._is_shared else ("log",)
@@ -97,7 +98,7 @@ class Baseline:
         for user, command in self._commands(node, facts):
             scripts.setdefault(user, []).append(shlex.join(command))
         for user, lines in scripts.items():
-            node._ask(["sh", "-c", "\n".join(lines)], user=user, timeout=_TIMEOUT)
+            node._ask(["sh", "-c", "\n".join(lines)], user=user, timeout=self._timeout)
 
     def _commands(self, node: Node, facts: list[Fact]) -> Iterator[tuple[str, list[str]]]:
         def all_of(kind: str) -> list[str]:
