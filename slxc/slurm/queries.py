@@ -105,7 +105,7 @@ def _job_of_text(job: Fields) -> JobInfo:
         128 + signal if signal else status,
         _number(job.get("ArrayJobId")),
         _number(job.get("ArrayTaskId")),
-        job.get("Comment", ""),
+        job.get("Comment", "").removesuffix(" "),  # which scontrol adds
     )
 
 
