@@ -2,7 +2,12 @@
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.cluster(services={"mpi": True})]
+# Not repeated over releases, since Debian's 26.05 has no PMIx plugin.
+ON_24_11, ON_22_05 = (
+    pytest.mark.cluster(services={"mpi": True}, slurm={"version": each})
+    for each in ("24.11", "22.05")
+)
+pytestmark = [pytest.mark.slow, ON_24_11]
 
 MPI_IMAGE = "registry.test#mpi"
 TWO_RANKS = ["rank 0 of 2 on cn1, sum 1", "rank 1 of 2 on cn2, sum 1"]
@@ -26,7 +31,9 @@ echo "$(mpi-hello) via $MASTER_ADDR" >"/out/$1.$SLURM_PROCID"
 """
 
 
-def test_ranks_find_each_other_on_nodes(cluster, sh):
+@pytest.mark.parametrize("release", ["24.11", pytest.param("22.05", marks=ON_22_05)])
+def test_ranks_find_each_other_on_nodes(cluster, sh, release):
+    assert release in sh("srun --version").stdout
     step = cluster.srun(["mpi-hello"], nodes=2)
     assert (sorted(step.stdout.splitlines()), step.stderr) == (TWO_RANKS, "")
     own = sh("mpicc -o own /usr/src/mpi-hello.c; salloc -QN2 mpirun -N 1 ./own")

@@ -75,6 +75,13 @@ def _wait_for_nodes(cluster: Cluster, progress: Progress) -> dict[str, SlurmStat
 def _failed_step(cluster: Cluster, step: str) -> SlxcError:
     if "unshare: " in step:
         return NoUserNamespaces(step)
+    if "Invalid MPI type" in step:
+        return NotReady(
+            f"the cluster {cluster.name} is up, but its Slurm lacks the plugin of MpiDefault",
+            details=step,
+            cure="Choose another [slurm] version, turn [services] mpi off, or set MpiDefault "
+            "under [slurm.conf] to one of `srun --mpi=list`.",
+        )
     try:
         drained = [name for name, each in slurm_states(cluster.controller).items() if each.reason]
     except NotYet:

@@ -101,9 +101,16 @@ def test_failed_up_says_why_and_leaves_nothing(slxc, name, objects_of, files, me
 
 
 @pytest.mark.slow
-def test_cluster_that_can_run_no_job_is_not_ready(slxc, name):
-    (slxc.folder / "cluster.toml").write_text("slurm.conf.PartitionName = false")
-    assert "its first job failed" in slxc.error("up")
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("PartitionName = false", "its first job failed"),
+        ("MpiDefault = 'pmix_v9'", "lacks the plugin of MpiDefault"),
+    ],
+)
+def test_cluster_that_can_run_no_job_is_not_ready(slxc, name, setting, cause):
+    (slxc.folder / "cluster.toml").write_text(f"slurm.conf.{setting}")
+    assert cause in slxc.error("up")
 
 
 @SLOW_ON_LXD

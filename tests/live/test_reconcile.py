@@ -31,7 +31,6 @@ def pids(cluster, *nodes):
 
 
 @ON_BOTH
-@pytest.mark.cgroups
 def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
     write("[[nodes]]\nnames = 'cn[1-2]'")
     assert slxc("up", "--dry-run").stdout == f"create {name}, with ctl and cn[1-2]\n"
