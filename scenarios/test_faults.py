@@ -64,6 +64,7 @@ def test_cut_between_two_groups_spares_the_rest_and_outlives_a_reboot(cluster):
 
 
 @pytest.mark.cgroups
+@pytest.mark.differs("enroot")
 def test_full_disk_fails_the_step_and_not_the_node(cluster, crun, sh, name):
     sh(f"echo kept >/local/{name}", "cn1")
     with cluster.faults.fill_disk("cn1"):
