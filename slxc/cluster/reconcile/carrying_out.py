@@ -154,7 +154,7 @@ def _bring_kept_nodes_in_line(plan: Plan, progress: Progress) -> None:
     if updated:
         progress.step(f"Updating {fold(updated)}")
         image = found[plan.node(updated[0])].versions[stamps.IMAGE]
-        originals = originals_of(plan, image, progress)
+        originals = originals_of(plan, updated, image, progress)
         counted(update, [name for name in updated if name != CONTROLLER], progress)
         in_parallel(update, [name for name in updated if name == CONTROLLER])
     start_daemons(controller)

@@ -12,10 +12,9 @@ from slxc.progress import Progress
 _PACK = ["tar", "--create", "--no-recursion", "--ignore-failed-read", "--null", "--files-from=-"]
 
 
-def originals_of(plan: Plan, image: str, progress: Progress) -> list[Entry]:
+def originals_of(plan: Plan, nodes: list[str], image: str, progress: Progress) -> list[Entry]:
     """Only a container of the image that no spec has touched still has them."""
-    updates = [plan.updates[name] for name in plan.kept if name in plan.updates]
-    removed = {path for each in updates for path in each.removed if not is_on_volume(path)}
+    removed = {path for n in nodes for path in plan.updates[n].removed if not is_on_volume(path)}
     if not removed:
         return []
     cluster, is_kept = plan.cluster, bool(plan.blueprint.spec.slurm.source)
