@@ -117,11 +117,11 @@ class ClusterState:
     format: int
     subnet: IPv4Network | None
     record: str
-    """The text that was given to `create_network`, unless there is a note named `record`."""
+    """The text that was given to `create_network`, unless there is an annotation named `record`."""
     nodes: Mapping[str, NodeState]
     privileged: bool = False
     """Whether any of its nodes is a privileged container."""
-    notes: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
     spans_hosts: bool = False
     """Whether its network can."""
     hosts: Mapping[str, str] = field(default_factory=dict)
@@ -196,7 +196,7 @@ class Backend(Protocol):
     ) -> IPv4Network:
         """With either of the two, the engine's host has the subnet's first address."""
 
-    def set_note(self, cluster: str, key: str, text: str) -> None:
+    def set_annotation(self, cluster: str, key: str, text: str) -> None:
         """Keep a text with a cluster that has a network. A crash leaves the old or the new one."""
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:

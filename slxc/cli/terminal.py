@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from slxc.cluster import Node
-from slxc.cluster.command import RunningCommand
+from slxc.connection.command import RunningCommand
 
 _FORWARDED = (
     signal.SIGINT,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from slxc.archive import Entry, entries_of, pack
-from slxc.cluster.command import RunningCommand
+from slxc.connection.command import RunningCommand
 from slxc.errors import SlxcError
 from slxc.slurm import DEFAULT_USER
 

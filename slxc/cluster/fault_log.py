@@ -55,7 +55,7 @@ class Entry:
 
 def history_of(state: ClusterState) -> list[Entry]:
     """The oldest first."""
-    return [Entry(**each) for each in json.loads(state.notes.get(_NOTE, "[]"))]
+    return [Entry(**each) for each in json.loads(state.annotations.get(_NOTE, "[]"))]
 
 
 def in_force(state: ClusterState) -> list[Entry]:
@@ -65,4 +65,4 @@ def in_force(state: ClusterState) -> list[Entry]:
 def save(backend: Backend, cluster: str, history: list[Entry]) -> None:
     forgotten = [each for each in history if each.ended][:-_MOST_ENDED]
     kept = [asdict(each) for each in history if each not in forgotten]
-    backend.set_note(cluster, _NOTE, json.dumps(kept))
+    backend.set_annotation(cluster, _NOTE, json.dumps(kept))

@@ -117,7 +117,7 @@ def prune(backends: Sequence[Backend], spec: ClusterSpec, *, everything: bool) -
         yield f"{name} ({size / 2**20:.1f} MiB) from the cache"
     for backend in backends:
         if backend.name == "docker":
-            from slxc.backends.docker.workshop import remove_abandoned_builds
+            from slxc.backends.docker.build_container import remove_abandoned_builds
 
             yield from (f"an unfinished {name} from docker" for name in remove_abandoned_builds())
         for name in sorted(backend.images.names() - set(map(_engine_name, current))):
@@ -150,19 +150,19 @@ def _engine_name(recipe: Recipe) -> str:
 
 
 def _is_present(name: str) -> bool:
-    from slxc.backends.docker.workshop import present_image_id
+    from slxc.backends.docker.build_container import present_image_id
 
     return present_image_id(name) is not None
 
 
 def _image_id(name: str) -> str:
-    from slxc.backends.docker.workshop import image_id
+    from slxc.backends.docker.build_container import image_id
 
     return image_id(name, may_pull=not is_offline())
 
 
 def _in_container(image: str, job: Build, say: Callable[[str], None]) -> bool:
     """In Docker whatever the back end, since that is where base images are."""
-    from slxc.backends.docker.workshop import run_build
+    from slxc.backends.docker.build_container import run_build
 
     return run_build(_image_id(image), job.script, job.added, job.result, job.output, say)

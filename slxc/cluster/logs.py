@@ -7,9 +7,9 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from slxc.cluster.cluster import Cluster
-from slxc.cluster.command import RunningCommand
 from slxc.cluster.daemons import LOGS
 from slxc.cluster.node import Node
+from slxc.connection.command import RunningCommand
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 

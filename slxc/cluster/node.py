@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Literal
 from slxc.archive import unpack
 from slxc.backends import Backend, Process
 from slxc.cluster import copying, daemons
-from slxc.cluster.command import RunningCommand
+from slxc.connection.command import RunningCommand
 from slxc.errors import SlxcError, last_lines, suggest
 from slxc.result import Result
 from slxc.slurm import NodeInfo, queries

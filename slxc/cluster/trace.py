@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from slxc.cache import locked
 from slxc.cluster.cluster import Cluster
-from slxc.cluster.command import RunningCommand
 from slxc.cluster.node import Node
+from slxc.connection.command import RunningCommand
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.waiting import NotYet, TimedOut, wait_for

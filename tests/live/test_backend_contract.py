@@ -104,13 +104,13 @@ def test_stopped_node_can_be_read_and_keeps_its_files(backend, name, create, run
     assert run("a", "cat /own/new/file")[1] == b"edited\n"
 
 
-def test_notes_keep_their_last_text(backend, name, create):
+def test_annotations_keep_their_last_text(backend, name, create):
     texts = {"first": "old", "other": 'a "quoted" $line\nand another, é'}
     for key, text in [*texts.items(), *(("first", str(number)) for number in range(11))]:
-        backend.set_note(name, key, text)
+        backend.set_annotation(name, key, text)
     state = connect(backend.name).clusters()[name]
-    assert (state.notes, state.record) == (texts | {"first": "10"}, RECORD)
-    backend.set_note(name, "record", RECORD + " ")
+    assert (state.annotations, state.record) == (texts | {"first": "10"}, RECORD)
+    backend.set_annotation(name, "record", RECORD + " ")
     assert backend.clusters()[name].record == RECORD + " "
 
 

@@ -15,11 +15,11 @@ from docker.utils import version_lt
 
 from slxc.archive import unpack
 from slxc.backends.docker import labels
+from slxc.backends.docker.annotations import annotations_in, set_annotation
 from slxc.backends.docker.container import create_container
 from slxc.backends.docker.engine import explained
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.network import own_networks
-from slxc.backends.docker.notes import notes_in, set_note
 from slxc.backends.docker.process import DockerProcess
 from slxc.backends.protocol import (
     ClusterState,
@@ -87,21 +87,21 @@ class DockerBackend:
         last = {each["Labels"][labels.CLUSTER]: each for each in [*volumes, *containers, *networks]}
         states = {}
         for name, each in last.items():
-            notes = notes_in(volumes, name)
+            annotations = annotations_in(volumes, name)
             states[name] = ClusterState(
                 name,
                 int(each["Labels"][labels.FORMAT_VERSION]),
                 IPv4Network(each["IPAM"]["Config"][0]["Subnet"]) if "IPAM" in each else None,
-                notes.get("record", each["Labels"].get(labels.RECORD, "")),
+                annotations.get("record", each["Labels"].get(labels.RECORD, "")),
                 nodes[name],
-                notes=notes,
+                annotations=annotations,
                 spans_hosts=labels.MANAGER in each["Labels"],
             )
         return states
 
-    def set_note(self, cluster: str, key: str, text: str) -> None:
+    def set_annotation(self, cluster: str, key: str, text: str) -> None:
         with explained("make a volume"):
-            set_note(self.api, cluster, key, text)
+            set_annotation(self.api, cluster, key, text)
 
     def create_node(self, cluster: str, plan: NodePlan, network: str | None) -> None:
         with explained(f"create {plan.name}"):

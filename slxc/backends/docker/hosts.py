@@ -1,4 +1,4 @@
-"""The other engines of a swarm. A note on the first engine lists those that a cluster has used."""
+"""The other engines of a swarm. An annotation on the first lists those that a cluster has used."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,16 +8,16 @@ from threading import Lock
 
 from docker import APIClient
 
+from slxc.backends.docker.annotations import annotation_of
 from slxc.backends.docker.backend import DockerBackend
 from slxc.backends.docker.engine import connect_to, explained, greet
-from slxc.backends.docker.notes import note_of
 from slxc.backends.protocol import HostSilent
 from slxc.errors import SlxcError
 
 ROSTER = "hosts"
-"""The note that gives each host's name by its id in the swarm."""
+"""The annotation that gives each host's name by its id in the swarm."""
 GUEST = "guest"
-"""The note on those hosts. It has the host's own id, and so lapses if that leaves the swarm."""
+"""The annotation on those hosts. It has the host's id, and so lapses if that leaves the swarm."""
 
 
 class Hosts:
@@ -66,13 +66,13 @@ class Hosts:
         with self._lock, explained("make a volume"):
             roster, swarm_id = self._roster(cluster), self.wanted[host]
             if roster.get(swarm_id) != host:
-                DockerBackend(self._api).set_note(
+                DockerBackend(self._api).set_annotation(
                     cluster, ROSTER, json.dumps(roster | {swarm_id: host})
                 )
             guest = self.engine(host)
             with about(host), explained("list volumes"):
-                if note_of(guest.api, cluster, GUEST) != swarm_id:
-                    guest.set_note(cluster, GUEST, swarm_id)
+                if annotation_of(guest.api, cluster, GUEST) != swarm_id:
+                    guest.set_annotation(cluster, GUEST, swarm_id)
 
     def of(self, cluster: str) -> tuple[list[str], list[HostSilent]]:
         """A cluster's hosts that answer, and the others, less those that the swarm has dropped."""
@@ -90,7 +90,7 @@ class Hosts:
 
     def _roster(self, cluster: str) -> dict[str, str]:
         with explained("list volumes"):
-            return dict(json.loads(note_of(self._api, cluster, ROSTER) or "{}"))
+            return dict(json.loads(annotation_of(self._api, cluster, ROSTER) or "{}"))
 
     def _members(self) -> set[str]:
         with explained("list its swarm's hosts"):

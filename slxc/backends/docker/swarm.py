@@ -10,11 +10,11 @@ from functools import cached_property
 from ipaddress import IPv4Network
 from typing import IO, Literal, TypeVar
 
+from slxc.backends.docker.annotations import annotation_of
 from slxc.backends.docker.backend import DockerBackend
 from slxc.backends.docker.engine import connect, explained
 from slxc.backends.docker.hosts import GUEST, ROSTER, Hosts, about
 from slxc.backends.docker.network import create_network, network_of
-from slxc.backends.docker.notes import note_of
 from slxc.backends.docker.spread_images import SpreadImages
 from slxc.backends.protocol import (
     ClusterState,
@@ -55,9 +55,9 @@ class SwarmBackend:
 
     def clusters(self) -> dict[str, ClusterState]:
         return {
-            name: self._with_other_hosts(state) if ROSTER in state.notes else state
+            name: self._with_other_hosts(state) if ROSTER in state.annotations else state
             for name, state in self._own.clusters().items()
-            if GUEST not in state.notes or state.notes[GUEST] != self._own.swarm_id()
+            if GUEST not in state.annotations or state.annotations[GUEST] != self._own.swarm_id()
         }
 
     def create_network(
@@ -65,12 +65,12 @@ class SwarmBackend:
     ) -> IPv4Network:
         others = [self._engine(host).api for host in self._hosts.wanted]
         with explained("create a network"):
-            if note_of(self._own.api, cluster, GUEST):
+            if annotation_of(self._own.api, cluster, GUEST):
                 raise NameTaken(cluster, "another engine of the swarm has")
             return create_network(self._own.api, others, cluster, record, internet=internet)
 
-    def set_note(self, cluster: str, key: str, text: str) -> None:
-        self._own.set_note(cluster, key, text)
+    def set_annotation(self, cluster: str, key: str, text: str) -> None:
+        self._own.set_annotation(cluster, key, text)
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained("list networks"):
@@ -137,5 +137,7 @@ class SwarmBackend:
                     nodes |= part.nodes
                     hosts |= dict.fromkeys(part.nodes, host)
         self._last_seen |= {(state.name, node): hosts.get(node) for node in nodes}
-        notes = {key: text for key, text in state.notes.items() if key != ROSTER}
-        return replace(state, nodes=nodes, notes=notes, hosts=hosts, silent_hosts=tuple(silent))
+        annotations = {key: text for key, text in state.annotations.items() if key != ROSTER}
+        return replace(
+            state, nodes=nodes, annotations=annotations, hosts=hosts, silent_hosts=tuple(silent)
+        )

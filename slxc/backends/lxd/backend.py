@@ -71,10 +71,10 @@ class LxdBackend:
                 spans=any(self._placement),
             )
 
-    def set_note(self, cluster: str, key: str, text: str) -> None:
+    def set_annotation(self, cluster: str, key: str, text: str) -> None:
         with explained("change a network"):
             bridge = self._engine.host.networks[bridge_of(self._engine, cluster)["name"]]
-            self._engine.finish(bridge.patch(json={"config": {labels.NOTES + key: text}}))
+            self._engine.finish(bridge.patch(json={"config": {labels.ANNOTATIONS + key: text}}))
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):

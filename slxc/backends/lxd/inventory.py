@@ -64,13 +64,13 @@ def _state(
         config[labels.CLUSTER],
         int(config[labels.FORMAT_VERSION]),
         IPv4Network(config[labels.SUBNET]) if labels.SUBNET in config else None,
-        config.get(f"{labels.NOTES}record", config.get(labels.RECORD, "")),
+        config.get(f"{labels.ANNOTATIONS}record", config.get(labels.RECORD, "")),
         {name: state_of(each) for name, each in nodes.items()},
         any(each["config"].get("security.privileged") == "true" for each in nodes.values()),
         {
-            key.removeprefix(labels.NOTES): text
+            key.removeprefix(labels.ANNOTATIONS): text
             for key, text in config.items()
-            if key.startswith(labels.NOTES)
+            if key.startswith(labels.ANNOTATIONS)
         },
         spans_hosts="tunnel.v.id" in config,
         hosts={name: on["location"] for name, on in nodes.items() if own and on["location"] != own},

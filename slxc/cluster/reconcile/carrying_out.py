@@ -36,7 +36,7 @@ def carry_out(plan: Plan, progress: Progress) -> None:
         cluster.faults._lift()
     # The first format's record stays, since its nodes lack what a newer one would promise.
     if plan.record != plan.state.record and plan.state.format > 1:
-        cluster._backend.set_note(cluster.name, "record", plan.record)
+        cluster._backend.set_annotation(cluster.name, "record", plan.record)
     _remove_nodes(plan, progress)
 
     if plan.kept:
@@ -71,7 +71,7 @@ class _Maker:
         plan, backend, cluster = self._plan, self._backend, self._plan.cluster.name
         files = plan.files(name)
         listed = plan.manifests.of(files)
-        if _FILLED in plan.state.notes or CONTROLLER in plan.replaced:
+        if _FILLED in plan.state.annotations or CONTROLLER in plan.replaced:
             files = [each for each in files if not is_shared(each.path)]
         own: list[Entry] = [
             manifest.as_file(listed),
@@ -84,7 +84,7 @@ class _Maker:
             backend.seed(cluster, name, archive)
         backend.set_running(cluster, name, True)
         if any(is_shared(each.path) for each in files):
-            backend.set_note(cluster, _FILLED, "yes")
+            backend.set_annotation(cluster, _FILLED, "yes")
 
 
 def _remove_leftovers(plan: Plan) -> None:
@@ -118,7 +118,7 @@ def _hand_over(plan: Plan) -> None:
     controller._ask(["sh", "-ec", script]).check()
     if update := plan.updates.get(CONTROLLER):
         update.install(controller, [], to_stop=[], to_reconfigure=False)
-    plan.cluster._backend.set_note(plan.cluster.name, _FILLED, "yes")
+    plan.cluster._backend.set_annotation(plan.cluster.name, _FILLED, "yes")
 
 
 def _bring_kept_nodes_in_line(plan: Plan, progress: Progress) -> None:

@@ -1,0 +1,1 @@
+"""What slxc's own packages use to reach nodes. Users hold the handles of slxc.cluster."""
