@@ -10,6 +10,8 @@ from slxc.backends.protocol import (
     NotPermitted,
     Process,
     Stream,
+    UsersImages,
+    volume_key,
 )
 from slxc.backends.sockets import NAMES, is_chosen, within_reach
 from slxc.backends.spread import Placement
@@ -25,8 +27,11 @@ __all__ = [
     "NotPermitted",
     "Process",
     "Stream",
+    "UsersImages",
     "connect",
     "is_chosen",
+    "users_images",
+    "volume_key",
     "within_reach",
 ]
 
@@ -42,3 +47,9 @@ def connect(name: str, placement: Placement = ()) -> Backend:
     from slxc.backends.docker import SwarmBackend
 
     return SwarmBackend(placement)
+
+
+def users_images() -> UsersImages:
+    from slxc.backends.docker.users_images import DockerUsersImages
+
+    return DockerUsersImages()

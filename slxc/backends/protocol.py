@@ -1,6 +1,6 @@
 """What slxc asks of an engine. Every failure is a SlxcError."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from ipaddress import IPv4Network
@@ -9,11 +9,11 @@ from typing import IO, Literal, Protocol
 
 from slxc.errors import SlxcError, last_lines
 
-FORMAT = 2
+FORMAT = 3
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
 
 NodeState = Literal["new", "running", "stopped", "frozen"]
-"""A new node was created and has never been started, or else a crash left it half removed."""
+"""A new node was created and has never been started."""
 
 
 class NotPermitted(SlxcError):
@@ -109,6 +109,13 @@ class NodePlan:
     """One that was given to `connect`. None is that of the engine that slxc talks to."""
 
 
+def volume_key(path: str, node: str | None = None) -> str:
+    """How `ClusterState.volumes` names the volume at a path: a node's own, or a shared one."""
+    # Docker's volumes are named by it.
+    name = path.strip("/").replace("/", "_")
+    return f"{node}.{name}" if node else name
+
+
 @dataclass(frozen=True)
 class ClusterState:
     """What an engine holds of one cluster, which after a crash may be any part of it."""
@@ -128,6 +135,10 @@ class ClusterState:
     """Where each node is that is not with the engine that slxc talks to."""
     silent_hosts: tuple[HostSilent, ...] = ()
     """`nodes` lacks theirs."""
+    disconnected: frozenset[str] = frozenset()
+    """Nodes that were made with an address, and are not on the cluster's present network."""
+    volumes: frozenset[str] = frozenset()
+    """The `volume_key` of each data volume that exists, on any of its hosts."""
 
     @property
     def is_from_newer_release(self) -> bool:
@@ -174,6 +185,36 @@ class ImageStore(Protocol):
     def remove(self, name: str) -> bool:
         """False if a node still uses it."""
 
+    def remove_abandoned_builds(self) -> Iterator[str]:
+        """Remove what a killed build left in the engine. Yields what each was building."""
+
+
+class UsersImages(Protocol):
+    """Images that slxc did not make. They are in Docker whatever the back end."""
+
+    def find(self, name: str) -> str | None:
+        """Its id, if the engine has it."""
+
+    def require(self, name: str, *, may_pull: bool) -> str:
+        """Its id."""
+
+    def save(self, name: str, archive: IO[bytes]) -> bool:
+        """Write it as `docker save` would. False if there is no such image."""
+
+    def run_build(
+        self,
+        image: str,
+        script: str,
+        given: Path,
+        result: str | None,
+        output: Path,
+        say: Callable[[str], None],
+    ) -> bool:
+        """Run a script as root beside the file `given`. False if it fails.
+
+        `output` becomes the file `result`, or else an archive of the whole filesystem.
+        """
+
 
 class Backend(Protocol):
     name: str
@@ -192,15 +233,33 @@ class Backend(Protocol):
     def clusters(self) -> dict[str, ClusterState]: ...
 
     def create_network(
-        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+        self,
+        cluster: str,
+        record: str,
+        *,
+        internet: bool,
+        reaches_host: bool = False,
+        preferred: IPv4Network | None = None,
     ) -> IPv4Network:
-        """With either of the two, the engine's host has the subnet's first address."""
+        """With `internet` or `reaches_host`, the engine's host has the subnet's first address.
+
+        The subnet is `preferred` if that is free.
+        """
 
     def set_annotation(self, cluster: str, key: str, text: str) -> None:
-        """Keep a text with a cluster that has a network. A crash leaves the old or the new one."""
+        """Keep a text with a cluster that has a network. A crash leaves the old or the new one.
+
+        It outlives any one node, and the engine's routine clean-up.
+        """
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         """Also makes the volumes that the node needs and the cluster lacks."""
+
+    def reconnect(self, cluster: str, node: str, address: str) -> None:
+        """Put a disconnected node, running or stopped, on the network without restarting it.
+
+        Only on a new network may the address differ from the one that the node was made with.
+        """
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         """A frozen node is thawed first."""
@@ -212,7 +271,10 @@ class Backend(Protocol):
         """Have a tar archive unpacked at a new node's root before its command starts."""
 
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
-        """A file that is on no volume, also of a stopped node. None if it is absent."""
+        """A file, also of a stopped node, by way of any symbolic links. None if it is absent.
+
+        On LXD, a stopped node's volumes are absent.
+        """
 
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
         """Start a command as root."""

@@ -10,9 +10,13 @@ DEFAULT_POOL = "10.213.0.0/16"
 _PREFIX_LENGTH = 23
 
 
-def candidates(*, from_the_top: bool = False) -> Iterator[IPv4Network]:
+def candidates(
+    preferred: IPv4Network | None, *, from_the_top: bool = False
+) -> Iterator[IPv4Network]:
     """Each subnet in turn, then an error. Docker and LXD begin at opposite ends."""
     pool = _pool()
+    if preferred:
+        yield preferred
     subnets = list(pool.subnets(new_prefix=_PREFIX_LENGTH))
     yield from reversed(subnets) if from_the_top else subnets
     raise SlxcError(

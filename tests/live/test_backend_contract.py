@@ -1,10 +1,14 @@
 """What every back end must do."""
 
+from ipaddress import IPv4Network
+
 import pytest
 
 from slxc import ClusterSpec, SlxcError
+from slxc.addresses import hardware_address
 from slxc.archive import Entry, pack
-from slxc.backends import NAMES, NodePlan, Stream, connect
+from slxc.backends import NAMES, NodePlan, Stream, connect, volume_key
+from slxc.backends.lxd import labels
 from slxc.cluster.images import ensure_node_image
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
@@ -62,11 +66,20 @@ def run(backend, name):
     return run_script
 
 
+def remove_nic(lxd, cluster, node):
+    instance = lxd.project.instances[labels.object_name(cluster, node)]
+    description = instance.get().json()["metadata"]
+    del description["devices"]["eth0"]
+    lxd.finish(instance.put(json=description))
+
+
 def test_nodes_have_their_names_addresses_volumes_and_files(backend, name, create, run):
     create("a")
     create("b")
     state = backend.clusters()[name]
     assert (state.record, state.nodes) == (RECORD, {"a": "running", "b": "running"})
+    own = {volume_key("/own", node) for node in "ab"}
+    assert (state.volumes, state.disconnected) == ({volume_key("/all"), *own}, set())
     run("a", "touch /all/x /own/y")
     _, output, _ = run("b", "hostname; cat /etc/hostname; hostname -I; find /all /own -type f")
     assert output.decode().split() == ["b", "b", str(state.subnet[3]), "/all/x", "/own/new/file"]
@@ -102,6 +115,72 @@ def test_stopped_node_can_be_read_and_keeps_its_files(backend, name, create, run
 
     backend.set_running(name, "a", True)
     assert run("a", "cat /own/new/file")[1] == b"edited\n"
+
+
+def test_reading_follows_links(backend, name, create, run):
+    def read(*paths):
+        return [backend.read(name, "a", path) for path in paths]
+
+    create("a")
+    run("a", "ln -s /etc /absolute; ln -s ../etc /srv/relative; ln -s /own/new /srv/volume")
+    run("a", "ln -s note /etc/link")
+    in_root = ["/absolute/note", "/srv/relative/note", "/absolute/link"]
+    assert read(*in_root, "/srv/volume/file", "/absolute/absent") == [*[b"kept"] * 3, b"text", None]
+    backend.set_running(name, "a", False)
+    on_volume = b"text" if backend.name == "docker" else None
+    assert read(*in_root, "/srv/volume/file") == [*[b"kept"] * 3, on_volume]
+
+
+def test_disconnected_nodes_keep_their_state_and_come_back(backend, name, create, run, engine, lxd):
+    def disconnect(node):
+        if backend.name == "docker":
+            (network,) = engine.networks.list(filters={"label": f"slxc.cluster={name}"})
+            network.disconnect(f"slxc.{name}.{node}")
+        else:
+            remove_nic(lxd, name, node)
+
+    create("a")
+    create("b")
+    run("a", "touch /dev/shm/memory")
+    backend.set_running(name, "b", False)
+    disconnect("a")
+    assert backend.clusters()[name].disconnected == {"a"}
+    disconnect("b")
+    state = backend.clusters()[name]
+    assert (state.nodes, state.disconnected) == ({"a": "running", "b": "stopped"}, {"a", "b"})
+
+    addresses = {"a": str(state.subnet[2]), "b": str(state.subnet[3])}
+    for node, address in addresses.items():
+        backend.reconnect(name, node, address)
+    assert backend.clusters()[name].disconnected == set()
+    backend.set_running(name, "b", True)
+    for node, address in addresses.items():
+        shown = run(node, "hostname -I; cat /sys/class/net/eth*/address")[1]
+        assert shown.decode().split() == [address, hardware_address(address)]
+    assert run("a", f"test -e /dev/shm/memory && busybox ping -c1 -W9 {addresses['b']}")[0] == 0
+
+
+@pytest.mark.parametrize("backend", ["lxd"], indirect=True)
+def test_node_moves_to_a_new_bridge(backend, name, create, run, lxd):
+    create("a")
+    remove_nic(lxd, name, "a")
+    lxd.finish(lxd.host.networks[labels.bridge_name(name)].delete())
+    assert backend.clusters()[name].disconnected == {"a"}
+    subnet = backend.create_network(
+        name, RECORD, internet=False, preferred=IPv4Network("10.213.130.0/23")
+    )
+    backend.reconnect(name, "a", str(subnet[2]))
+    for running in (False, True):
+        backend.set_running(name, "a", running)
+    assert run("a", "hostname -I")[1].split() == [b"10.213.130.2"]
+
+
+def test_preferred_subnet_is_given_if_it_is_free(backend, new_name):
+    wanted = IPv4Network("10.213.128.0/23")
+    first, second = (
+        backend.create_network(new_name(), RECORD, internet=False, preferred=wanted) for _ in "12"
+    )
+    assert first == wanted != second
 
 
 def test_annotations_keep_their_last_text(backend, name, create):

@@ -7,7 +7,7 @@ from own_engines import own_engines
 
 from slxc import SlxcError
 from slxc.archive import pack
-from slxc.backends import NodePlan, connect
+from slxc.backends import NodePlan, connect, volume_key
 
 RECORD = '{"hostnames": ["a"], "services": {}}'
 
@@ -44,9 +44,14 @@ def test_host_named_by_a_context_is_gone_for_good(slxc, monkeypatch):
         backend.images.add("empty", slxc.folder / "empty.tar")
         subnet = backend.create_network("spread", RECORD, internet=False)
         backend.create_node(
-            "spread", NodePlan("a", "empty", ("true",), str(subnet[2]), host="rack2")
+            "spread", NodePlan("a", "empty", ("true",), str(subnet[2]), (), ("/own",), host="rack2")
         )
-        assert connect("docker").clusters()["spread"].hosts == {"a": "rack2"}
+        backend.create_node("spread", NodePlan("b", "empty", ("true",), str(subnet[3])))
+        for each in (first, second):
+            each.client().prune_volumes({"label": "slxc.cluster=spread"})
+        state = connect("docker").clusters()["spread"]
+        assert (state.hosts, state.volumes) == ({"a": "rack2"}, {volume_key("/own", "a")})
+        assert state.disconnected == set()
         assert "no cluster 'spread'" in slxc.error("status", env=second.env)
 
         second.switch_off()

@@ -1,44 +1,137 @@
-"""Texts that change. A label cannot, so each version is the label of an empty volume."""
+"""Texts that change. A label cannot, so each version is the label of an empty volume.
 
+Those are quick to list, but no node uses them, so a prune takes them. One more empty volume, the
+canary, goes with them, and whoever misses it brings them back from the backup.
+"""
+
+import time
 from collections.abc import Iterable
 from contextlib import suppress
+from threading import RLock
 from typing import Any
 
 from docker import APIClient
-from docker.errors import NotFound
+from docker.errors import APIError, NotFound
 
-from slxc.backends.docker import labels
-
-
-def set_annotation(api: APIClient, cluster: str, key: str, text: str) -> None:
-    older = _versions(api, cluster, key)
-    version = 1 + max(map(_version, older), default=0)
-    api.create_volume(
-        labels.object_name(cluster, "note", key, str(version)),
-        labels=labels.of_cluster(cluster) | {labels.ANNOTATION: key, labels.ANNOTATION_TEXT: text},
-    )
-    for volume in older:
-        with suppress(NotFound):
-            api.remove_volume(volume["Name"])
+from slxc.backends.docker import backup, labels
+from slxc.backends.docker.backup import Annotation
+from slxc.backends.docker.objects import Found, containers_of, volumes_of
+from slxc.backends.protocol import FORMAT
 
 
-def annotation_of(api: APIClient, cluster: str, key: str) -> str | None:
-    return annotations_in(_versions(api, cluster, key), cluster).get(key)
+class Annotations:
+    def __init__(self, api: APIClient) -> None:
+        self._api, self._lock = api, RLock()
+        self._backed_up: set[str] = set()
+
+    def begin(self, cluster: str, record: str) -> None:
+        """For a new network. The label of the backup's volume keeps its record beyond it."""
+        annotations = self._current(cluster)
+        self._create_canary(cluster, FORMAT)
+        kept = backup.create_volume(self._api, cluster, FORMAT, record)
+        if kept != record and "record" not in annotations:
+            self.set(cluster, "record", record)
+
+    def get(self, cluster: str, key: str) -> str | None:
+        found = self._current(cluster).get(key)
+        return found.text if found else None
+
+    def set(self, cluster: str, key: str, text: str) -> None:
+        with self._lock:
+            annotations = self._current(cluster)
+            # By the clock, to outrank a backup that cannot be read just now.
+            version = max(time.time_ns(), annotations.get(key, Annotation(0, "")).version + 1)
+            annotations[key] = Annotation(version, text)
+            self._save(cluster, annotations)
+            self._create(cluster, FORMAT, key, annotations[key])
+            for volume in volumes_of(self._api, cluster):
+                if volume["Labels"].get(labels.ANNOTATION) == key and _version(volume) < version:
+                    with suppress(NotFound):
+                        self._api.remove_volume(volume["Name"])
+
+    def among(
+        self, cluster: str, containers: Found, volumes: Found, format: int, record: str
+    ) -> dict[str, str]:
+        """Of a cluster whose objects have been listed. Only after a prune does this ask more."""
+        found = _labelled(volumes)
+        if format <= FORMAT and not any(map(is_canary, volumes)):
+            found = self._restore(cluster, containers, volumes, format, record)
+        return {key: each.text for key, each in found.items()}
+
+    def after_new_node(self, cluster: str) -> None:
+        """The backup is written through a node, and there may have been none."""
+        with self._lock:
+            if cluster not in self._backed_up:
+                self.back_up(cluster)
+
+    def back_up(self, cluster: str) -> None:
+        with self._lock:
+            self._save(cluster, self._current(cluster))
+
+    def _save(self, cluster: str, annotations: dict[str, Annotation]) -> None:
+        self._backed_up.discard(cluster)
+        if not annotations or backup.save(self._api, cluster, annotations):
+            self._backed_up.add(cluster)
+
+    def _current(self, cluster: str) -> dict[str, Annotation]:
+        volumes = volumes_of(self._api, cluster)
+        if any(map(is_canary, volumes)):
+            return _labelled(volumes)
+        containers = containers_of(self._api, cluster)
+        marks = [each["Labels"][labels.FORMAT_VERSION] for each in [*containers, *volumes]]
+        return self._restore(cluster, containers, volumes, min(map(int, marks), default=FORMAT), "")
+
+    def _restore(
+        self, cluster: str, containers: Found, volumes: Found, format: int, record: str
+    ) -> dict[str, Annotation]:
+        found = _labelled(volumes)
+        # An engine that is full, or is removing the cluster, must still list it. The canary comes
+        # last, so the next caller tries again.
+        with suppress(APIError):
+            if (saved := backup.load(self._api, cluster, containers, volumes)) is not None:
+                restored = _newest([*found.items(), *saved])
+                lost = {key: each for key, each in restored.items() if each != found.get(key)}
+                found = restored
+                for key, each in lost.items():
+                    self._create(cluster, format, key, each)
+                if record:
+                    backup.create_volume(self._api, cluster, format, record)
+                self._create_canary(cluster, format)
+        return found
+
+    def _create(self, cluster: str, format: int, key: str, annotation: Annotation) -> None:
+        self._api.create_volume(
+            labels.object_name(cluster, "note", key, str(annotation.version)),
+            labels=labels.of_cluster(cluster, format)
+            | {labels.ANNOTATION: key, labels.ANNOTATION_TEXT: annotation.text},
+        )
+
+    def _create_canary(self, cluster: str, format: int) -> None:
+        self._api.create_volume(_canary(cluster), labels=labels.of_cluster(cluster, format))
 
 
-def annotations_in(volumes: Iterable[dict[str, Any]], cluster: str) -> dict[str, str]:
-    annotations = [
-        each
+def is_canary(volume: dict[str, Any]) -> bool:
+    return bool(volume["Name"] == _canary(volume["Labels"][labels.CLUSTER]))
+
+
+def serves_annotations(volume: dict[str, Any]) -> bool:
+    return labels.ANNOTATION in volume["Labels"] or is_canary(volume) or backup.is_volume(volume)
+
+
+def _canary(cluster: str) -> str:
+    return labels.object_name(cluster, "_canary")
+
+
+def _labelled(volumes: Found) -> dict[str, Annotation]:
+    return _newest(
+        (key, Annotation(_version(each), each["Labels"][labels.ANNOTATION_TEXT]))
         for each in volumes
-        if labels.ANNOTATION in each["Labels"] and each["Labels"][labels.CLUSTER] == cluster
-    ]
-    newest_last = (each["Labels"] for each in sorted(annotations, key=_version))
-    return {each[labels.ANNOTATION]: each[labels.ANNOTATION_TEXT] for each in newest_last}
+        if (key := each["Labels"].get(labels.ANNOTATION))
+    )
 
 
-def _versions(api: APIClient, cluster: str, key: str) -> list[dict[str, Any]]:
-    wanted = {"label": [*labels.matching(cluster)["label"], f"{labels.ANNOTATION}={key}"]}
-    return api.volumes(filters=wanted)["Volumes"] or []
+def _newest(annotations: Iterable[tuple[str, Annotation]]) -> dict[str, Annotation]:
+    return dict(sorted(annotations))
 
 
 def _version(volume: dict[str, Any]) -> int:

@@ -1,11 +1,9 @@
 """What one engine holds of clusters, by the docker SDK."""
 
 import io
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from http import HTTPStatus
-from ipaddress import IPv4Network
 from threading import Lock
 from typing import IO, Any, Literal
 
@@ -14,12 +12,14 @@ from docker.errors import APIError, NotFound
 from docker.utils import version_lt
 
 from slxc.archive import unpack
-from slxc.backends.docker import labels
-from slxc.backends.docker.annotations import annotations_in, set_annotation
+from slxc.backends.docker import backup, labels
+from slxc.backends.docker.annotations import Annotations, is_canary
 from slxc.backends.docker.container import create_container
 from slxc.backends.docker.engine import explained
 from slxc.backends.docker.images import DockerImages
-from slxc.backends.docker.network import own_networks
+from slxc.backends.docker.inventory import by_cluster, state_of
+from slxc.backends.docker.network import own_networks, reconnect
+from slxc.backends.docker.objects import Found, containers_of, volumes_of
 from slxc.backends.docker.process import DockerProcess
 from slxc.backends.protocol import (
     ClusterState,
@@ -27,7 +27,6 @@ from slxc.backends.protocol import (
     NodeFrozen,
     NodeLost,
     NodePlan,
-    NodeState,
     NodeStopped,
     Process,
 )
@@ -35,13 +34,12 @@ from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, TimedOut, wait_for
 
-_STATES: dict[str, NodeState] = {"created": "new", "running": "running", "paused": "frozen"}
-
 
 class DockerBackend:
     def __init__(self, api: APIClient) -> None:
         self.api = api
         self.images = DockerImages(api)
+        self.annotations = Annotations(api)
         # Before 23, the whole engine can deadlock when two containers leave a network at once.
         self._may_deadlock = version_lt(api.api_version, "1.42")
         self._one_exit = Lock() if self._may_deadlock else nullcontext()
@@ -75,37 +73,34 @@ class DockerBackend:
 
     def clusters(self) -> dict[str, ClusterState]:
         with explained("list clusters"):
-            containers, networks, volumes = self._objects()
-        nodes: dict[str, dict[str, NodeState]] = defaultdict(dict)
-        for container in containers:
-            cluster, node = container["Labels"][labels.CLUSTER], container["Labels"][labels.NODE]
-            is_half_removed = not container["NetworkSettings"]["Networks"]
-            state = "created" if is_half_removed else container["State"]
-            nodes[cluster][node] = _STATES.get(state, "stopped")
+            return {
+                name: state_of(name, objects, self.annotations)
+                for name, objects in by_cluster(*self._objects()).items()
+            }
 
-        # The network knows most, so it comes last.
-        last = {each["Labels"][labels.CLUSTER]: each for each in [*volumes, *containers, *networks]}
-        states = {}
-        for name, each in last.items():
-            annotations = annotations_in(volumes, name)
-            states[name] = ClusterState(
-                name,
-                int(each["Labels"][labels.FORMAT_VERSION]),
-                IPv4Network(each["IPAM"]["Config"][0]["Subnet"]) if "IPAM" in each else None,
-                annotations.get("record", each["Labels"].get(labels.RECORD, "")),
-                nodes[name],
-                annotations=annotations,
-                spans_hosts=labels.MANAGER in each["Labels"],
-            )
-        return states
+    def part_of(self, cluster: str, overlay: str) -> ClusterState | None:
+        """What is here of a cluster whose network another engine made."""
+        with explained("list clusters"):
+            objects = list(self._objects(cluster))
+            return state_of(cluster, objects, self.annotations, overlay) if any(objects) else None
+
+    def annotation(self, cluster: str, key: str) -> str | None:
+        with explained("list volumes"):
+            return self.annotations.get(cluster, key)
 
     def set_annotation(self, cluster: str, key: str, text: str) -> None:
         with explained("make a volume"):
-            set_annotation(self.api, cluster, key, text)
+            self.annotations.set(cluster, key, text)
 
     def create_node(self, cluster: str, plan: NodePlan, network: str | None) -> None:
         with explained(f"create {plan.name}"):
             create_container(self.api, cluster, plan, network)
+            if plan.address:
+                self.annotations.after_new_node(cluster)
+
+    def reconnect(self, cluster: str, node: str, network: str, address: str) -> None:
+        with explained(f"connect {node} to its network"), self._one_exit:
+            reconnect(self.api, cluster, self._inspect(cluster, node), network, address)
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
@@ -177,9 +172,13 @@ class DockerBackend:
             containers, networks, volumes = self._objects(cluster, node)
             try:
                 in_parallel(self._remove_container, containers)
-                in_parallel(self.api.remove_volume, (each["Name"] for each in volumes))
+                others = [each["Name"] for each in volumes if not is_canary(each)]
+                in_parallel(self.api.remove_volume, others)
                 for network in networks:
                     self.api.remove_network(network["Id"])
+                # Last, or whoever lists clusters meanwhile would restore the annotations.
+                for canary in filter(is_canary, volumes):
+                    self.api.remove_volume(canary["Name"])
             except APIError as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error.explanation)) from None
@@ -192,8 +191,11 @@ class DockerBackend:
     def remove_node(self, cluster: str, node: str) -> None:
         """Unlike `remove`, this raises NodeLost if the node is not here."""
         with explained(f"remove {node}"):
-            self._inspect(cluster, node)
-        self.remove(cluster, node)
+            found = self._inspect(cluster, node)
+            nodes = [] if backup.has_mount(found) else containers_of(self.api, cluster)
+            self.remove(cluster, node)
+            if any(each["Id"] == found["Id"] for each in backup.nodes_with_own_copy(nodes)):
+                self.annotations.back_up(cluster)
 
     def _stopped(self, cluster: str, node: str) -> NodeStopped:
         last_words = self.api.logs(self._container(cluster, node), tail=10)
@@ -220,24 +222,9 @@ class DockerBackend:
                 return found
         raise NodeLost(cluster, node)
 
-    def _containers(self, cluster: str | None, node: str | None) -> list[dict[str, Any]]:
-        # `docker commit` copies a node's labels to an image, and so to the user's own containers.
-        return [
-            each
-            for each in self.api.containers(all=True, filters=labels.matching(cluster, node))
-            if _own_name(each["Labels"]) in each["Names"]
-        ]
-
-    def _objects(
-        self, cluster: str | None = None, node: str | None = None
-    ) -> tuple[list[dict[str, Any]], ...]:
-        ours = labels.matching(cluster, node)
+    def _objects(self, cluster: str | None = None, node: str | None = None) -> tuple[Found, ...]:
         return (
-            self._containers(cluster, node),
+            containers_of(self.api, cluster, node),
             own_networks(self.api, cluster, node),
-            self.api.volumes(filters=ours)["Volumes"] or [],
+            volumes_of(self.api, cluster, node),
         )
-
-
-def _own_name(found: dict[str, str]) -> str:
-    return "/" + labels.object_name(found[labels.CLUSTER], found.get(labels.NODE, ""))

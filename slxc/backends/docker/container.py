@@ -9,9 +9,9 @@ from docker.errors import APIError, NotFound
 from docker.types import Mount
 
 from slxc.addresses import hardware_address
-from slxc.backends.docker import labels
+from slxc.backends.docker import backup, labels
 from slxc.backends.docker.images import reference
-from slxc.backends.protocol import NodePlan
+from slxc.backends.protocol import NodePlan, volume_key
 from slxc.errors import SlxcError
 
 # SYS_ADMIN for cgroups and mounts; Slurm renices jobs and reads their /proc entries.
@@ -35,14 +35,18 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan, network: str 
 
 
 def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -> str:
-    volumes = {path: _volume_name(path, cluster) for path in plan.shared_paths}
-    volumes |= {path: _volume_name(path, cluster, plan.name) for path in plan.private_paths}
+    volumes = {
+        path: labels.object_name(cluster, volume_key(path, owner))
+        for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
+        for path in paths
+    }
     _refuse_foreign_volumes(api, cluster, set(volumes.values()))
 
     mounts = [
         Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
         for path, name in volumes.items()
     ]
+    mounts += [backup.mount(cluster)] if plan.address else []
     of_host = {**plan.host_files, **plan.host_folders}
     mounts += [Mount(path, str(source), "bind", True) for path, source in of_host.items()]
     mounts += [Mount(path, str(each), "bind") for path, each in plan.writable_folders.items()]
@@ -91,10 +95,6 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
         use_config_proxy=False,
     )
     return str(created["Id"])
-
-
-def _volume_name(path: str, *owner: str) -> str:
-    return labels.object_name(*owner, path.strip("/").replace("/", "_"))
 
 
 def _refuse_foreign_volumes(api: APIClient, cluster: str, names: set[str]) -> None:

@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from threading import Lock
 
-from docker import APIClient
-
-from slxc.backends.docker.annotations import annotation_of
 from slxc.backends.docker.backend import DockerBackend
 from slxc.backends.docker.engine import connect_to, explained, greet
 from slxc.backends.protocol import HostSilent
@@ -21,8 +18,8 @@ GUEST = "guest"
 
 
 class Hosts:
-    def __init__(self, api: APIClient, wanted: Sequence[str]) -> None:
-        self._api, self._wanted = api, wanted
+    def __init__(self, own: DockerBackend, wanted: Sequence[str]) -> None:
+        self._own, self._api, self._wanted = own, own.api, wanted
         self._engines: dict[str, DockerBackend] = {}
         self._lock = Lock()
 
@@ -63,15 +60,13 @@ class Hosts:
 
     def enlist(self, cluster: str, host: str) -> None:
         """Before anything is made on a host, so that `down` looks there after any crash."""
-        with self._lock, explained("make a volume"):
+        with self._lock:
             roster, swarm_id = self._roster(cluster), self.wanted[host]
             if roster.get(swarm_id) != host:
-                DockerBackend(self._api).set_annotation(
-                    cluster, ROSTER, json.dumps(roster | {swarm_id: host})
-                )
+                self._own.set_annotation(cluster, ROSTER, json.dumps(roster | {swarm_id: host}))
             guest = self.engine(host)
-            with about(host), explained("list volumes"):
-                if annotation_of(guest.api, cluster, GUEST) != swarm_id:
+            with about(host):
+                if guest.annotation(cluster, GUEST) != swarm_id:
                     guest.set_annotation(cluster, GUEST, swarm_id)
 
     def of(self, cluster: str) -> tuple[list[str], list[HostSilent]]:
@@ -89,8 +84,7 @@ class Hosts:
         return answering, silent
 
     def _roster(self, cluster: str) -> dict[str, str]:
-        with explained("list volumes"):
-            return dict(json.loads(annotation_of(self._api, cluster, ROSTER) or "{}"))
+        return dict(json.loads(self._own.annotation(cluster, ROSTER) or "{}"))
 
     def _members(self) -> set[str]:
         with explained("list its swarm's hosts"):

@@ -13,8 +13,8 @@ IMAGE = "slxc.image"
 BUILD = "slxc.build"
 
 
-def of_cluster(cluster: str) -> dict[str, str]:
-    return {CLUSTER: cluster, FORMAT_VERSION: str(FORMAT)}
+def of_cluster(cluster: str, format: int = FORMAT) -> dict[str, str]:
+    return {CLUSTER: cluster, FORMAT_VERSION: str(format)}
 
 
 def matching(cluster: str | None = None, node: str | None = None) -> dict[str, list[str]]:

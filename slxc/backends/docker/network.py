@@ -1,5 +1,6 @@
 """A cluster's network: a bridge, or the swarm's overlay if it has several hosts."""
 
+import re
 import secrets
 from collections.abc import Sequence
 from ipaddress import IPv4Network
@@ -9,13 +10,21 @@ from docker import APIClient
 from docker.errors import APIError
 from docker.types import IPAMConfig, IPAMPool
 
+from slxc.addresses import hardware_address
 from slxc.backends import subnets
 from slxc.backends.docker import labels
 from slxc.backends.protocol import NameTaken
+from slxc.errors import SlxcError
 
 
 def create_network(
-    api: APIClient, others: Sequence[APIClient], cluster: str, record: str, *, internet: bool
+    api: APIClient,
+    others: Sequence[APIClient],
+    cluster: str,
+    record: str,
+    *,
+    internet: bool,
+    preferred: IPv4Network | None,
 ) -> IPv4Network:
     """Docker gives static addresses only in a subnet that we chose, so find a free one."""
     own_labels = labels.of_cluster(cluster) | {labels.RECORD: record}
@@ -23,7 +32,7 @@ def create_network(
         own_labels[labels.MANAGER] = api.info()["Swarm"]["NodeID"]
     # A swarm accepts a subnet that is taken, and fails only once a container joins.
     taken = [each for engine in (api, *others) for each in _subnets_of(engine)] if others else []
-    for subnet in subnets.candidates():
+    for subnet in subnets.candidates(preferred):
         if any(map(subnet.overlaps, taken)):
             continue
         # The swarm takes an address for each host. This keeps those clear of the nodes'.
@@ -55,8 +64,30 @@ def create_network(
 
 
 def network_of(api: APIClient, cluster: str) -> str:
-    (network,) = api.networks(filters=labels.matching(cluster))
-    return str(network["Name"])
+    for network in api.networks(filters=labels.matching(cluster)):
+        return str(network["Name"])
+    raise SlxcError(
+        f"the cluster {cluster} has lost its network",
+        cure=f"Restore it with `slxc up --name {cluster}`.",
+    )
+
+
+def is_connected(container: dict[str, Any], network: str) -> bool:
+    """Not if the engine chose its address, as after a plain `docker network connect`."""
+    endpoint = container["NetworkSettings"]["Networks"].get(network, {})
+    return bool((endpoint.get("IPAMConfig") or {}).get("IPv4Address"))
+
+
+def reconnect(
+    api: APIClient, cluster: str, container: dict[str, Any], network: str, address: str
+) -> None:
+    # A node does not start while it names a network that is gone.
+    for name in container["NetworkSettings"]["Networks"]:
+        if re.fullmatch(rf"slxc[.-]{re.escape(cluster)}[.-][0-9a-f]{{6}}", name):
+            api.disconnect_container_from_network(container["Id"], name, force=True)
+    api.connect_container_to_network(
+        container["Id"], network, ipv4_address=address, mac_address=hardware_address(address)
+    )
 
 
 def own_networks(api: APIClient, cluster: str | None, node: str | None) -> list[dict[str, Any]]:

@@ -1,7 +1,9 @@
 """Node images on all the engines that a cluster is to run on."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from slxc.backends.docker.build_container import remove_abandoned_builds
 from slxc.backends.docker.hosts import Hosts, about
 from slxc.backends.docker.images import DockerImages
 from slxc.parallel import in_parallel
@@ -29,6 +31,9 @@ class SpreadImages:
 
     def remove(self, name: str) -> bool:
         return self._own.remove(name)
+
+    def remove_abandoned_builds(self) -> Iterator[str]:
+        return remove_abandoned_builds()
 
     def _store(self, host: str | None) -> DockerImages:
         return self._hosts.engine(host).images if host else self._own

@@ -10,7 +10,6 @@ from functools import cached_property
 from ipaddress import IPv4Network
 from typing import IO, Literal, TypeVar
 
-from slxc.backends.docker.annotations import annotation_of
 from slxc.backends.docker.backend import DockerBackend
 from slxc.backends.docker.engine import connect, explained
 from slxc.backends.docker.hosts import GUEST, ROSTER, Hosts, about
@@ -35,7 +34,7 @@ class SwarmBackend:
     def __init__(self, placement: Placement = ()) -> None:
         self._placement = placement
         self._own = DockerBackend(connect())
-        self._hosts = Hosts(self._own.api, other_hosts(placement))
+        self._hosts = Hosts(self._own, other_hosts(placement))
         self._last_seen: dict[tuple[str, str], str | None] = {}
         self.images = SpreadImages(self._own.images, self._hosts)
 
@@ -61,25 +60,38 @@ class SwarmBackend:
         }
 
     def create_network(
-        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+        self,
+        cluster: str,
+        record: str,
+        *,
+        internet: bool,
+        reaches_host: bool = False,
+        preferred: IPv4Network | None = None,
     ) -> IPv4Network:
         others = [self._engine(host).api for host in self._hosts.wanted]
         with explained("create a network"):
-            if annotation_of(self._own.api, cluster, GUEST):
+            if self._own.annotation(cluster, GUEST):
                 raise NameTaken(cluster, "another engine of the swarm has")
-            return create_network(self._own.api, others, cluster, record, internet=internet)
+            subnet = create_network(
+                self._own.api, others, cluster, record, internet=internet, preferred=preferred
+            )
+            self._own.annotations.begin(cluster, record)
+        return subnet
 
     def set_annotation(self, cluster: str, key: str, text: str) -> None:
         self._own.set_annotation(cluster, key, text)
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
-        with explained("list networks"):
-            network = network_of(self._own.api, cluster) if plan.address else None
+        network = self._network(cluster) if plan.address else None
         if plan.host:
             self._hosts.enlist(cluster, plan.host)
         with about(plan.host):
             self._engine(plan.host).create_node(cluster, plan, network)
         self._last_seen[cluster, plan.name] = plan.host
+
+    def reconnect(self, cluster: str, node: str, address: str) -> None:
+        network = self._network(cluster)
+        self._on(cluster, node, lambda engine: engine.reconnect(cluster, node, network, address))
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         self._on(cluster, node, lambda engine: engine.set_running(cluster, node, running))
@@ -112,6 +124,10 @@ class SwarmBackend:
             raise silent[0].leaves(cluster)
         self._own.remove(cluster)
 
+    def _network(self, cluster: str) -> str:
+        with explained("list networks"):
+            return network_of(self._own.api, cluster)
+
     def _engine(self, host: str | None) -> DockerBackend:
         return self._hosts.engine(host) if host else self._own
 
@@ -129,15 +145,24 @@ class SwarmBackend:
 
     def _with_other_hosts(self, state: ClusterState) -> ClusterState:
         answering, silent = self._hosts.of(state.name)
-        nodes = dict(state.nodes)
+        overlay = self._network(state.name) if state.subnet else ""
+        nodes, disconnected, volumes = dict(state.nodes), state.disconnected, state.volumes
         hosts: dict[str, str] = {}
         for host in answering:
             with about(host):
-                if part := self._engine(host).clusters().get(state.name):
+                if part := self._engine(host).part_of(state.name, overlay):
                     nodes |= part.nodes
+                    disconnected |= part.disconnected
+                    volumes |= part.volumes
                     hosts |= dict.fromkeys(part.nodes, host)
         self._last_seen |= {(state.name, node): hosts.get(node) for node in nodes}
         annotations = {key: text for key, text in state.annotations.items() if key != ROSTER}
         return replace(
-            state, nodes=nodes, annotations=annotations, hosts=hosts, silent_hosts=tuple(silent)
+            state,
+            nodes=nodes,
+            annotations=annotations,
+            hosts=hosts,
+            silent_hosts=tuple(silent),
+            disconnected=disconnected,
+            volumes=volumes,
         )

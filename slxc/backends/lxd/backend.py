@@ -1,13 +1,14 @@
 """The Backend protocol on pylxd."""
 
+import posixpath
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from ipaddress import IPv4Network
 from typing import IO, Any, Literal
 
 from pylxd.exceptions import LXDAPIException, NotFound
 
-from slxc.backends.lxd import home, inventory, labels, members
+from slxc.backends.lxd import home, inventory, labels, members, nic
 from slxc.backends.lxd.container import SEED, create_container, ensure_volume
 from slxc.backends.lxd.engine import Engine, explained, fetch, on
 from slxc.backends.lxd.images import LxdImages
@@ -24,10 +25,12 @@ from slxc.backends.protocol import (
     Process,
 )
 from slxc.backends.spread import Placement, combined, other_hosts
+from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, wait_for
 
 _STOP_TIMEOUT = 10
+_MOST_LINKS = 40
 
 
 class LxdBackend:
@@ -55,7 +58,13 @@ class LxdBackend:
             return inventory.clusters(self._engine)
 
     def create_network(
-        self, cluster: str, record: str, *, internet: bool, reaches_host: bool = False
+        self,
+        cluster: str,
+        record: str,
+        *,
+        internet: bool,
+        reaches_host: bool = False,
+        preferred: IPv4Network | None = None,
     ) -> IPv4Network:
         with explained("create a network"):
             if member := self._engine.member:
@@ -69,6 +78,7 @@ class LxdBackend:
                 internet=internet,
                 reaches_host=reaches_host,
                 spans=any(self._placement),
+                preferred=preferred,
             )
 
     def set_annotation(self, cluster: str, key: str, text: str) -> None:
@@ -79,6 +89,23 @@ class LxdBackend:
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):
             create_container(self._engine, cluster, plan, home.host_facts(self._engine))
+
+    def reconnect(self, cluster: str, node: str, address: str) -> None:
+        with explained(action := f"connect {node} to its network"):
+            instance, bridge = self._instance(cluster, node), bridge_of(self._engine, cluster)
+            if state_of(instance) == "frozen":
+                raise NodeFrozen(cluster, node)
+            change = nic.reconnection(instance, bridge, address)
+            self._engine.finish(self._instances[instance["name"]].patch(json=change))
+        for command in nic.commands(bridge, address) if state_of(instance) == "running" else ():
+            with closing(self.spawn(cluster, node, command, tty=False)) as process:
+                said = b"".join(data for _, data in process.output()).decode(errors="replace")
+                if process.exit_status() != 0:
+                    raise SlxcError(
+                        f"LXD could not {action}",
+                        details=said,
+                        cure="Stop and start the cluster, which gives the node its address.",
+                    )
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
@@ -110,10 +137,14 @@ class LxdBackend:
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):
             files = self._instances[self._instance(cluster, node)["name"]].files
-            try:
-                return bytes(files.get(params={"path": path}, is_api=False).content)
-            except NotFound:
-                return None
+            with suppress(NotFound):
+                for _ in range(_MOST_LINKS):
+                    answer = files.get(params={"path": path}, is_api=False)
+                    kind = answer.headers.get("X-Incus-type") or answer.headers.get("X-LXD-type")
+                    if kind != "symlink":
+                        return bytes(answer.content)
+                    path = posixpath.join(posixpath.dirname(path), answer.text)
+            return None
 
     def spawn(self, cluster: str, node: str, command: Sequence[str], *, tty: bool) -> Process:
         with explained(f"run a command on {node}"):

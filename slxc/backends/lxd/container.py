@@ -2,12 +2,10 @@
 
 import os
 import shlex
-from ipaddress import IPv4Network
 from pathlib import Path
 from typing import Any
 
-from slxc.addresses import hardware_address
-from slxc.backends.lxd import labels
+from slxc.backends.lxd import labels, nic
 from slxc.backends.lxd.engine import Engine, create_once, on
 from slxc.backends.lxd.network import bridge_of
 from slxc.backends.protocol import HostFacts, NodePlan
@@ -60,13 +58,10 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     start = ["unset START", name_file, _UNPACK_SEED, f"exec {shlex.join(plan.command)}"]
     if plan.address:
         assert bridge
-        subnet = IPv4Network(bridge["config"][labels.SUBNET])
-        devices["eth0"] = {"type": "nic", "name": "eth0", "network": bridge["name"]}
-        devices["eth0"]["hwaddr"] = hardware_address(plan.address)
-        settings.append(f"lxc.net.0.ipv4.address = {plan.address}/{subnet.prefixlen} {subnet[-1]}")
-        if bridge["config"].get("ipv4.nat") == "true":
-            settings.append(f"lxc.net.0.ipv4.gateway = {subnet[1]}")
-            start.insert(0, f"echo nameserver {subnet[1]} >/etc/resolv.conf")
+        devices[nic.NAME] = nic.device(bridge, plan.address)
+        settings += nic.settings(bridge, plan.address)
+        if gateway := nic.gateway(bridge):
+            start.insert(0, f"echo nameserver {gateway} >/etc/resolv.conf")
     # By way of a variable, since LXC splits the command at every blank.
     settings.append(f"lxc.environment = START={'; '.join(start)}")
     settings.append("lxc.init.cmd = /bin/sh -ec eval$IFS$START")

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,9 @@ class LxdImages:
                 return False
             self._engine.finish(self._engine.project.images[fingerprint].delete())
         return True
+
+    def remove_abandoned_builds(self) -> Iterator[str]:
+        return iter(())  # nothing is built in LXD
 
     def _fingerprints(self) -> dict[str, Any]:
         return {

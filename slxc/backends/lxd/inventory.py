@@ -4,10 +4,10 @@ from collections import defaultdict
 from ipaddress import IPv4Network
 from typing import Any
 
-from slxc.backends.lxd import labels
+from slxc.backends.lxd import labels, nic
 from slxc.backends.lxd.engine import Engine, listing
 from slxc.backends.lxd.members import silence
-from slxc.backends.protocol import ClusterState, HostSilent, NodeState
+from slxc.backends.protocol import ClusterState, HostSilent, NodeState, volume_key
 
 Found = list[dict[str, Any]]
 
@@ -38,7 +38,7 @@ def clusters(engine: Engine) -> dict[str, ClusterState]:
     last = {each["config"][labels.CLUSTER]: each for each in [*volumes, *instances, *bridges]}
     unreached = _unreached(engine)
     return {
-        name: _state(each["config"], nodes[name], _silent(name, volumes, unreached))
+        name: _state(each, nodes[name], _keys(name, volumes), _silent(name, volumes, unreached))
         for name, each in last.items()
     }
 
@@ -57,8 +57,13 @@ def state_of(instance: dict[str, Any]) -> NodeState:
 
 
 def _state(
-    config: dict[str, str], nodes: dict[str, Any], silent: tuple[HostSilent, ...]
+    last: dict[str, Any],
+    nodes: dict[str, Any],
+    volumes: frozenset[str],
+    silent: tuple[HostSilent, ...],
 ) -> ClusterState:
+    config = last["config"]
+    bridge = last["name"] if labels.SUBNET in config else ""
     own = config.get(labels.MEMBER)
     return ClusterState(
         config[labels.CLUSTER],
@@ -75,7 +80,18 @@ def _state(
         spans_hosts="tunnel.v.id" in config,
         hosts={name: on["location"] for name, on in nodes.items() if own and on["location"] != own},
         silent_hosts=silent,
+        disconnected=frozenset(
+            name for name, each in nodes.items() if nic.is_disconnected(each, bridge)
+        ),
+        volumes=volumes,
     )
+
+
+def _keys(cluster: str, volumes: Found) -> frozenset[str]:
+    """A volume's place is PATH or NODE:PATH. One with no path holds no data."""
+    ours = (each["config"] for each in volumes if each["config"][labels.CLUSTER] == cluster)
+    places = (each.get(labels.PATH, "").partition("/") for each in ours)
+    return frozenset(volume_key(path, node.rstrip(":")) for node, _, path in places if path)
 
 
 def _unreached(engine: Engine) -> set[str]:

@@ -14,12 +14,19 @@ from slxc.backends.protocol import NameTaken
 
 
 def create_network(
-    engine: Engine, cluster: str, record: str, *, internet: bool, reaches_host: bool, spans: bool
+    engine: Engine,
+    cluster: str,
+    record: str,
+    *,
+    internet: bool,
+    reaches_host: bool,
+    spans: bool,
+    preferred: IPv4Network | None,
 ) -> IPv4Network:
     name = labels.bridge_name(cluster, spans=spans)
     if bridge_of(engine, cluster):
         raise NameTaken(cluster)
-    candidates = subnets.candidates(from_the_top=True)
+    candidates = subnets.candidates(preferred, from_the_top=True)
     while True:
         taken = [*_subnets_of_clusters(engine), *chain(*_subnets_of_interfaces(engine).values())]
         subnet = next(each for each in candidates if not any(map(each.overlaps, taken)))
