@@ -11,7 +11,7 @@ from pathlib import Path
 from slxc.spec.schema import Schema, json_schema, keys_of
 
 _INTRODUCTION = """\
-<!-- Written by scripts/write-reference.py. The meanings are in slxc/spec/meanings.py. -->
+<!-- Written by scripts/write-reference.py. A meaning is the description of a field in slxc/spec. -->
 
 # cluster.toml reference
 

@@ -18,23 +18,35 @@ _Name = Annotated[SlurmName, AfterValidator(str.lower)]
 
 
 class Qos(Table):
-    name: _Name
-    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
+    name: _Name = Field(description="The name that `--qos` takes")
+    conf: Options = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="sacctmgr's settings for it, such as `MaxWall`",
+    )
 
 
 class Account(Table):
-    name: _Name
-    parent: _Name = "root"
-    users: tuple[UserName, ...] | None = None
-    """By default, all."""
-    qos: tuple[_Name, ...] = ()
-    """By default, all. The first is the default one."""
-    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
+    name: _Name = Field(description="The account's name")
+    parent: _Name = Field(
+        default="root", description='`"root"`, or an account above this one in the file'
+    )
+    users: tuple[UserName, ...] | None = Field(
+        default=None, description="Its members. By default all users"
+    )
+    qos: tuple[_Name, ...] = Field(
+        default=(), description="Those that it may use, with its default one first. By default all"
+    )
+    conf: Options = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="sacctmgr's settings for it, such as `GrpTRES`",
+    )
 
 
 class Accounting(Table):
-    accounts: tuple[Account, ...] = ()
-    qos: tuple[Qos, ...] = ()
+    accounts: tuple[Account, ...] = Field(
+        default=(), description="More accounts. A user's default one is the first that lists them"
+    )
+    qos: tuple[Qos, ...] = Field(default=(), description="Qualities of service, besides `normal`")
 
     def all_accounts(self, users: Sequence[str]) -> list[Account]:
         """A user's first account is the default, so everybody's comes last unless it is listed."""

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
+from slxc.spec.short_forms import short_form
+
 LOCAL = "local"
 """The host of the engine that slxc talks to, which runs the controller."""
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,252}"
@@ -39,5 +41,9 @@ def _shared_path(text: str) -> str:
     return posixpath.normpath("/" + text.lstrip("/"))
 
 
-Hosts = Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], BeforeValidator(_one_or_list)]
+Hosts = Annotated[
+    tuple[Annotated[str, AfterValidator(_host)], ...],
+    BeforeValidator(_one_or_list),
+    short_form({"type": "string"}),
+]
 SharedPath = Annotated[str, AfterValidator(_shared_path)]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from itertools import cycle
 from types import MappingProxyType
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
 from slxc.spec.basics import CONTROLLER, DEFAULT_NAME, REGISTRY, least_patience
@@ -14,7 +14,7 @@ from slxc.spec.conflicts import refuse_conflicts
 from slxc.spec.hosts import LOCAL, SharedPath
 from slxc.spec.nodes import Gpus, NodeGroup
 from slxc.spec.plugins import SLURM_KEYS, Plugin
-from slxc.spec.services import Services, switch_or_table
+from slxc.spec.services import Services, SwitchOrTable
 from slxc.spec.settings import Setting, Variables
 from slxc.spec.site import Controller, File, Host, Mount, Partition, Setups
 from slxc.spec.tables import (
@@ -36,31 +36,77 @@ _DOCKER_HUB = ("docker.io", "registry-1.docker.io", "index.docker.io")
 class ClusterSpec(Table):
     """A whole cluster. `ClusterSpec()` is the default one."""
 
-    format: Literal[1] = 1
-    name: ClusterName = DEFAULT_NAME
-    backend: Literal["docker", "lxd"] = "docker"
-    internet: StrictBool = True
-    base_image: DockerImage | None = None
-    packages: tuple[Package, ...] = ()
-    slurm: Slurm = Field(default_factory=Slurm)
-    cgroup: Cgroup = Field(default_factory=Cgroup)
-    nodes: tuple[NodeGroup, ...] = Field(default_factory=lambda: (NodeGroup(gpus=Gpus(count=2)),))
-    pyxis: Pyxis = Field(default_factory=Pyxis)
-    enroot: Enroot = Field(default_factory=Enroot)
-    registry: Registry = Field(default_factory=Registry)
-    services: Services = Field(default_factory=Services)
-    ready: Ready = Field(default_factory=Ready)
-    plugins: tuple[Plugin, ...] = ()
-    files: tuple[File, ...] = ()
-    controller: Controller = Field(default_factory=Controller)
-    partitions: tuple[Partition, ...] = ()
-    users: tuple[User, ...] = ()
-    mounts: tuple[Mount, ...] = ()
-    setup: Setups = ()
-    env: Variables = Field(default_factory=lambda: MappingProxyType({}))
-    host: Annotated[Host | None, BeforeValidator(switch_or_table)] = None
-    shared_path: SharedPath | None = None
-    """A folder that all hosts already share at this path. It then holds /home and /shared."""
+    format: Literal[1] = Field(default=1, description="The version of this file's format")
+    name: ClusterName = Field(
+        default=DEFAULT_NAME, description="Up to 40 lower-case letters, digits, `-` and `_`"
+    )
+    backend: Literal["docker", "lxd"] = Field(
+        default="docker", description='What runs the nodes. `"lxd"` also means Incus'
+    )
+    internet: StrictBool = Field(
+        default=True,
+        description="`false` gives nodes no route out, as do `--offline` and `SLXC_OFFLINE=1`",
+    )
+    base_image: DockerImage | None = Field(
+        default=None, description="An apt-based Docker image to build the node image on"
+    )
+    packages: tuple[Package, ...] = Field(
+        default=(), description="More of Debian's packages for the node image"
+    )
+    slurm: Slurm = Field(default_factory=Slurm, description="Which Slurm runs, and its settings")
+    cgroup: Cgroup = Field(default_factory=Cgroup, description="Slurm's use of cgroups")
+    nodes: tuple[NodeGroup, ...] = Field(
+        default_factory=lambda: (NodeGroup(gpus=Gpus(count=2)),),
+        description="Groups of like compute nodes. Without any, there is one with two GPUs in "
+        "each node",
+    )
+    pyxis: Pyxis = Field(
+        default_factory=Pyxis, description="The plugin that gives srun its `--container-*` options"
+    )
+    enroot: Enroot = Field(default_factory=Enroot, description="The container runtime")
+    registry: Registry = Field(
+        default_factory=Registry, description="The cluster's own image registry, `registry.test`"
+    )
+    services: Services = Field(default_factory=Services, description="What runs besides Slurm")
+    ready: Ready = Field(
+        default_factory=Ready,
+        description="The first job, which `up` runs before it calls the cluster ready",
+    )
+    plugins: tuple[Plugin, ...] = Field(
+        default=(), description="Your own plugins, loaded in this order"
+    )
+    files: tuple[File, ...] = Field(
+        default=(), description="A site's own files, copied into nodes before any daemon starts"
+    )
+    controller: Controller = Field(default_factory=Controller, description="The node `ctl`")
+    partitions: tuple[Partition, ...] = Field(
+        default=(), description="In place of the one partition, `batch`"
+    )
+    users: tuple[User, ...] = Field(
+        default=(),
+        description="They join `user1`, `user2` and `user3`, or replace the one of their name",
+    )
+    mounts: tuple[Mount, ...] = Field(
+        default=(), description="Folders of the host that nodes see live"
+    )
+    setup: Setups = Field(
+        default=(),
+        description="Scripts that run once before the first job. One may be a bare path: `setup = "
+        '"x.sh"`',
+    )
+    env: Variables = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="Variables for every login, and so for jobs. Values are not expanded",
+    )
+    host: SwitchOrTable[Host] = Field(
+        default=None,
+        description="Shares your user, project and Python, for `slxc env`. `host = true` is enough",
+    )
+    shared_path: SharedPath | None = Field(
+        default=None,
+        description="A folder that all hosts already share at this path. It then holds `/home` "
+        "and `/shared`",
+    )
 
     @property
     def compute_nodes(self) -> dict[str, NodeGroup]:

@@ -5,11 +5,19 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictBool,
+    WithJsonSchema,
+)
 
 from slxc.spec import hostlist
 from slxc.spec.hosts import LOCAL, Hosts
 from slxc.spec.settings import Options, without_keys
+from slxc.spec.short_forms import short_form
 from slxc.spec.site import Capabilities
 from slxc.spec.tables import Table
 from slxc.spec.values import Hostlist, Mebibytes, SlurmName
@@ -39,10 +47,19 @@ def _type(text: str) -> str:
 class Gpus(Table):
     """Simulated ones."""
 
-    count: int = Field(default=1, ge=0, le=MAX_GPUS, strict=True)
-    model: Annotated[str, AfterValidator(_type), AfterValidator(str.lower)] = "a100"
-    memory: Mebibytes = 40 << 10
-    type: Annotated[str, AfterValidator(_type)] | None = None
+    count: int = Field(default=1, ge=0, le=MAX_GPUS, strict=True, description="Up to 32")
+    model: Annotated[str, AfterValidator(_type), AfterValidator(str.lower)] = Field(
+        default="a100", description="Their type in Slurm"
+    )
+    memory: Mebibytes = Field(
+        default=40 << 10,
+        description="What nvidia-smi reports",
+        json_schema_extra={"default": "40G"},
+    )
+    type: Annotated[str, AfterValidator(_type)] | None = Field(
+        default=None,
+        description="Their type in Slurm, where case counts. By default the model in lower case",
+    )
 
 
 def _count_or_table(value: object) -> object:
@@ -75,26 +92,74 @@ def _resource(text: str) -> str:
     return text
 
 
+_CountOrGpus = Annotated[
+    Gpus,
+    BeforeValidator(_count_or_table),
+    short_form({"type": "integer", "minimum": 0, "maximum": MAX_GPUS}),
+]
+_HostGpu = Annotated[
+    int | str,
+    PlainValidator(_host_gpu),
+    WithJsonSchema({"type": ["integer", "string"], "minimum": 0, "pattern": "^GPU-"}),
+]
+
+
 class NodeGroup(Table):
-    names: Hostlist = "cn[1-2]"
-    cpus: int = Field(default=4, ge=1, le=4096, strict=True)
-    memory: Mebibytes = 2048
-    gpus: Annotated[Gpus, BeforeValidator(_count_or_table)] = Field(
-        default_factory=lambda: Gpus(count=0)
+    names: Hostlist = Field(
+        default="cn[1-2]", description="A hostlist. A cluster has at most 256 compute nodes"
     )
-    host_gpus: tuple[Annotated[int | str, PlainValidator(_host_gpu)], ...] = ()
-    gpu_driver: StrictBool = True
-    gpu_toolkit: StrictBool = True
-    docker: StrictBool = False
-    features: tuple[SlurmName, ...] = ()
-    gres: tuple[Annotated[str, AfterValidator(_resource)], ...] = ()
+    cpus: int = Field(
+        default=4,
+        ge=1,
+        le=4096,
+        strict=True,
+        description="What Slurm advertises. It may exceed the host's",
+    )
+    memory: Mebibytes = Field(
+        default=2048,
+        description='What Slurm advertises. Units are binary, in any spelling (`"2g"`, `"2GB"`, '
+        '`"2 GiB"`), and a bare number is MiB',
+        json_schema_extra={"default": "2G"},
+    )
+    gpus: _CountOrGpus = Field(
+        default_factory=lambda: Gpus(count=0),
+        description="Simulated GPUs in each node: their number, or a table",
+        json_schema_extra={"default": 0},
+    )
+    host_gpus: tuple[_HostGpu, ...] = Field(
+        default=(), description="The host's real GPUs, by index or UUID, in place of `gpus`"
+    )
+    gpu_driver: StrictBool = Field(
+        default=True,
+        description="`false` keeps the devices, and leaves out nvidia-smi and the driver's "
+        "libraries",
+    )
+    gpu_toolkit: StrictBool = Field(
+        default=True, description="`false` leaves out nvidia-container-cli and Docker's `--gpus`"
+    )
+    docker: StrictBool = Field(
+        default=False, description="Runs a Docker engine in each of these nodes"
+    )
+    features: tuple[SlurmName, ...] = Field(
+        default=(), description="What `--constraint` can ask for"
+    )
+    gres: tuple[Annotated[str, AfterValidator(_resource)], ...] = Field(
+        default=(), description='Counted resources other than GPUs, such as `"scratch:100G"`'
+    )
     conf: Annotated[Options, without_keys(_OURS)] = Field(
-        default_factory=lambda: MappingProxyType({})
+        default_factory=lambda: MappingProxyType({}),
+        description="The other words of the group's line in slurm.conf, such as `Weight`",
     )
-    capabilities: Capabilities = ()
-    hosts: Hosts = (LOCAL,)
-    """Where the nodes run, dealt out in turn: "local", Docker contexts or addresses, or members
-    of an LXD cluster."""
+    capabilities: Capabilities = Field(
+        default=(),
+        description='Linux capabilities beyond those of every node, such as `"IPC_LOCK"`',
+    )
+    hosts: Hosts = Field(
+        default=(LOCAL,),
+        description='Where the nodes run, dealt out in turn: `"local"`, Docker contexts or '
+        "addresses, or members of an LXD cluster",
+        json_schema_extra={"default": LOCAL},
+    )
 
     @property
     def hostnames(self) -> tuple[str, ...]:

@@ -17,14 +17,28 @@ _LANGUAGES = {".py": "Python", ".c": "C", ".lua": "Lua"}
 class Plugin(Table):
     """Each key is checked against those above it, so that an error names its own line."""
 
-    source: HostPath
-    type: Literal["spank", "job_submit", "cli_filter"] = Field("spank", validate_default=True)
-    args: tuple[PlugstackWord, ...] = ()
-    required: StrictBool = True
-    build: Word | None = None
-    """A shell command. By default make for a folder, and cc for a C file."""
-    output: str | None = Field(None, validate_default=True)
-    """The library that the build leaves, from the source's folder."""
+    source: HostPath = Field(description="A `.py`, `.c` or `.lua` file, or a folder to build")
+    type: Literal["spank", "job_submit", "cli_filter"] = Field(
+        default="spank", validate_default=True, description="The last two are written in C or Lua"
+    )
+    args: tuple[PlugstackWord, ...] = Field(
+        default=(), description="A SPANK plugin's words in plugstack.conf"
+    )
+    required: StrictBool = Field(
+        default=True,
+        description="`false` makes a SPANK plugin `optional`: its failures are shown, and the "
+        "step goes on",
+    )
+    build: Word | None = Field(
+        default=None,
+        description="A shell command, run in a copy of the source's folder. By default `make`, or "
+        "`cc` for a C file",
+    )
+    output: str | None = Field(
+        default=None,
+        validate_default=True,
+        description="The library that the build leaves. A folder or a `build` needs it",
+    )
 
     @property
     def language(self) -> str:

@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, Field, StrictBool, field_validator
 
 from slxc.spec.accounting import Accounting
 from slxc.spec.settings import CondorConf
+from slxc.spec.short_forms import short_form
 from slxc.spec.tables import Table
-from slxc.spec.values import choice_or_path
+from slxc.spec.values import BuiltinOrPath
 
 
 class Wrapper(Table):
-    source: Annotated[str | Path, choice_or_path("builtin")] = "builtin"
+    source: BuiltinOrPath = Field(
+        default="builtin", description='`"builtin"`, or the site\'s own program'
+    )
 
     @field_validator("source")
     @classmethod
@@ -32,8 +35,13 @@ class Wrapper(Table):
 
 
 class HTCondor(Table):
-    wrapper: Wrapper = Field(default_factory=Wrapper)
-    conf: CondorConf = Field(default_factory=lambda: MappingProxyType({}))
+    wrapper: Wrapper = Field(
+        default_factory=Wrapper, description="What HTCondor runs in place of `docker`"
+    )
+    conf: CondorConf = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="More settings for every node of the pool",
+    )
 
 
 def switch_or_table(value: object) -> object:
@@ -44,9 +52,22 @@ def switch_or_table(value: object) -> object:
     return value
 
 
+_Table = TypeVar("_Table", bound=Table)
+SwitchOrTable = Annotated[
+    _Table | None, BeforeValidator(switch_or_table), short_form({"type": "boolean"}, default=False)
+]
+"""`true` is the table with its defaults, and `false` is None."""
+
+
 class Services(Table):
-    htcondor: Annotated[HTCondor | None, BeforeValidator(switch_or_table)] = None
-    accounting: Annotated[Accounting | None, BeforeValidator(switch_or_table)] = None
-    slurmrestd: StrictBool = False
-    ssh: StrictBool = False
-    mpi: StrictBool = False
+    htcondor: SwitchOrTable[HTCondor] = Field(
+        default=None, description="An HTCondor pool on the nodes that have `docker = true`"
+    )
+    accounting: SwitchOrTable[Accounting] = Field(
+        default=None, description="slurmdbd on MariaDB, with every user in the account `users`"
+    )
+    slurmrestd: StrictBool = Field(default=False, description="Slurm's REST API, with JWT")
+    ssh: StrictBool = Field(default=False, description="An SSH server on `ctl`")
+    mpi: StrictBool = Field(
+        default=False, description="Open MPI with PMIx, on nodes and in a sample image"
+    )

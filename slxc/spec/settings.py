@@ -7,12 +7,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, WithJsonSchema
 
+from slxc.spec.values import TEXT
+
 Scalar = str | int | float | bool
 Setting = Scalar | tuple[Scalar, ...]
 _SCALARS = ["string", "number", "boolean"]
 _ONE = WithJsonSchema({"type": _SCALARS})
 _ONE_OR_LIST = WithJsonSchema({"type": [*_SCALARS, "array"], "items": {"type": _SCALARS}})
-_TEXT = WithJsonSchema({"type": "string"})
 
 # slxc finds the controller, the nodes and the logs by these.
 _FIXED_SLURM_KEYS = {
@@ -120,7 +121,7 @@ def _password(value: object) -> str:
 
 Logins = Annotated[
     Mapping[
-        Annotated[str, AfterValidator(_login)], Annotated[str, PlainValidator(_password), _TEXT]
+        Annotated[str, AfterValidator(_login)], Annotated[str, PlainValidator(_password), TEXT]
     ],
     AfterValidator(MappingProxyType),
     PlainSerializer(dict),

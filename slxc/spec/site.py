@@ -3,16 +3,19 @@
 import re
 from pathlib import Path
 from types import MappingProxyType
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
     StrictBool,
     field_validator,
     model_validator,
 )
+from pydantic_core import CoreSchema
 
 from slxc.spec import hostlist
 from slxc.spec.settings import Options, without_keys
@@ -52,16 +55,25 @@ def check_mount_point(path: str) -> None:
 
 
 class Controller(Table):
-    capabilities: Capabilities = ()
+    capabilities: Capabilities = Field(
+        default=(), description="Linux capabilities beyond those of every node"
+    )
 
 
 class Partition(Table):
-    name: SlurmName
-    nodes: Hostlist | None = None
-    default: StrictBool = False
+    name: SlurmName = Field(description="The name that `--partition` takes")
+    nodes: Hostlist | None = Field(
+        default=None, description="A hostlist. By default all compute nodes"
+    )
+    default: StrictBool = Field(
+        default=False, description="Makes it the default partition, which is otherwise the first"
+    )
     conf: Annotated[
         Options, without_keys({"partitionname": "name", "nodes": "nodes", "default": "default"})
-    ] = Field(default_factory=lambda: MappingProxyType({}))
+    ] = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="The other words of its line in slurm.conf, such as `MaxTime`",
+    )
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -70,15 +82,17 @@ class Partition(Table):
 
 
 class ForNodes(Table):
-    nodes: Hostlist | None = None
+    nodes: Hostlist | None = Field(
+        default=None, description="A hostlist, which may include `ctl`. By default all"
+    )
 
     def goes_to(self, node: str) -> bool:
         return self.nodes is None or node in hostlist.expand(self.nodes)
 
 
 class File(ForNodes):
-    source: HostPath
-    target: NodePath
+    source: HostPath = Field(description="A file or folder")
+    target: NodePath = Field(description="Its absolute path in nodes")
 
     @property
     def destination(self) -> str:
@@ -89,9 +103,11 @@ class File(ForNodes):
 
 
 class Mount(ForNodes):
-    source: HostPath
-    target: NodePath | None = None
-    readonly: StrictBool = False
+    source: HostPath = Field(description="A folder")
+    target: NodePath | None = Field(
+        default=None, description="Its absolute path in nodes. By default the same as on the host"
+    )
+    readonly: StrictBool = Field(default=False, description="Keeps nodes from writing to it")
 
     @property
     def destination(self) -> str:
@@ -109,8 +125,8 @@ class Mount(ForNodes):
 
 
 class Setup(ForNodes):
-    source: HostPath
-    user: UserName = "root"
+    source: HostPath = Field(description="The script. One with no `#!` line is for `bash -e`")
+    user: UserName = Field(default="root", description="Who runs it")
 
     @field_validator("source")
     @classmethod
@@ -125,14 +141,31 @@ def _scripts(value: object) -> object:
     return [{"source": each} if isinstance(each, str | Path) else each for each in listed]
 
 
-Setups = Annotated[tuple[Setup, ...], BeforeValidator(_scripts)]
+def _one_or_list(schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    one = [{"type": "string"}, handler(schema)["items"]]
+    return {"anyOf": [*one, {"type": "array", "items": {"anyOf": one}}]}
+
+
+Setups = Annotated[
+    tuple[Setup, ...],
+    BeforeValidator(_scripts),
+    GetPydanticSchema(get_pydantic_json_schema=_one_or_list),
+]
 
 
 class Host(Table):
     """Makes the cluster an extension of this machine, for `slxc env`."""
 
-    project: HostPath = Field(default=Path(), validate_default=True)
-    python: HostPath | None = None
+    project: HostPath = Field(
+        default=Path(),
+        validate_default=True,
+        description="The folder to mount, writable, at its own path",
+    )
+    python: HostPath | None = Field(
+        default=None,
+        description="The interpreter to mount. By default that of your active or the project's "
+        "environment",
+    )
 
     @field_validator("project")
     @classmethod

@@ -5,12 +5,22 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from slxc.spec.settings import EnrootConf, Logins, Options, SlurmConf
 from slxc.spec.values import (
     ANY_RELEASE,
     SLURM_RELEASES,
+    TEXT,
+    BuiltinOrPath,
     DnsName,
     HostPath,
     PlugstackWord,
@@ -18,6 +28,11 @@ from slxc.spec.values import (
     Word,
     choice_or_path,
 )
+
+# pydantic's lax bool, which takes "yes" and 0 as plugstack.conf does.
+_Switch = Annotated[
+    bool, WithJsonSchema({"type": ["boolean", "integer", "string"], "minimum": 0, "maximum": 1})
+]
 
 
 class Conflict(ValueError):
@@ -33,11 +48,21 @@ class Table(BaseModel):
 
 
 class Slurm(Table):
-    version: SlurmRelease = "24.11"
-    source: HostPath | None = None
-    configure: tuple[Word, ...] = ()
-    """More words for the source's configure script."""
-    conf: SlurmConf = Field(default_factory=lambda: MappingProxyType({}))
+    version: SlurmRelease = Field(
+        default="24.11",
+        description='`"22.05"`, `"24.11"` or `"26.05"`. With `base_image` the default is `"any"`: '
+        "the one that its sources have",
+    )
+    source: HostPath | None = Field(
+        default=None, description="A source tree to build in place of `version`"
+    )
+    configure: tuple[Word, ...] = Field(
+        default=(), description="More words for the source's configure script"
+    )
+    conf: SlurmConf = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="Laid over slurm.conf. A list repeats a key, and `false` removes it",
+    )
 
     @property
     def release(self) -> str:
@@ -79,26 +104,56 @@ def _release_of(tree: Path) -> str:
 
 
 class Cgroup(Table):
-    conf: Options = Field(default_factory=lambda: MappingProxyType({}))
+    conf: Options = Field(
+        default_factory=lambda: MappingProxyType({}), description="Laid over cgroup.conf"
+    )
 
 
 class PyxisConf(Table):
     """pyxis's arguments in plugstack.conf. One that is left out keeps pyxis's default."""
 
-    runtime_path: PlugstackWord | None = None
-    execute_entrypoint: bool | None = None
-    container_scope: Literal["job", "global"] | None = None
-    sbatch_support: bool | None = None
-    remap_root: bool | None = None
-    epilog: bool | None = None
-    use_enroot_load: bool | None = None
-    use_squashfuse: bool | None = None
-    importer: PlugstackWord | None = None
+    runtime_path: PlugstackWord | None = Field(
+        default=None, description="Scratch space that only root can write. By default `/run/pyxis`"
+    )
+    execute_entrypoint: _Switch | None = Field(
+        default=None, description="The default for `--container-entrypoint`, which is otherwise off"
+    )
+    container_scope: Literal["job", "global"] | None = Field(
+        default=None,
+        description='With `"job"`, a named container ends with its job. By default it stays',
+    )
+    sbatch_support: _Switch | None = Field(
+        default=None, description="Offers the options in sbatch and salloc. On by default"
+    )
+    remap_root: _Switch | None = Field(
+        default=None, description="Old key: the default for `--container-remap-root`"
+    )
+    epilog: _Switch | None = Field(
+        default=None, description='Old key: `true` is `container_scope = "job"`'
+    )
+    use_enroot_load: _Switch | None = Field(
+        default=None, description="Imports with no intermediate squashfs"
+    )
+    use_squashfuse: _Switch | None = Field(
+        default=None,
+        description="Runs an unnamed, unsaved container from its squashfs without unpacking it",
+    )
+    importer: PlugstackWord | None = Field(
+        default=None, description="The path in nodes of a program that fetches images"
+    )
 
 
 class Pyxis(Table):
-    source: Annotated[str | Path, choice_or_path("builtin", "none")] = "builtin"
-    conf: PyxisConf = Field(default_factory=PyxisConf)
+    source: Annotated[str | Path, choice_or_path("builtin", "none"), TEXT] = Field(
+        default="builtin",
+        description='`"builtin"`, `"none"`, a copy of the built-in one\'s folder, or NVIDIA\'s '
+        "spank_pyxis.so or .deb",
+    )
+    conf: PyxisConf = Field(
+        default_factory=PyxisConf,
+        description='Its arguments in plugstack.conf. A switch may also be `0`, `1`, `"yes"` or '
+        '`"no"`',
+    )
 
     @property
     def python_copy(self) -> Path | None:
@@ -119,9 +174,21 @@ class Pyxis(Table):
 
 
 class Enroot(Table):
-    source: Annotated[str | Path, choice_or_path("builtin")] = "builtin"
-    version: str | None = Field(default=None, pattern=r"^[0-9]+\.[0-9]+\.[0-9]+$")
-    conf: EnrootConf = Field(default_factory=lambda: MappingProxyType({}))
+    source: BuiltinOrPath = Field(
+        default="builtin",
+        description='`"builtin"`, or NVIDIA\'s build: a .deb, a folder of them, or an installed '
+        "tree",
+    )
+    version: str | None = Field(
+        default=None,
+        pattern=r"^[0-9]+\.[0-9]+\.[0-9]+$",
+        description="A release of NVIDIA's enroot to download, in place of `source`",
+    )
+    conf: EnrootConf = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="Laid over enroot.conf. `true` is `y`; `false` turns a switch off and removes "
+        "any other key",
+    )
 
     @property
     def is_builtin(self) -> bool:
@@ -149,12 +216,19 @@ class Enroot(Table):
 
 
 class Registry(Table):
-    aliases: tuple[DnsName, ...] | None = None
-    """Other registries' names that lead to this one. By default Docker Hub's, when offline."""
-    logins: Logins = Field(default_factory=lambda: MappingProxyType({}))
+    aliases: tuple[DnsName, ...] | None = Field(
+        default=None,
+        description="Other registries' names that lead to it. By default Docker Hub's when "
+        "offline, and else none",
+    )
+    logins: Logins = Field(
+        default_factory=lambda: MappingProxyType({}),
+        description="Each login with its password. Every pull then needs one",
+    )
 
 
 class Ready(Table):
-    enabled: StrictBool = True
-    options: tuple[Word, ...] = ()
-    """Words for srun, such as --account=test."""
+    enabled: StrictBool = Field(default=True, description="`false` skips that job")
+    options: tuple[Word, ...] = Field(
+        default=(), description='Words for its srun, such as `"--partition=debug"`'
+    )

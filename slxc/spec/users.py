@@ -31,8 +31,18 @@ UserName = Annotated[str, AfterValidator(check_user_name)]
 
 
 class User(Table):
-    name: Annotated[UserName, AfterValidator(_not_the_systems)]
-    uid: int | None = Field(default=None, ge=1000, le=60000, strict=True)
-    group: UserName = "group1"
-    groups: tuple[UserName, ...] = ()
-    sudo: StrictBool = True
+    name: Annotated[UserName, AfterValidator(_not_the_systems)] = Field(
+        description="The login name"
+    )
+    uid: int | None = Field(
+        default=None,
+        ge=1000,
+        le=60000,
+        strict=True,
+        description="From 1000 to 60000. By default the next free one",
+    )
+    group: UserName = Field(
+        default="group1", description="The primary group, which is made if need be"
+    )
+    groups: tuple[UserName, ...] = Field(default=(), description="Further groups, likewise")
+    sudo: StrictBool = Field(default=True, description="Whether the user has sudo")

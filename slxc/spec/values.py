@@ -118,6 +118,8 @@ def choice_or_path(*choices: str) -> PlainValidator:
     return PlainValidator(check)
 
 
+TEXT = WithJsonSchema({"type": "string"})
+BuiltinOrPath = Annotated[str | Path, choice_or_path("builtin"), TEXT]
 ClusterName = Annotated[str, AfterValidator(check_cluster_name)]
 Mebibytes = Annotated[
     int,
@@ -127,7 +129,7 @@ Mebibytes = Annotated[
     ),
 ]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
-HostPath = Annotated[Path, BeforeValidator(_host_path)]
+HostPath = Annotated[Path, BeforeValidator(_host_path), TEXT]
 NodePath = Annotated[str, AfterValidator(check_node_path)]
 SlurmRelease = Annotated[
     str,

@@ -13,7 +13,6 @@ from jsonschema import Draft7Validator
 from slxc import SlxcError
 from slxc.render import example_cluster_file
 from slxc.spec import parse_spec
-from slxc.spec.meanings import MEANINGS
 from slxc.spec.schema import json_schema, keys_of
 
 ROOT = Path(__file__).parents[2]
@@ -81,9 +80,9 @@ def test_committed_files_are_current(tmp_path):
         assert is_current, f"docs/{name} is old. Run: .venv/bin/python scripts/write-reference.py"
 
 
-def test_each_key_has_a_meaning_and_each_meaning_a_key():
+def test_each_key_has_a_meaning():
     Draft7Validator.check_schema(SCHEMA)
-    assert {key for key, text in MEANINGS.items() if text} == KEYS.keys()
+    assert [key for key, schema in KEYS.items() if not schema.get("description")] == []
 
 
 def test_stated_defaults_are_the_real_ones(load):
