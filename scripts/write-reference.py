@@ -11,7 +11,7 @@ from pathlib import Path
 from slxc.spec.schema import Schema, json_schema, keys_of
 
 _INTRODUCTION = """\
-<!-- Written by scripts/write-reference.py. A meaning is the description of a field in slxc/spec. -->
+<!-- Written by scripts/write-reference.py. Each meaning is a field's description in slxc/spec. -->
 
 # cluster.toml reference
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from slxc.errors import SlxcError
+from slxc.spec.toml_text import first_excess
 
 CONTROLLER = "ctl"
 DEFAULT_NAME = "dev"
@@ -36,7 +37,8 @@ def cluster_name(name: str | None = None, file: Path | None = DEFAULT_FILE) -> s
     try:
         return check_cluster_name(name if isinstance(name, str) else "")
     except ValueError:
-        raise SlxcError(f"cannot use {file}: {name!r} cannot name a cluster", cure=_NAMES) from None
+        brief = f"cannot use {file}: {shortened(repr(name))} cannot name a cluster"
+        raise SlxcError(brief, cure=_NAMES) from None
 
 
 def chosen_name(name: str | None) -> str | None:
@@ -50,7 +52,9 @@ def chosen_name(name: str | None) -> str | None:
 
 def check_cluster_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise ValueError(f"{name!r} cannot name a cluster. {_NAMES.removesuffix('.')}")
+        raise ValueError(
+            f"{shortened(repr(name))} cannot name a cluster. {_NAMES.removesuffix('.')}"
+        )
     return name
 
 
@@ -60,9 +64,16 @@ def is_offline() -> bool:
 
 def least_patience() -> int:
     text = os.environ.get("SLXC_PATIENCE") or "4"
-    if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
+    if re.fullmatch(r"[1-9][0-9]{4,}", text):
+        raise SlxcError("SLXC_PATIENCE is too large", cure="Write at most 9999 seconds.")
+    if not re.fullmatch(r"[1-9][0-9]*", text):
         raise SlxcError(f"SLXC_PATIENCE={text} is not a time", cure="Write seconds, such as 60.")
     return int(text)
+
+
+def shortened(message: str) -> str:
+    """Without its middle if it quotes a huge value, so that its cause and cure stay in sight."""
+    return message if len(message) <= 600 else f"{message[:300]}...{message[-250:]}"
 
 
 def read_text(path: Path) -> str:
@@ -85,6 +96,9 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    if excess := first_excess(text):
+        number, cause, cure = excess
+        raise SlxcError(f"cannot use {path}", details=f"line {number}: {cause}", cure=cure)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -94,4 +108,5 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
             cure = f"Replace {', '.join(strays)} with a plain quote or space."
         else:
             cure = 'Write each key once, as key = value, with text in quotes: memory = "2G".'
-        raise SlxcError(f"{path} is not valid TOML: {error}", details=line, cure=cure) from None
+        brief = shortened(f"{path} is not valid TOML: {error}")
+        raise SlxcError(brief, details=shortened(line), cure=cure) from None

@@ -10,11 +10,14 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from slxc.errors import suggest
+from slxc.spec.basics import shortened
 from slxc.spec.model import ClusterSpec
 from slxc.spec.tables import Conflict
+from slxc.spec.toml_text import statement_ends
 
 Key = tuple[str | int, ...]
 
+_MOST_FINDINGS = 10
 _EXPECTED = {
     "int_type": "a whole number without quotes",
     "bool_type": "true or false, without quotes",
@@ -28,13 +31,15 @@ _EXPECTED = {
 
 def explain(error: ValidationError, text: str) -> Iterator[str]:
     """One line for each finding. `text` is the file, or empty when there was none."""
-    for finding in error.errors():
+    for finding in error.errors()[:_MOST_FINDINGS]:
         cause = finding.get("ctx", {}).get("error")
         key = cause.key if isinstance(cause, Conflict) else finding["loc"]
         key = tuple(part for part in key if part != "[key]")
         line = _line_of(key, text) or _line_of(key[:-1], text)  # a missing key's table
         dotted = ".".join(part for part in key if isinstance(part, str))
-        yield f"{f'line {line}: ' if line else ''}{dotted}: {_problem(finding, key)}"
+        yield shortened(f"{f'line {line}: ' if line else ''}{dotted}: {_problem(finding, key)}")
+    if (more := error.error_count() - _MOST_FINDINGS) > 0:
+        yield f"and {more} more"
 
 
 def _problem(finding: ErrorDetails, key: Key) -> str:
@@ -73,17 +78,10 @@ def _cure_for_unknown(key: Key) -> str:
 
 def _line_of(key: Key, text: str) -> int | None:
     """tomllib keeps no positions, so find the shortest start of the file that holds the key."""
-    lines = text.split("\n")
-
-    def whole_statements(count: int) -> tuple[int, dict[str, Any]]:
-        while True:
-            try:
-                return count, tomllib.loads("\n".join(lines[:count]) + "\n")
-            except tomllib.TOMLDecodeError:
-                count += 1
+    lines, ends = text.split("\n"), [0, *statement_ends(text)]
 
     def holds_key(count: int) -> bool:
-        value: Any = whole_statements(count)[1]
+        value: Any = tomllib.loads("\n".join(lines[:count]) + "\n")
         try:
             for part in key:
                 value = value[part]
@@ -91,8 +89,8 @@ def _line_of(key: Key, text: str) -> int | None:
             return False
         return True
 
-    first = bisect_left(range(len(lines) + 1), True, key=holds_key)
-    if not 0 < first <= len(lines):
+    index = bisect_left(ends, True, key=holds_key)
+    if not 0 < index < len(ends):
         return None
-    statement = range(first, whole_statements(first)[0] + 1)
-    return next((number for number in statement if str(key[-1]) in lines[number - 1]), first)
+    statement = range(ends[index - 1] + 1, ends[index] + 1)
+    return next((each for each in statement if str(key[-1]) in lines[each - 1]), statement[0])

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 from math import prod
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetParseError
+from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
+from ClusterShell.RangeSet import RangeSet, RangeSetParseError
 
 MAX_NODES = 256
 
-_RANGE = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
-_PATTERN = rf"[A-Za-z](?:[A-Za-z0-9_-]|\[{_RANGE}(?:,{_RANGE})*\])*"
+RANGE = r"[0-9]+(?:-[0-9]+)?"
+_PATTERN = rf"[A-Za-z](?:[A-Za-z0-9_-]|\[{RANGE}(?:,{RANGE})*\])*"
 _MAX_NAME_LENGTH = 63
 
 
 @lru_cache
 def expand(hostlist: str) -> tuple[str, ...]:
     """The names in a hostlist. ValueError says what is wrong with it."""
-    hostlist = re.sub(r"\s*,\s*", ",", hostlist.strip())
+    hostlist = ",".join(each.strip() for each in hostlist.split(","))
     malformed = ValueError(
         f"{hostlist!r} is not a hostlist. Write names of letters, digits, - and _ that start with "
         'a letter, with rising ranges in brackets: "cn[1-4]" or "gpu[01-02],big"'
@@ -25,15 +27,25 @@ def expand(hostlist: str) -> tuple[str, ...]:
     # ClusterShell also knows groups and set operations, which Slurm does not.
     if not re.fullmatch(rf"{_PATTERN}(?:,{_PATTERN})*", hostlist):
         raise malformed
+    if max(map(name_length, re.findall(_PATTERN, hostlist))) > _MAX_NAME_LENGTH:
+        raise ValueError(
+            f"{hostlist!r} has a name that is too long, and the limit is {_MAX_NAME_LENGTH} "
+            "characters"
+        )
     if (total := count(hostlist)) > MAX_NODES:
         raise ValueError(f"{hostlist!r} has {total} nodes, and the limit is {MAX_NODES}")
     try:
-        names = tuple(NodeSet(hostlist, resolver=RESOLVER_NOGROUP))
-    except NodeSetParseError:
+        names = [name for each in re.findall(_PATTERN, hostlist) for name in names_of(each)]
+    except RangeSetParseError:
         raise malformed from None
-    if len(longest := max(names, key=len)) > _MAX_NAME_LENGTH:
-        raise ValueError(f"{longest!r} is longer than a host name's {_MAX_NAME_LENGTH} characters")
-    return names
+    return tuple(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
+
+
+def names_of(pattern: str) -> list[str]:
+    """Not by NodeSet, which reads n1[8-10] as n[18-110], where Slurm has n18, n19 and n110."""
+    parts = enumerate(re.split(r"[][]", pattern))
+    choices = (RangeSet(part).striter() if index % 2 else [part] for index, part in parts)
+    return list(map("".join, product(*choices)))
 
 
 def fold(names: Iterable[str]) -> str:
@@ -41,11 +53,19 @@ def fold(names: Iterable[str]) -> str:
 
 
 def count(hostlist: str) -> int:
-    """How many names it stands for, without making them."""
-    return sum(map(_count, re.findall(_PATTERN, re.sub(r"\s", "", hostlist))))
+    """How many valid names it stands for, without making them."""
+    patterns = re.findall(_PATTERN, re.sub(r"\s", "", hostlist))
+    return sum(name_count(each) for each in patterns if name_length(each) <= _MAX_NAME_LENGTH)
 
 
-def _count(pattern: str) -> int:
+def name_length(pattern: str) -> int:
+    """That of the longest name of one pattern. It bounds the pattern's numbers too."""
+    return len(
+        re.sub(r"\[(.*?)\]", lambda found: max(re.split("[,-]", found[1]), key=len), pattern)
+    )
+
+
+def name_count(pattern: str) -> int:
     return prod(
         sum(map(_range_length, ranges.split(","))) for ranges in re.findall(r"\[(.*?)\]", pattern)
     )

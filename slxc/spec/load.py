@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from slxc.errors import SlxcError
-from slxc.spec.basics import DEFAULT_FILE, chosen_name, parse_toml, read_text
+from slxc.spec.basics import DEFAULT_FILE, chosen_name, parse_toml, read_text, shortened
 from slxc.spec.explain import explain
 from slxc.spec.hostlist import MAX_NODES
 from slxc.spec.model import ClusterSpec
@@ -50,6 +50,10 @@ def parse_spec(
     except ValidationError as error:
         details = "\n".join(explain(error, text))
         raise SlxcError(f"cannot use {origin}", details=details) from None
+    except OSError as error:
+        details = shortened(f"cannot read {error.filename}: {error.strerror}")
+        cure = "Check that path and its permissions."
+        raise SlxcError(f"cannot use {origin}", details=details, cure=cure) from None
 
 
 def checked(spec: ClusterSpec) -> ClusterSpec:
@@ -64,7 +68,8 @@ def _resized_group(spec: ClusterSpec, count: int) -> dict[str, Any]:
             cure="Change `names` in the file instead.",
         )
     if not 1 <= count <= MAX_NODES:
-        raise SlxcError(f"--nodes must be between 1 and {MAX_NODES}, not {count}")
+        problem = "too small" if count < 1 else "too large"
+        raise SlxcError(f"--nodes is {problem}", cure=f"Give a number between 1 and {MAX_NODES}.")
     group = spec.nodes[0]
     prefix = re.sub(r"[0-9]+$", "", group.hostnames[0])
     first = group.hostnames[0].removeprefix(prefix) or "1"

@@ -20,7 +20,7 @@ from slxc.spec.settings import Options, without_keys
 from slxc.spec.short_forms import short_form
 from slxc.spec.site import Capabilities
 from slxc.spec.tables import Table
-from slxc.spec.values import Hostlist, Mebibytes, SlurmName
+from slxc.spec.values import Mebibytes, NodeNames, SlurmName
 
 MAX_GPUS = 32
 _OURS = {
@@ -85,8 +85,11 @@ def _host_gpu(value: object) -> int | str:
 
 
 def _resource(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][\w-]*(:[\w.-]+){0,2}:[0-9]+[KMGTPkmgtp]?", text, re.ASCII):
+    found = re.fullmatch(r"(?ai)[A-Z][\w-]*(?::[\w.-]+){0,2}:([0-9]+)([KMGTP]?)", text)
+    if not found:
         raise ValueError(f'{text!r} is not a counted resource. Write one such as "scratch:100G"')
+    if float(found[1]) * 1024 ** " KMGTP".index(found[2].upper() or " ") > 16383 << 50:
+        raise ValueError(f"{text!r} is too large. Slurm counts in 64 bits, so the limit is 16383P")
     if text.lower().startswith("gpu:"):
         raise ValueError("cannot hold GPUs. Write `gpus` beside it")
     return text
@@ -105,7 +108,7 @@ _HostGpu = Annotated[
 
 
 class NodeGroup(Table):
-    names: Hostlist = Field(
+    names: NodeNames = Field(
         default="cn[1-2]", description="A hostlist. A cluster has at most 256 compute nodes"
     )
     cpus: int = Field(

@@ -21,7 +21,7 @@ from slxc.spec import hostlist
 from slxc.spec.settings import Options, without_keys
 from slxc.spec.tables import Table
 from slxc.spec.users import UserName
-from slxc.spec.values import Hostlist, HostPath, NodePath, SlurmName, check_node_path
+from slxc.spec.values import Hostlist, HostPath, NodePath, PartitionName, check_node_path
 
 # A mount at or above one of these would hide what the node needs.
 _NEEDED = (
@@ -61,7 +61,7 @@ class Controller(Table):
 
 
 class Partition(Table):
-    name: SlurmName = Field(description="The name that `--partition` takes")
+    name: PartitionName = Field(description="The name that `--partition` takes")
     nodes: Hostlist | None = Field(
         default=None, description="A hostlist. By default all compute nodes"
     )

@@ -18,10 +18,13 @@ from slxc.spec import hostlist
 from slxc.spec.basics import check_cluster_name
 
 MIN_MEMORY_MIB = 64
+# A node's /dev/shm has its size, which engines take as bytes in 64 bits.
+MAX_MEMORY_TIB = 1_000_000
 SLURM_RELEASES = ("22.05", "24.11", "26.05")
 ANY_RELEASE = "any"
 """Whichever one the base image's package sources have."""
-_SIZE = r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(?:([kmgtKMGT])[iI]?[bB]?)?"
+RESERVED_NODE_NAMES = {"default": "the defaults of other nodes", "all": "every node"}
+_SIZE = r"([0-9]+(?:\.[0-9]+)?)\s*(?:([kmgtKMGT])[iI]?[bB]?)?"
 _RELEASE = rf"[0-9]{{2}}\.[0-9]{{2}}|{ANY_RELEASE}"
 _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Mounted afresh at every start, which would hide a file put there.
@@ -30,11 +33,14 @@ _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
 
 def _mebibytes(size: object) -> int:
     """As in Slurm, units are binary and a bare number is mebibytes."""
-    match = re.fullmatch(_SIZE, str(size).strip().lower())
+    text = f"{size:f}" if isinstance(size, float) else str(size)
+    match = re.fullmatch(_SIZE, text.strip().lower())
     if not match:
         raise ValueError(f'{size!r} is not a size. Write a number and a unit: "2G" or "512M"')
-    mebibytes = int(float(match[1]) * _MIB_PER_UNIT[match[2] or ""])
-    if mebibytes < MIN_MEMORY_MIB:
+    exact = float(match[1]) * _MIB_PER_UNIT[match[2] or ""]
+    if exact > MAX_MEMORY_TIB << 20:
+        raise ValueError(f'{size!r} is too large. The limit is "{MAX_MEMORY_TIB}T"')
+    if (mebibytes := int(exact)) < MIN_MEMORY_MIB:
         raise ValueError(
             f"{size!r} is {mebibytes} MiB, and a node needs {MIN_MEMORY_MIB}. "
             'Write a larger size with its unit: "2G"'
@@ -60,6 +66,8 @@ def check_node_path(text: str) -> str:
     if not text.startswith("/") or not text.isprintable():
         raise ValueError(f"{text!r} is not an absolute path. Write one that starts with /")
     path = posixpath.normpath("/" + text.lstrip("/"))
+    if len(path.encode()) > 4095 or max(map(len, path.encode().split(b"/"))) > 255:
+        raise ValueError(f"{path} is too long. Linux allows 255 bytes in a name, and 4095 in all")
     if any(f"{path}/".startswith(f"{folder}/") for folder in _VOLATILE_FOLDERS):
         raise ValueError(f"{path} would be gone once the node starts. Choose a place such as /etc")
     return path + "/" if text.endswith("/") and path != "/" else path
@@ -74,19 +82,40 @@ def _plugstack_word(text: str) -> str:
 
 
 def _slurm_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text) or text.upper() == "DEFAULT":
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", text):
         raise ValueError(f"{text!r} cannot be a name in Slurm. Write letters, digits, _, . and -")
+    if len(text) > 64:
+        raise ValueError(f"{text!r} is too long. The limit is 64 characters")
+    return text
+
+
+def _partition_name(text: str) -> str:
+    if text.upper() == "DEFAULT":
+        raise ValueError(
+            f"{text!r} is reserved: Slurm reads it as the defaults of other partitions. "
+            "Choose another name, and write default = true to make it the default one"
+        )
+    return text
+
+
+def _node_names(text: str) -> str:
+    for name in hostlist.expand(text):
+        if meaning := RESERVED_NODE_NAMES.get(name.lower()):
+            raise ValueError(f"{name!r} is reserved: Slurm reads it as {meaning}. Rename it")
     return text
 
 
 def _dns_name(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]+([.-]+[a-z0-9]+)*", text.lower()) or len(text) > 253:
+    if not re.fullmatch(r"[a-z0-9]+([.-]+[a-z0-9]+)*", text.lower()):
         raise ValueError(f'{text!r} is not a host name. Write it with no port or scheme: "nvcr.io"')
+    if len(text) > 253:
+        raise ValueError(f"{text!r} is too long. The limit is 253 characters")
     return text.lower()
 
 
 def _slurm_release(version: object) -> str:
-    text = f"{version:.2f}" if isinstance(version, float) else str(version)
+    is_unquoted = isinstance(version, float) and round(version, 2) == version
+    text = f"{version:.2f}" if is_unquoted else str(version)
     if not re.fullmatch(_RELEASE, text):
         raise ValueError(
             f"{version!r} is not a release of Slurm. Choose from {', '.join(SLURM_RELEASES)}"
@@ -125,10 +154,16 @@ Mebibytes = Annotated[
     int,
     BeforeValidator(_mebibytes),
     WithJsonSchema(
-        {"type": ["string", "number"], "pattern": rf"^\s*{_SIZE}\s*$", "minimum": MIN_MEMORY_MIB}
+        {
+            "type": ["string", "number"],
+            "pattern": rf"^\s*{_SIZE}\s*$",
+            "minimum": MIN_MEMORY_MIB,
+            "maximum": MAX_MEMORY_TIB << 20,
+        }
     ),
 ]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
+NodeNames = Annotated[Hostlist, AfterValidator(_node_names)]
 HostPath = Annotated[Path, BeforeValidator(_host_path), TEXT]
 NodePath = Annotated[str, AfterValidator(check_node_path)]
 SlurmRelease = Annotated[
@@ -141,4 +176,5 @@ DockerImage = Annotated[str, AfterValidator(_docker_image)]
 DnsName = Annotated[str, AfterValidator(_dns_name)]
 Word = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 SlurmName = Annotated[str, AfterValidator(_slurm_name)]
+PartitionName = Annotated[SlurmName, AfterValidator(_partition_name)]
 PlugstackWord = Annotated[str, AfterValidator(_plugstack_word)]
