@@ -17,6 +17,7 @@ from slxc.spec.site import Partition
 from slxc.spec.users import STOCK_USERS
 
 _DEFAULT_MAX_ARRAY_SIZE, _DEFAULT_MAX_JOB_COUNT, _DEFAULT_MAX_TASKS = 1001, 10000, 512
+_MAX_ARRAY_INDEX = 4_000_000
 _LEFT_TO_YOU = {
     "container-image": "nodes must reach that image. See `slxc image add` and [[files]]",
     "dependency": "the jobs that it names must exist",
@@ -82,14 +83,19 @@ def _add_limits(parts: list[Row], draft: Draft) -> None:
         for key in {"time", "time-min"} & options.keys():
             options[key].checked("time")
         if option := options.get("licenses"):
+            option.place.refuse_large_numbers(option.key, option.value, 9)
             for item in re.split(r"[,;|]", option.value):
                 if not (found := re.fullmatch(r"([\w.@-]+)(?:[:*]([0-9]{1,9}))?", item, re.ASCII)):
                     raise option.place.error(f"{item!a} is not a license such as matlab:2")
                 licenses[found[1]] += int(found[2] or 1)
         if option := options.get("array"):
-            if not re.fullmatch(r"[0-9]{1,7}([-,:%][0-9]{1,7})*", option.value):
+            option.place.refuse_large_numbers(option.key, option.value, 9)
+            if not re.fullmatch(r"[0-9]+([-,:%][0-9]+)*", option.value):
                 raise option.place.error(f"--array must be such as 0-99%4, not {option.value!a}")
             size = max(map(int, re.findall(r"[0-9]+", option.value.partition("%")[0]))) + 1
+            if size - 1 > _MAX_ARRAY_INDEX:
+                cause = f"--array is too large, and Slurm's limit is the index {_MAX_ARRAY_INDEX}"
+                raise option.place.error(cause)
             if size > _DEFAULT_MAX_ARRAY_SIZE:
                 conf |= {"MaxArraySize": size, "MaxJobCount": size + _DEFAULT_MAX_JOB_COUNT}
     if licenses:

@@ -14,6 +14,8 @@ from slxc.spec.tables import PyxisConf
 _OWN_PATHS = "nodes lack the site's disks, and slxc's prolog makes its own folders"
 # slxc turns these on, and enroot does not.
 _OFF_BY_DEFAULT = ("ENROOT_ROOTFS_WRITABLE", "ENROOT_RESTRICT_DEV")
+# As in bash, a comment starts with a word, and not within quotes.
+_BEFORE_COMMENT = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*+"|(?<=\S)#|[^#])*+""")
 _STOCK_FILES = re.compile(
     r"(10-(aptfix|cgroups|devices|home|localtime|shadow)|50-slurm-(pmi|pytorch)|98-nvidia"
     r"|99-mellanox)\.sh|10-system\.fstab|20-config\.fstab|10-terminal\.env"
@@ -78,7 +80,7 @@ def add_enroot(folder: SiteFolder, copier: Copier, draft: Draft) -> None:
 def _add_enroot_setting(line: str, place: Place, draft: Draft) -> None:
     if not (found := re.fullmatch(r"(\w+)(?:[\s=]+(.*))?", line, re.ASCII)):
         raise place.error("it is not of the form KEY VALUE", "Start a comment with #.")
-    key, value = found[1], re.sub(r"\s+#.*", "", found[2] or "")
+    key, value = found[1], _BEFORE_COMMENT.findall(found[2] or "")[0].rstrip()
     if line_with_secret(f"{key}={value}"):
         draft.dropped(place, key, "keys and passwords are never copied")
     elif re.fullmatch(r"ENROOT_[A-Z]+_PATH", key):

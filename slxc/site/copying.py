@@ -1,6 +1,7 @@
 """Copies a site's scripts, and the files that those name, to their own paths in nodes."""
 
 import glob
+import os
 import posixpath
 import re
 from codecs import BOM_UTF8
@@ -30,7 +31,9 @@ class Copier:
 
     def programs(self, setting: Setting) -> str | None:
         """The setting's value in the cluster, or None if nothing that it names was copied."""
-        found = self._folder.matches(setting.checked("text"))
+        if not setting.checked("text"):
+            raise setting.place.error(f"{setting.key} has no path", "Give one, or remove it.")
+        found = self._folder.matches(setting.value)
         copied = [target for target, path in found.items() if self.copy(path, target, True)]
         if not copied:
             reason = "its file was not copied" if found else "its file is not in the folder"
@@ -109,13 +112,13 @@ class Copier:
     def _note_copy(self, path: Path, target: str, content: bytes, home: str) -> None:
         place = Place(self._folder.name(path))
         self._draft.note("Copied", place, target, f"to {FILES_FOLDER}, for these paths in nodes")
-        text = re.sub(r"(?m)^\s*(#|--).*", "", content.decode("utf-8", "replace"))
+        text = re.sub(r"(?m)^[ \t]*(#|--).*", "", content.decode("utf-8", "replace"))
         # By its path, or as in "$(dirname "$0")/common.sh" and require "limits".
         beside = set(re.findall(r"[)}\"\w]/([\w.-]+)", re.sub(r"(?<![)}\"\w])/[\w./-]+", "", text)))
         beside |= {f"{each}.lua" for each in re.findall(r"require\W+(\w+)", text)}
-        beside |= set(re.findall(r"(?m)^\s*(?:\.|source)\s+(?:\./)?([\w.-]+)\s*$", text))
+        beside |= set(re.findall(r"(?m)^[ \t]*(?:\.|source)[ \t]+(?:\./)?([\w.-]+)[ \t]*$", text))
         for name in sorted(beside - {".", ".."}):
-            if (path.parent / name).exists():
+            if os.path.exists(path.parent / name):
                 self._copy_all(path.parent / name, posixpath.join(home, name))
         for named in sorted(set(map(posixpath.normpath, re.findall(_ABSOLUTE_PATH, text)))):
             if _CONFIGURATION_PATH.match(named):

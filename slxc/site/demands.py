@@ -62,7 +62,8 @@ class Demand:
     def _asked_nodes(self) -> int:
         if not (option := self._options.get("nodes")):
             return 0
-        if not (found := re.fullmatch(r"([0-9]{1,9})([-,:][0-9]+)*", option.value)):
+        option.place.refuse_large_numbers(option.key, option.value, 9)
+        if not (found := re.fullmatch(r"([0-9]+)([-,:][0-9]+)*", option.value)):
             raise option.place.error(f"--nodes must be a number or a range, not {option.value!a}")
         # With a range, the tasks may need more than its least.
         return max(int(found[1]), self._nodes_for_shares() if found[2] else 0)
@@ -79,9 +80,11 @@ class Demand:
         return max((ceil(total / share) for total, share in shares if share), default=0)
 
     def _layout(self) -> list[int]:
+        if option := self._options.get("extra-node-info"):
+            option.place.refuse_large_numbers(option.key, option.value, 4)
         given = (self._text("extra-node-info") + "::").split(":")
         return [
-            self._number(key) or (int(word) if re.fullmatch("[0-9]{1,4}", word) else 0)
+            self._number(key) or (int(word) if re.fullmatch("[0-9]+", word) else 0)
             for key, word in zip(_LAYOUT, given, strict=False)
         ]
 
@@ -129,6 +132,7 @@ class Demand:
     def _mebibytes(self, key: str) -> int:
         if not (option := self._options.get(key)):
             return 0
-        if not (found := re.fullmatch(r"([0-9]{1,12})(?:([kmgt])b?)?", option.value.lower())):
+        option.place.refuse_large_numbers(option.key, option.value, 12)
+        if not (found := re.fullmatch(r"([0-9]+)(?:([kmgt])b?)?", option.value.lower())):
             raise option.place.error(f"{option.key} must be such as 64G, not {option.value!a}")
         return ceil((int(found[1]) << 10 * "kmgt".index(found[2] or "m")) / 1024)

@@ -1,5 +1,6 @@
 """A cluster.toml in the making, and what became of each setting on the way."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from slxc.errors import SlxcError
+from slxc.spec.basics import shortened
 
 FILES_FOLDER = Path("cluster-files")
 Table = dict[str, Any]
@@ -24,7 +26,12 @@ class Place(NamedTuple):
 
     def error(self, cause: str, cure: str = "") -> SlxcError:
         where = f"line {self.line}: " if self.line else ""
-        return SlxcError(f"cannot use {self.file}", details=where + cause, cure=cure)
+        return SlxcError(f"cannot use {self.file}", details=where + shortened(cause), cure=cure)
+
+    def refuse_large_numbers(self, subject: str, text: str, digits: int) -> None:
+        """Before its form is checked, so that such a number gets no advice on syntax."""
+        if re.search(rf"(?<![\w.])[0-9]{{{digits + 1}}}", text):
+            raise self.error(f"{subject} is too large, and the limit is {digits} digits")
 
     def check(self, model: type[BaseModel], table: Table) -> Table:
         """So that the site's line is blamed, and not one of a file that was never written."""

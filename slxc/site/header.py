@@ -33,6 +33,7 @@ _SHORT = dict(
         S=core-spec s=oversubscribe t=time v=verbose W=wait w=nodelist x=exclude""",
     )
 )
+_MAX_LINE_LENGTH = 65536
 _ALIASES = {"tasks-per-node": "ntasks-per-node"}
 
 
@@ -54,6 +55,8 @@ def read_header(lines: list[tuple[Place, str]], draft: Draft) -> list[Row]:
 
 
 def _words(text: str, place: Place) -> list[str]:
+    if len(text) > _MAX_LINE_LENGTH:  # shlex takes minutes over a megabyte
+        raise place.error(f"it is too long, and the limit is {_MAX_LINE_LENGTH} characters")
     try:
         return shlex.split(text.replace("\xa0", " "), comments=True)
     except ValueError:
@@ -68,6 +71,10 @@ def _options(words: list[str], place: Place) -> Iterator[Setting]:
             name = _full_name(name, place)
         elif word.startswith("-") and word[1:2] in _SHORT:
             name, has_value, value = _SHORT[word[1]], word[2:], word[2:]
+            # As in -HN4. Only -k takes an optional value.
+            if value and name in _FLAGS and name != "no-kill":
+                words.insert(0, f"-{value}")
+                value = ""
         else:
             raise place.error(f"{word.partition('=')[0]!a} is not an option of sbatch's")
         if name in _WITH_VALUE and not has_value:

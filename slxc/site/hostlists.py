@@ -2,16 +2,17 @@
 
 import re
 from functools import lru_cache
-from math import prod
 
-from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetParseError
+from ClusterShell.RangeSet import RangeSetParseError
 
 from slxc.site.draft import Place
 from slxc.spec import CONTROLLER
+from slxc.spec.hostlist import RANGE, name_count, name_length, names_of
+from slxc.spec.values import RESERVED_NODE_NAMES
 
 MAX_SITE_NODES = 65536
-_RANGE = r"[0-9]{1,9}(?:-[0-9]{1,9})?"
-_PATTERN = rf"(?:[A-Za-z0-9_.-]|\[{_RANGE}(?:,{_RANGE})*\])+"
+_MAX_NAME_LENGTH = 253
+_PATTERN = rf"(?:[A-Za-z0-9_.-]|\[{RANGE}(?:,{RANGE})*\])+"
 
 
 def expand(hostlist: str, place: Place) -> tuple[str, ...]:
@@ -27,24 +28,19 @@ def _expand(hostlist: str) -> tuple[str, ...]:
     if not re.fullmatch(rf"({_PATTERN}(,{_PATTERN})*)?", hostlist):
         raise malformed
     patterns = re.findall(_PATTERN, hostlist)
-    if (total := sum(map(_count, patterns))) > MAX_SITE_NODES:
+    if max(map(name_length, patterns), default=0) > _MAX_NAME_LENGTH:
+        raise ValueError(f"has a name that is too long, and the limit is {_MAX_NAME_LENGTH}")
+    if (total := sum(map(name_count, patterns))) > MAX_SITE_NODES:
         raise ValueError(f"has {total} nodes, and the limit is {MAX_SITE_NODES}")
     try:
-        return tuple(name for each in patterns for name in NodeSet(each, resolver=RESOLVER_NOGROUP))
-    except NodeSetParseError:
+        return tuple(name for each in patterns for name in names_of(each))
+    except RangeSetParseError:
         raise malformed from None
-
-
-def _count(pattern: str) -> int:
-    def length(span: str) -> int:
-        return abs(int(span.split("-")[-1]) - int(span.partition("-")[0])) + 1
-
-    return prod(sum(map(length, each.split(","))) for each in re.findall(r"\[(.*?)\]", pattern))
 
 
 def host_names(names: list[str]) -> dict[str, str]:
     """Each name with one that a node can have, which is mostly the same."""
-    taken, renamed = {CONTROLLER, "localhost"}, {}
+    taken, renamed = {CONTROLLER, "localhost", *RESERVED_NODE_NAMES}, {}
     for name in names:
         first = name.partition(".")[0] if name[0].isalpha() else f"n{name.replace('.', '-')}"
         new, number = first[:60], 0

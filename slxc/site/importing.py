@@ -68,6 +68,6 @@ def _declare_resources(draft: Draft) -> None:
     conf = draft.section("slurm", "conf")
     if "GresTypes" in conf:
         groups = draft.table["nodes"]
-        types = conf["GresTypes"].split(",") + ["gpu" for group in groups if "gpus" in group]
+        types = str(conf["GresTypes"]).split(",") + ["gpu" for group in groups if "gpus" in group]
         types += [each.partition(":")[0] for group in groups for each in group.get("gres", [])]
         conf["GresTypes"] = ",".join({each.lower(): each for each in types}.values())

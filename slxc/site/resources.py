@@ -30,10 +30,11 @@ class Resource(NamedTuple):
 
 
 def parse_resources(text: str, place: Place) -> list[Resource]:
+    place.refuse_large_numbers("a resource's count", text, 18)
     resources = []
-    for item in re.findall(r"[^,\s]+", re.sub(r"\(.*?\)", "", text)):
+    for item in re.findall(r"[^,\s]+", re.sub(r"\([^()]*\)", "", text)):
         name, *words = item.removeprefix("gres/").removeprefix("gres:").replace("=", ":").split(":")
-        amount = re.fullmatch(rf"([0-9]{{1,18}})([{_UNITS}]?)b?", "".join(words[-1:]).lower())
+        amount = re.fullmatch(rf"([0-9]+)([{_UNITS}]?)b?", "".join(words[-1:]).lower())
         types = [each for each in words[: -1 if amount else None] if each != "no_consume"]
         if len(types) > 1 or not re.fullmatch(
             r"[A-Za-z][\w-]*(:[\w.+-]+)?", ":".join([name, *types])

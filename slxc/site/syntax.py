@@ -10,11 +10,12 @@ from slxc.site.draft import Place
 from slxc.site.folder import SiteFolder, read_lines
 
 MAX_INCLUDES = 2000
+MAX_INCLUDE_DEPTH = 64
 _PAIR = re.compile(r'\s*([A-Za-z][\w.]*)\s*=\s*(?:"([^"]*)"|(\S*))(?:\s+|$)', re.ASCII)
 _BEFORE_COMMENT = re.compile(r"(?:[^#\\]|\\.?)*")
 _FORMS = {
     "number": (r"(?i)-?[0-9]+k?|infinite|unlimited", "a whole number"),
-    "count": (r"[0-9]{1,9}", "a whole number"),
+    "count": (r"[0-9]+", "a whole number"),
     "time": (
         r"(?i)([0-9]+-)?[0-9]+(:[0-9]+){0,2}|-1|infinite|unlimited|none",
         "a time, such as 30, 4:00:00 or 2-00:00:00",
@@ -22,6 +23,7 @@ _FORMS = {
     "switch": (r"(?i)yes|no|true|false|up|down|0|1", "YES or NO"),
     "text": (r"[ -~\t]*", "plain ASCII text"),
 }
+_MOST_DIGITS = {"count": 9, "time": 9, "number": 20}
 
 
 class Setting(NamedTuple):
@@ -42,7 +44,9 @@ class Setting(NamedTuple):
 
     def checked(self, form: str) -> str:
         pattern, expected = _FORMS[form]
-        if not re.fullmatch(pattern, self.value):
+        if form in _MOST_DIGITS:
+            self.place.refuse_large_numbers(self.key, self.value, _MOST_DIGITS[form])
+        if not re.fullmatch(pattern, self.value, re.ASCII):
             raise self.place.error(f"{self.key} must be {expected}, not {self.value!a}")
         return self.value
 
@@ -89,6 +93,8 @@ class Reader:
             for match in self._included(include[1], path, place, missing):
                 if (file := self._folder.require(match, place)) in within:
                     raise place.error(f"{self._folder.name(file)} ends up including itself")
+                if len(within) > MAX_INCLUDE_DEPTH:
+                    raise place.error(f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
                 self._includes += 1
                 if self._includes > MAX_INCLUDES:
                     raise place.error(f"more than {MAX_INCLUDES} files are included")
