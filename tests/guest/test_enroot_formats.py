@@ -34,6 +34,9 @@ def settings(tmp_path):
         ("ENROOT_TEMP_PATH /first\nENROOT_TEMP_PATH /second", "/first"),
         ("ENROOT_TEMP_PATH /a/$UNSET", "/tmp"),
         ("ENROOT_X 1\rENROOT_TEMP_PATH /old/mac", "/old/mac"),
+        ("# a\u2028ENROOT_TEMP_PATH /in/a/comment", "/tmp"),
+        ("ENROOT_TEMP_PATH /a\x0cb", "/a\x0cb"),
+        ("ENROOT_TEMP_PATH /a \\", "/a"),
         ("export ENROOT_TEMP_PATH=/a", "/tmp"),
         ("\ufeffENROOT_TEMP_PATH /saved/on/windows\r", "/saved/on/windows"),
     ],
@@ -59,6 +62,11 @@ def test_default_paths_follow_xdg(settings):
     assert (found["DATA_PATH"], found["CACHE_PATH"]) == ("/xdg/enroot", "/home/me/.cache/enroot")
 
 
+def test_enroot_conf_in_utf16_is_not_skipped_in_silence(settings):
+    with pytest.raises(EnrootError, match=r"NUL byte\. Save it as UTF-8"):
+        settings("\0".join("ENROOT_TEMP_PATH /a\n"))
+
+
 def test_value_that_is_not_bash(settings):
     with pytest.raises(EnrootError, match="Invalid configuration file"):
         settings("ENROOT_TEMP_PATH '/a\n")
@@ -74,12 +82,25 @@ def test_value_that_is_not_bash(settings):
         ("tmpfs /b", ("tmpfs", "/b", "tmpfs", [""], 0)),
         ("proc /p proc", ("proc", "/p", "proc", [""], 0)),
         ("/a /b none bind 0 -1", ("/a", "/b", "none", ["bind"], -1)),
+        ("/caf\\303\\251 ro", ("/caf\udcc3\udca9", "/caf\udcc3\udca9", "none", ["ro"], 0)),
+        ("\ufeff# saved on Windows\n/a ro", ("/a", "/a", "none", ["ro"], 0)),
         ("/a /b none bind 2", ("/a", "/b", "none", ["bind"], 2)),
     ],
 )
 def test_fstab_forms(line, expected):
     (mount,) = fstab.parse(f"# comment\n\n{line}\n")
     assert (mount.source, mount.target, mount.type, mount.options, mount.stage) == expected
+
+
+@pytest.mark.parametrize("line", ["/a /b\\000c", "/a\0b /c", "tmpfs /t ro,size=1\\000g"])
+def test_mount_is_not_cut_short_at_a_nul_byte(line):
+    with pytest.raises(EnrootError, match="holds a NUL byte"):
+        fstab.parse(line)
+
+
+def test_mount_with_a_huge_pass_belongs_to_no_stage():
+    (mount,) = fstab.parse(f"/a /b none bind 0 {'9' * 5000}")
+    assert mount.stage not in (fstab.BEFORE_HOOKS, fstab.AFTER_HOOKS)
 
 
 def test_later_option_wins_and_unknown_ones_go_to_the_filesystem():

@@ -1,6 +1,8 @@
 """enroot's dialect of fstab."""
 
-from slxc.guest.enroot import linux
+import os
+
+from slxc.guest.enroot import EnrootError, linux
 
 BEFORE_HOOKS, AFTER_HOOKS = -1, 0
 
@@ -48,6 +50,12 @@ class Mount:
     def __init__(
         self, source: str, target: str, type: str, options: str, stage: int = AFTER_HOOKS
     ) -> None:
+        for field in (source, target, type, options):
+            if "\0" in field:  # mount(2) would see only what comes before it
+                raise EnrootError(
+                    f"enroot-mount: {field[:200]!a} holds a NUL byte. "
+                    "Remove it, or save the fstab file as UTF-8"
+                )
         self.source, self.target, self.type, self.stage = source, target, type, stage
         self.options = options.split(",")
         self.data = ",".join(word for word in self.options if word not in _KNOWN)
@@ -58,7 +66,7 @@ class Mount:
 
 
 def parse(text: str) -> list[Mount]:
-    lines = (line.replace("\t", " ").strip(" \r").split(" ") for line in text.split("\n"))
+    lines = (line.replace("\t", " ").strip(" \r\ufeff").split(" ") for line in text.split("\n"))
     return [
         from_fields([unescape(field) for field in fields if field])
         for fields in lines
@@ -84,16 +92,21 @@ def escape(field: str) -> str:
 
 
 def unescape(field: str) -> str:
-    text = ""
-    while (start := field.find("\\")) >= 0:
+    parts, position = [], 0
+    while (start := field.find("\\", position)) >= 0:
         digits = field[start + 1 : start + 4]
-        if len(digits) == 3 and set(digits) <= set("01234567") and digits < "200":
-            character, length = chr(int(digits, 8)), 4
+        if len(digits) == 3 and set(digits) <= set("01234567") and digits < "400":
+            character, length = os.fsdecode(bytes([int(digits, 8)])), 4
         else:
             character, length = "\\", 2 if digits.startswith("\\") else 1
-        text, field = text + field[:start] + character, field[start + length :]
-    return text + field
+        parts += [field[position:start], character]
+        position = start + length
+    return "".join(parts) + field[position:]
 
 
 def _number(text: str) -> int:
-    return int(text) if text.removeprefix("-").isdecimal() else 0
+    """Only 0 and -1 have a meaning, so the first digits of a long one are enough."""
+    digits = text.removeprefix("-")
+    if not (digits.isascii() and digits.isdecimal()):
+        return 0
+    return int(digits.lstrip("0")[:9] or 0) * (1 if digits == text else -1)

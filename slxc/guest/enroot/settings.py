@@ -44,7 +44,7 @@ class Settings:
         self.warnings: list[str] = []
         paths = [config_file, *files.listing(f"{config_file}.d", ".conf")] if config_file else []
         for path in paths:
-            for line in files.read(path).removeprefix("\ufeff").splitlines():
+            for line in _lines(path):
                 if (found := assignment(line)) and not self.environ.get(found[0]):
                     self.environ[found[0]] = self.expand(found[1], path)
         self._fill_in_defaults()
@@ -82,7 +82,8 @@ class Settings:
         plain = text.replace("$(id -u)", uid).replace("${UID}", uid).replace("$(id -g)", gid)
         if _PLAIN.issuperset(plain):
             return " ".join(plain.split())
-        script = f'set -u; set -- {text}\nprintf %s "$*"'
+        # The empty line keeps a last backslash from joining printf to the value.
+        script = f'set -u; set -- {text}\n\nprintf %s "$*"'
         status, value, errors = programs.capture(["bash", "-c", script, origin], self.environ)
         if status != 0 and "unbound variable" not in errors:
             raise EnrootError(f"Invalid configuration file: {origin}\n{errors.strip()}")
@@ -125,6 +126,16 @@ def assignment(line: str) -> tuple[str, str] | None:
     if is_setting or key.startswith(("NVIDIA_", "MELLANOX_")) or key in _OTHER_KEYS:
         return key, line.removeprefix(key).lstrip().removeprefix("=").lstrip()
     return None
+
+
+def _lines(path: str) -> list[str]:
+    """Not by splitlines, which also cuts a value at a form feed or U+2028."""
+    text = files.read(path).removeprefix("\ufeff")
+    if "\0" in text:
+        raise EnrootError(
+            f"Invalid configuration file: {path}\nIt holds a NUL byte. Save it as UTF-8."
+        )
+    return text.replace("\r", "\n").split("\n")
 
 
 def _make_private_folder(path: str) -> None:
