@@ -9,6 +9,7 @@ import signal
 import pytest
 
 from slxc.backends import NAMES
+from slxc.cache import cached_path
 from slxc.waiting import NotYet, wait_for
 
 ON_BOTH = pytest.mark.parametrize(
@@ -194,22 +195,23 @@ def test_status_and_ls(slxc, cluster, backend):
 
 
 @pytest.mark.slow
-def test_image_list_and_prune_keep_the_current_image(slxc):
+def test_image_list_and_prune_keep_the_current_image(slxc, monkeypatch):
     env = {"SLXC_CACHE_DIR": str(slxc.folder)}
-    (slxc.folder / "built").mkdir()
-    (slxc.folder / "built/node-old.tar").touch()
+    monkeypatch.setenv("SLXC_CACHE_DIR", str(slxc.folder))
+    cached_path("node-old.tar").touch()
     assert "Removed node-old.tar" in slxc("prune", env=env).stdout
     images = json.loads(slxc("image", "list", "--json", env=env).stdout)
     in_engine = {each["name"]: each["in_engine"] for each in images}
     assert (in_engine["debian"], in_engine["node-24.11"]) == (False, True)
 
 
-def test_prune_keeps_the_image_of_the_file_at_hand(slxc):
+def test_prune_keeps_the_image_of_the_file_at_hand(slxc, monkeypatch):
+    monkeypatch.setenv("SLXC_CACHE_DIR", str(slxc.folder))
     slxc.env["SLXC_CACHE_DIR"] = str(slxc.folder)
     (slxc.folder / "cluster.toml").write_text("packages = ['tree']")
     *_, own = json.loads(slxc("image", "list", "--json").stdout)
     assert own["description"] == "The cluster's own node image"
-    file = slxc.folder / f"built/{own['name']}-{own['digest']}.tar"
+    file = cached_path(f"{own['name']}-{own['digest']}.tar")
     file.touch()
     slxc("prune")
     assert file.exists()

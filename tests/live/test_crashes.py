@@ -128,10 +128,10 @@ def test_killed_image_builds(slxc, kill, tmp_path_factory):
 
     for step in random.Random("image").sample(range(1, IMAGE_STEPS + 1), IMAGE_POINTS):
         kill(step, 0, "image", "build", "debian")
-        assert list((cache / "built").iterdir()) == []
+        assert list((cache / "slxc-cache/built").iterdir()) == []
     built = slxc("image", "build", "debian").stdout.strip()
     subprocess.run(["rdsquashfs", "--stat", "etc/passwd", built], check=True)
-    assert list((cache / "partial").iterdir()) == []
+    assert list((cache / "slxc-cache/partial").iterdir()) == []
     wait_for("the killed builds to clean up", is_tidy)
 
 
