@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from slxc.slurm import Allocation, BatchJob, JobInfo, NodeInfo, StepInfo
     from slxc.spec import ClusterSpec, load_spec
 
+    __version__: str
+
 __all__ = [
     "Allocation",
     "BatchJob",
@@ -35,6 +37,10 @@ _HOMES = ("errors", "result", "spec", "slurm", "cluster")
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("slxc")
     if name in __all__:
         from importlib import import_module
 
