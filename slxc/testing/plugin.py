@@ -49,6 +49,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(option, action="append", default=[], metavar="LIST", help=text)
 
 
+def pytest_plugin_registered(plugin: object) -> None:
+    # Only where testinfra's own plugin has imported it already, and before any conftest.py.
+    if getattr(plugin, "__name__", "") == "testinfra.plugin":
+        from slxc.testing.testinfra_url import register
+
+        register()
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "cluster(**keys): keys of cluster.toml for the cluster that this test gets"
