@@ -1,4 +1,5 @@
 # Shared by the set-up scripts.
+# shellcheck shell=sh
 
 say() { printf 'slxc: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }

@@ -7,7 +7,7 @@ log=/var/log/lxd/lxd.log
 
 # Ubuntu ships `lxd` and `lxc` as stubs, which would install the snap without a word.
 have_lxd() { [ -e /snap/bin/lxd ] || { have lxd && ! dpkg -S /usr/sbin/lxd 2>/dev/null | grep -q ^lxd-installer; }; }
-answers() { { have_lxd && lxc query local:/1.0 || incus query local:/1.0; } >/dev/null 2>&1; }
+answers() { { { have_lxd && lxc query local:/1.0; } || incus query local:/1.0; } >/dev/null 2>&1; }
 
 install_engine() {
     say "no LXD or Incus found; installing the distribution's"

@@ -12,6 +12,7 @@ echo /opt/libraries >/opt/venv/lib/python3.13/site-packages/libraries.pth
 sed '1c #!/opt/venv/bin/python' /opt/libraries/bin/slxc | install /dev/stdin /opt/venv/bin/slxc
 
 scripts/setup-host.sh docker lxd
+# shellcheck disable=SC2046  # each word is a file
 /opt/venv/bin/python -m pytest --verbose --color=no -m cgroups --slxc-backend=docker,lxd \
     $(cat /opt/test-files)
 echo passed >/dev/ttyS1

@@ -1,4 +1,5 @@
 # Functions that hooks written for NVIDIA's enroot expect.
+# shellcheck shell=bash
 
 common::log() {
     printf '[%s] %b\n' "$1" "${2-}" >&2
