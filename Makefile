@@ -3,7 +3,7 @@ BACKEND ?=
 # Without BACKEND, the one in ./cluster.toml.
 ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load_spec().backend)' 2>/dev/null),docker)
 
-.PHONY: cluster-up cluster-down shell test test-all test-cgroup2 scenarios lint bench setup engines browser
+.PHONY: cluster-up cluster-down shell check quick-tests test test-all test-cgroup2 scenarios lint bench setup engines browser
 
 cluster-up: setup
 	$(BIN)/slxc up $(BACKEND:%=--backend=%)
@@ -14,12 +14,19 @@ cluster-down: .venv/installed
 shell: cluster-up
 	$(BIN)/slxc shell
 
-test: lint engines browser
-	$(BIN)/pytest -m 'not slow'
+# The linters and the tests side by side, so that both cores are busy throughout.
+check: .venv/installed
+	@$(MAKE) --no-print-directory --old-file=$< --jobs=2 --output-sync lint quick-tests
+
+quick-tests: .venv/installed
+	$(BIN)/pytest -q --numprocesses=2 -m quick tests/host tests/guest tests/report
+
+test: check engines browser
+	$(BIN)/pytest -m 'not quick and not slow'
 
 # With PYXIS and ENROOT naming NVIDIA's builds, also the scenarios on the other three pairings.
-test-all: lint engines browser
-	$(BIN)/pytest
+test-all: check engines browser
+	$(BIN)/pytest -m 'not quick'
 	$(BIN)/pytest scenarios --slxc-backend=lxd
 	$(BIN)/pytest scenarios --slxc-slurm=22.05,26.05
 	$(MAKE) test-cgroup2
@@ -37,6 +44,7 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python scripts/run-shellcheck.py
 
 bench: engines
 	$(BIN)/python -m benchmarks.startup

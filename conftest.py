@@ -2,7 +2,9 @@
 
 import os
 import signal
+from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 os.environ["SLXC_OFFLINE"] = "1"
@@ -12,3 +14,19 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent / "tests"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in filter(is_quick, items):
+        item.add_marker("quick")
+
+
+def is_quick(item):
+    if item.get_closest_marker("slow"):
+        return False
+    if item.path.is_relative_to(TESTS / "report"):
+        return {"browser", "slxc_cluster"}.isdisjoint(item.fixturenames)
+    return any(item.path.is_relative_to(TESTS / each) for each in ("host", "guest"))
