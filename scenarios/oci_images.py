@@ -12,8 +12,9 @@ FOLDER = None
 
 # busybox and its libraries, as the base layer.
 _BASE = r"""
-root=$(mktemp -d) && cd $root && chmod 755 . && mkdir bin etc
-cp --parents -L $(ldd /bin/busybox | grep -o '/[^ ]*') . && cp /bin/busybox bin/
+root=$(mktemp -d); cd $root; chmod 755 .; mkdir bin etc
+cp --parents -L $(ldd /bin/busybox | grep -o '/[^ ]*') .
+cp /bin/busybox bin/
 for applet in $(busybox --list); do [ -e bin/$applet ] || ln -s busybox bin/$applet; done
 printf 'DEFAULT_HOME yes\n' >etc/login.defs
 tar --create --sort=name --mtime=@0 --owner=0 --group=0 . && rm -r $root

@@ -46,11 +46,11 @@ def test_mounts(cluster, crun, name):
     mounts = [f"/shared/{name} x:/out", f"./{name}.txt:/deep/in.txt:ro", "tmpfs:/t:size=1m", "/srv"]
     script = """
         cat /deep/in.txt >/out/copy
-        ! touch /deep/in.txt 2>/dev/null
+        touch /deep/in.txt 2>/dev/null || echo read-only
         findmnt -no SIZE /t
         ls /srv
     """
-    assert crun(script, container_mounts=mounts).stdout.split() == ["1M", "images"]
+    assert crun(script, container_mounts=mounts).stdout.split() == ["read-only", "1M", "images"]
     assert cluster.controller.host.file(f"/shared/{name} x/copy").content_string == "in\n"
 
 
@@ -158,7 +158,7 @@ def test_job_without_home_or_path(cluster, image):
     assert result.stdout == "1\n/home/user1\n"
 
 
-def test_unshare(cluster, crun, sh):
+def test_unshare(crun, sh):
     if "--uts" not in sh("srun enroot start --help").stdout:
         pytest.skip("this enroot is older than --container-unshare")
     script = "cd /proc/self/ns; readlink ipc uts"
@@ -208,13 +208,15 @@ def test_packages_install_and_upgrade_in_an_unnamed_container(crun):
 
         # A later gzip, which replaces a file of the image and turns one of its folders into a link.
         mkdir -p new/DEBIAN new/usr/bin new/usr/share/doc
-        printf '#!/bin/sh\\necho upgraded\\n' >new/usr/bin/zmore && chmod +x new/usr/bin/zmore
+        printf '#!/bin/sh\\necho upgraded\\n' >new/usr/bin/zmore
+        chmod +x new/usr/bin/zmore
         printf '#!/bin/sh\\nmv /usr/share/doc/gzip /usr/share/gzip-old\\n' >new/DEBIAN/preinst
         chmod +x new/DEBIAN/preinst
         ln -s hello new/usr/share/doc/gzip
         dpkg-query -s gzip | grep -E '^(Package|Arch|Description|Maint)' >new/DEBIAN/control
         echo 'Version: 99' >>new/DEBIAN/control
-        dpkg-deb --build new >/dev/null && dpkg --install new.deb >/dev/null
+        dpkg-deb --build new >/dev/null
+        dpkg --install new.deb >/dev/null
         zmore; readlink /usr/share/doc/gzip
     """
     version, *upgraded = crun(script, container_remap_root=True).stdout.split()

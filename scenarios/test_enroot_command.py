@@ -35,7 +35,8 @@ def test_import_create_start_export_remove(on_node, make_image, name):
         enroot start team+{name}+1 sh -c 'echo more >>/marker'
         enroot export -o out.sqsh team+{name}+1 >/dev/null
         enroot remove -f team+{name}+1
-        enroot list | grep {name} || echo gone
+        enroot list >listed
+        grep {name} listed || echo gone
         enroot start out.sqsh cat /marker
     """)
     assert result.stdout.split() == [f"team+{name}+1.sqsh", "gone", "here", "more"]

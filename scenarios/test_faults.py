@@ -77,13 +77,13 @@ def test_full_disk_fails_the_step_and_not_the_node(cluster, crun, sh, name):
 
 @pytest.mark.slow
 def test_frozen_node_is_missed_and_carries_on(cluster, sh):
-    before = sh("cat /run/slurmd.pid /proc/1/stat | cut -d' ' -f1,22", "cn1").stdout
+    before = sh("cut -d' ' -f1,22 /run/slurmd.pid /proc/1/stat", "cn1").stdout
     with cluster.faults.freeze("cn1"):
         with pytest.raises(SlxcError, match="cn1 is frozen"):
             sh("true", "cn1")
         wait_until_down(cluster.node("cn1"))
     assert cluster.srun(["true"], nodes=2).ok
-    assert sh("cat /run/slurmd.pid /proc/1/stat | cut -d' ' -f1,22", "cn1").stdout == before
+    assert sh("cut -d' ' -f1,22 /run/slurmd.pid /proc/1/stat", "cn1").stdout == before
 
 
 @pytest.mark.slow

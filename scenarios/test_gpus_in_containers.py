@@ -82,8 +82,10 @@ def test_saved_image_has_nothing_of_the_driver(crun, sh, name):
 
 def test_sites_own_toolkit_is_called_as_nvidias_hook_calls_it(sh, image, name):
     script = f"""
-        mkdir /tmp/{name} && cd /tmp/{name}
-        printf '#!/bin/sh\\necho "$@" >&2' >nvidia-container-cli && chmod +x nvidia-container-cli
+        mkdir /tmp/{name}
+        cd /tmp/{name}
+        printf '#!/bin/sh\\necho "$@" >&2' >nvidia-container-cli
+        chmod +x nvidia-container-cli
         export PATH=$PWD:/usr/bin
         export NVIDIA_VISIBLE_DEVICES=0,1 NVIDIA_DRIVER_CAPABILITIES=video,utility
         NVIDIA_REQUIRE_B=b NVIDIA_REQUIRE_A=a enroot start {image} true"""

@@ -63,7 +63,7 @@ def test_no_cgroup_outlives_its_job(cluster, image, hold):
 
 
 @pytest.mark.cluster(nodes=[{"names": "cn[1-4]", "cpus": 4}])
-def test_f4_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, sh, nodes_stay_in_service):
+def test_f4_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, nodes_stay_in_service):
     script = f"""
         #!/bin/sh
         hostname

@@ -32,7 +32,7 @@ while :; do mkdir -p "$ENROOT_ROOTFS/late"; done
 @pytest.mark.differs("pyxis")
 @pytest.mark.parametrize("source", ["file", pytest.param("registry", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("is_named", [True, False], ids=["one name", "one image"])
-def test_sixteen_racing_steps_all_succeed(cluster, crun, sh, make_image, name, source, is_named):
+def test_sixteen_racing_steps_all_succeed(cluster, crun, make_image, name, source, is_named):
     image = make_image({"marker": f"{name}\n"})
     if source == "file":
         crun("true", container_image=image, container_save=f"/shared/{name}")
@@ -71,12 +71,8 @@ def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path,
         delay = moments.uniform(0, 1.5 if phase == "import" else 0.3)
         sh(INTERRUPT.format(options=options, program=program, delay=delay, kill=kill), "cn1")
 
-        assert (
-            sh(
-                f"srun -w cn1 {options} dpkg --verify bash perl-base | grep -v /usr/share/ || :"
-            ).stdout
-            == ""
-        )
+        changed = sh(f"srun -w cn1 {options} dpkg --verify bash perl-base").stdout.splitlines()
+        assert [each for each in changed if "/usr/share/" not in each] == []
         sh(f"srun -w cn1 {ctr} perl -e 1; srun -w cn1 enroot remove -f pyxis_{name}{attempt}")
         assert crun("cat /marker", container_image=saved).stdout == "earlier\n"
     assert not [each for each in data_path("cn1") if name in each]
@@ -199,7 +195,7 @@ def test_truncated_image(crun, sh, image, name):
 
 @pytest.mark.slow
 @pytest.mark.differs("pyxis", "enroot")
-def test_image_larger_than_the_jobs_memory(cluster, crun, sh, make_image, name):
+def test_image_larger_than_the_jobs_memory(crun, sh, make_image, name):
     grow = "head -c 20000000 /dev/urandom >/0; for n in $(seq 10); do cp /0 /$n; done"
     crun(grow, container_image=make_image(), container_save=(file := f"/shared/{name}.sqsh"))
     sh(f"sudo /usr/libexec/slxc/registry-add.py {file} {name} big")

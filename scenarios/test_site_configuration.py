@@ -135,9 +135,7 @@ class TestImporter:
 @pytest.mark.cluster(pyxis={"conf": {"use_squashfuse": True, "use_enroot_load": True}})
 class TestShortcuts:
     @pytest.mark.parametrize("native", ["y", "n"])
-    def test_use_squashfuse_unpacks_nothing(
-        self, cluster, crun, sh, hold, image, data_path, native
-    ):
+    def test_use_squashfuse_unpacks_nothing(self, cluster, crun, hold, image, data_path, native):
         env = {"ENROOT_NATIVE_OVERLAYFS": native}
         assert crun("touch /x; ls /opt", ntasks=2, env=env).stdout == "packages\n" * 2
         job = hold(f"--container-image={image}")
@@ -151,7 +149,7 @@ class TestShortcuts:
         assert not crun("true", container_image=f"./{name}", check=False).ok
         sh(f"rmdir {name}")
 
-    def test_use_enroot_load(self, crun, make_image, small_disk):
+    def test_use_enroot_load(self, crun, small_disk):
         small_disk("/run/pyxis")
         assert crun("ls /opt", container_image="registry.test#debian").stdout == "packages\n"
 

@@ -27,7 +27,7 @@ def _make(recipe: Recipe, progress: Progress, in_container: InContainer, output:
     check_space(recipe, [output.parent, Path(tempfile.gettempdir())])
     base = recipe.base.name if recipe.base else f"debian:{recipe.suite}"
 
-    def in_our_base(stock: str, job: scripts.Build, say: Callable[[str], None]) -> bool:
+    def in_our_base(_stock: str, job: scripts.Build, say: Callable[[str], None]) -> bool:
         """Any apt-based image can run mmdebstrap, so an included image needs no second pull."""
         return in_container(base, job, say)
 

@@ -87,7 +87,7 @@ def test_killed_down(slxc, name, write, kill, objects_of, command, step, delay):
     write("mounts = [{source = 'mine', target = '/data'}]")
     slxc("up")
     slxc("exec", "--", "sh", "-c", "echo whole >/data/file")
-    kill(step, 0, command)
+    kill(step, delay, command)
     if step % 2:
         assert_converges(slxc, name, ["cn1", "cn2"])
     slxc("down")

@@ -94,7 +94,7 @@ def test_filters(page, rows):
     assert rows(page, "jobs") == [["3", "later", "", "PENDING Resources", "–", "–", "–"]]  # noqa: RUF001
 
 
-def test_markup_stays_text_everywhere(show, rows):
+def test_markup_stays_text_everywhere(show):
     page = show(
         title=MARKUP,
         runs=[Run(1, "FAILED", ("cn1",), NOON, NOON + 9, MARKUP, MARKUP, MARKUP, MARKUP)],

@@ -53,7 +53,7 @@ def remove(arguments: Arguments, settings: Settings) -> None:
             containers.remove(name)
 
 
-def version(arguments: Arguments, settings: Settings) -> None:
+def version(_arguments: Arguments, _settings: Settings) -> None:
     """Print the release of enroot that this one follows."""
     print(VERSION)
 
