@@ -232,7 +232,7 @@ def test_unnamed_container_is_an_overlay_unless_turned_off(crun):
 
 
 @pytest.mark.differs("pyxis")
-def test_c10_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
+def test_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
     crun("touch /old", container_name=name)
     assert "ignoring" not in crun("ls /old", container_name=name).stderr
     other = make_image()

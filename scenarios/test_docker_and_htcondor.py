@@ -76,7 +76,7 @@ def test_variable_alone_gives_gpus_only_under_nvidias_runtime(docker_run):
     assert docker_run(f"{asked} --runtime nvidia", OPEN_EACH).stdout.split() == ["opened", "absent"]
 
 
-def test_f5_two_jobs_at_once_each_get_their_own_gpu(condor_submit, sh, uuids):
+def test_two_jobs_at_once_each_get_their_own_gpu(condor_submit, sh, uuids):
     script = f"""
         date +%s; head -c 1G /dev/zero >large; sleep 5; date +%s
         id -u; id -G | tr ' ' ,

@@ -60,7 +60,7 @@ def test_prolog_sets_power_and_clocks(crun):
 
 
 @MIXED
-def test_c26_gpu_image_on_a_node_with_no_driver(crun, gpu_image):
+def test_gpu_image_on_a_node_with_no_driver(crun, gpu_image):
     options = {"container_image": gpu_image, "nodelist": "no-driver", "gpus": 1}
     assert "driver not loaded" in crun("true", check=False, **options).stderr
     assert crun("true", env={"NVIDIA_VISIBLE_DEVICES": "void"}, **options).ok
@@ -68,7 +68,7 @@ def test_c26_gpu_image_on_a_node_with_no_driver(crun, gpu_image):
 
 @MIXED
 @pytest.mark.differs("pyxis", "enroot")
-def test_f3_gpu_image_on_a_node_with_no_toolkit(crun, sh, gpu_image, nodes_stay_in_service):
+def test_gpu_image_on_a_node_with_no_toolkit(crun, sh, gpu_image, nodes_stay_in_service):
     options = {"container_image": gpu_image.replace("#", ":5000#/"), "ntasks": 4, "gpus": 2}
     failed = crun("true", nodelist="no-toolkit", export="A=1,B=2", check=False, **options)
     assert not failed.ok

@@ -6,7 +6,7 @@ from gpu_probe import LIST_UUIDS
 ALL = {"NVIDIA_VISIBLE_DEVICES": "all"}
 
 
-def test_c26_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
+def test_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
     assert "nvidia-smi: not found" in crun("nvidia-smi -L", gpus=1, check=False).stderr
     assert crun(LIST_UUIDS, gpus=1, env=ALL).stdout.split() == uuids[:1]
 
@@ -14,7 +14,7 @@ def test_c26_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
 @pytest.mark.cgroups
 @pytest.mark.differs("pyxis")
 @pytest.mark.parametrize("value", ["all", "0"])
-def test_c25_each_task_sees_its_own_gpu(cluster, crun, gpu_image, uuids, value):
+def test_each_task_sees_its_own_gpu(cluster, crun, gpu_image, uuids, value):
     tasks = {"ntasks": 2, "gpus_per_task": 1, "label": True, "nodelist": "cn1"}
     outside = cluster.srun(LIST_UUIDS.split(), **tasks)
     env = {"NVIDIA_VISIBLE_DEVICES": value}

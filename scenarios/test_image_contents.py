@@ -15,7 +15,7 @@ exec "$@"
 
 
 @pytest.mark.parametrize("compression", ["gzip", "zstd"])
-def test_c06_layers_flatten(crun, make_image, compression):
+def test_layers_flatten(crun, make_image, compression):
     image = make_image(
         {"data/kept": "1", "data/deleted": "", "data/replaced/old": "", "data/was-folder/x": ""},
         {
@@ -37,7 +37,7 @@ def test_c06_layers_flatten(crun, make_image, compression):
 
 @pytest.mark.differs("enroot")
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_TEMP_PATH": "/var/tmp"}})
-def test_c06_temp_path_may_be_on_the_nodes_overlay(crun, make_image):
+def test_temp_path_may_be_on_the_nodes_overlay(crun, make_image):
     image = make_image({"data/a": "", "data/b": ""}, {"data/.wh.a": ""})
     assert crun("ls /data", container_image=image).stdout == "b\n"
 

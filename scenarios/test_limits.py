@@ -1,4 +1,4 @@
-"""Slurm's cgroups in nodes that have no systemd (F4, C15)."""
+"""Slurm's cgroups in nodes that have no systemd."""
 
 import pytest
 
@@ -26,7 +26,7 @@ def wait_until_no_job_has_a_group(nodes):
     wait_for("the jobs' cgroups to go", all_are_gone)
 
 
-def test_c15_memory_limit_is_enforced(cluster):
+def test_memory_limit_is_enforced(cluster):
     assert cluster.srun(["python3", "-c", FILL, "4"], mem="32M").ok
     too_much = cluster.srun(["python3", "-c", FILL, "128"], mem="32M", check=False)
     assert not too_much.ok
@@ -63,7 +63,7 @@ def test_no_cgroup_outlives_its_job(cluster, image, hold):
 
 
 @pytest.mark.cluster(nodes=[{"names": "cn[1-4]", "cpus": 4}])
-def test_f4_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, nodes_stay_in_service):
+def test_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, nodes_stay_in_service):
     script = f"""
         #!/bin/sh
         hostname

@@ -40,7 +40,7 @@ def test_ranks_find_each_other_on_nodes(cluster, sh, release):
     assert sorted(own.stdout.splitlines()) == TWO_RANKS
 
 
-def test_c20_benchmark_reuses_one_container_on_each_node(cluster, sh, data_path, name):
+def test_benchmark_reuses_one_container_on_each_node(cluster, sh, data_path, name):
     sh(f"mkdir -p {name}/in {name}/out; cd {name}/in; cat >stub; chmod +x stub", input=STUB)
     job = cluster.sbatch(BENCHMARK, nodes=2, exclusive=True, mem=0, chdir=f"/home/user1/{name}")
     log = job.wait(timeout=300).stdout
@@ -55,7 +55,7 @@ def test_c20_benchmark_reuses_one_container_on_each_node(cluster, sh, data_path,
     assert data_path("cn1") == data_path("cn2") == []
 
 
-def test_c21_image_without_munge_joins_the_nodes_pmix(cluster, sh):
+def test_image_without_munge_joins_the_nodes_pmix(cluster, sh):
     """The image's PMIx cannot reach munged, and slurmd's PATH has no scontrol."""
     options = {"nodes": 2, "mpi": "pmix", "container_image": "/srv/images/mpi.sqsh"}
     for node in ("cn1", "cn2"):
@@ -69,7 +69,7 @@ def test_c21_image_without_munge_joins_the_nodes_pmix(cluster, sh):
     assert "enroot-mount" not in step.stderr
 
 
-def test_c21_disagreement_fails_promptly(cluster, sh):
+def test_disagreement_about_pmix_fails_promptly(cluster, sh):
     options = {"nodes": 2, "container_image": "/srv/images/mpi.sqsh", "check": False, "timeout": 60}
     for node in ("cn1", "cn2"):
         sh("chmod -x /etc/enroot/hooks.d/50-slurm-pmi.sh", node, user="root")

@@ -1,4 +1,4 @@
-"""F1: a package installed in a named container is there for the job's later steps."""
+"""A package installed in a named container is there for the job's later steps."""
 
 import pytest
 

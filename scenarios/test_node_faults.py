@@ -1,4 +1,4 @@
-"""Nodes that disagree with their cluster: in size, key, name or permissions (C16 to C19)."""
+"""Nodes that disagree with their cluster: in size, key, name or permissions."""
 
 import re
 
@@ -33,7 +33,7 @@ def wait_for_state(sh):
     return wait
 
 
-def test_c16_generated_configuration_may_exceed_the_host(cluster, sh):
+def test_generated_configuration_may_exceed_the_host(cluster, sh):
     assert sh("sinfo -h -o '%C %T'").stdout == "0/2048/0/2048 idle\n"
     assert cluster.srun(["true"], nodes=2, mem="8T").ok
 
@@ -41,7 +41,7 @@ def test_c16_generated_configuration_may_exceed_the_host(cluster, sh):
 @pytest.mark.parametrize(
     ("figure", "reason"), [("RealMemory", "Low Real_?Memory"), ("CPUs", "Low (socket|CPUs)")]
 )
-def test_c16_node_smaller_than_slurm_conf_says_is_drained(
+def test_node_smaller_than_slurm_conf_says_is_drained(
     cluster, sh, restart, wait_for_state, figure, reason
 ):
     def configure(script):
@@ -65,7 +65,7 @@ def test_c16_node_smaller_than_slurm_conf_says_is_drained(
             wait_for_state(node, "idle")
 
 
-def test_c17_munged_keeps_the_key_that_it_started_with(cluster, sh, restart):
+def test_munged_keeps_the_key_that_it_started_with(cluster, sh, restart):
     with cluster.salloc(nodelist="cn2") as job:
         sh("cd /etc/munge; mv munge.key right; mungekey", "cn2", user="root")
         restart("cn2", "munged")
@@ -79,7 +79,7 @@ def test_c17_munged_keeps_the_key_that_it_started_with(cluster, sh, restart):
 
 
 @pytest.mark.cgroups
-def test_c18_nodes_and_containers_agree_on_addresses_also_after_a_restart(cluster, crun, sh):
+def test_nodes_and_containers_agree_on_addresses_also_after_a_restart(cluster, crun, sh):
     address = sh("hostname -I", "cn1").stdout.strip()
     cluster.node("cn1").stop()
     cluster.node("cn1").start()
@@ -90,7 +90,7 @@ def test_c18_nodes_and_containers_agree_on_addresses_also_after_a_restart(cluste
     assert sorted(names.split()) == ["cn1=cn1=cn1", "cn2=cn2=cn2"]
 
 
-def test_c18_loopback_name_can_be_switched_on(crun, sh):
+def test_loopback_name_can_be_switched_on(crun, sh):
     sh(
         "cp /etc/hosts /tmp; sed '/ cn1$/c 127.0.1.1 cn1' /tmp/hosts >/etc/hosts",
         "cn1",
@@ -115,7 +115,7 @@ def test_c18_loopback_name_can_be_switched_on(crun, sh):
     ],
     ready={"enabled": False},  # or `up` would find it
 )
-def test_c19_refused_user_namespace_is_named(cluster, crun, nodes_stay_in_service):
+def test_refused_user_namespace_is_named(cluster, crun, nodes_stay_in_service):
     assert crun("true", nodelist="cn1").ok
     assert cluster.srun(["true"], nodelist="cn2").ok
     assert "user namespace" in crun("true", nodelist="cn2", check=False).stderr

@@ -1,4 +1,4 @@
-"""Steps that race, are killed, or run out of something (C03 to C05, C07)."""
+"""Steps that race, are killed, or run out of something."""
 
 import random
 
@@ -106,12 +106,12 @@ def test_writer_that_outlives_its_task_leaves_no_container(crun, sh, data_path, 
 
 @pytest.mark.differs("pyxis")
 @pytest.mark.cluster(pyxis={"conf": {"runtime_path": "/shared/pyxis"}})
-def test_c04_runtime_path_shared_by_nodes(crun, make_image):
+def test_nodes_may_share_a_runtime_path(crun, make_image):
     assert crun("echo ran", nodes=2, container_image=make_image()).stdout == "ran\nran\n"
 
 
 @pytest.mark.differs("enroot")
-def test_c05_racing_imports_to_one_file(cluster, name):
+def test_racing_imports_to_one_file_leave_a_whole_image(cluster, name):
     job = cluster.sbatch(
         f"""
         enroot import -o /shared/{name}.sqsh docker://registry.test#debian
@@ -130,7 +130,7 @@ def test_c05_racing_imports_to_one_file(cluster, name):
     "cause", ["requeue", pytest.param("crash", marks=pytest.mark.differs("pyxis"))]
 )
 @pytest.mark.slow
-def test_c07_rerun_starts_from_a_fresh_filesystem(cluster, sh, image, data_path, name, cause):
+def test_rerun_starts_from_a_fresh_filesystem(cluster, sh, image, data_path, name, cause):
     job = cluster.sbatch(
         f"""
         [ ! -e /marker ] && touch /marker && echo fresh >>/shared/{name}
@@ -159,7 +159,7 @@ ELSEWHERE = {f"ENROOT_{kind}_PATH": f"/mnt/{kind.lower()}/$(id -u)" for kind in 
 @pytest.mark.differs("pyxis", "enroot")
 @pytest.mark.cluster(enroot={"conf": ELSEWHERE | {"ENROOT_TEMP_PATH": "/mnt/temp"}})
 @pytest.mark.slow
-class TestC03SmallDisks:
+class TestSmallDisks:
     @pytest.fixture
     def big(self, sh, make_image):
         sh("mkdir -p -m 1777 /mnt/cache /mnt/data", "cn1", user="root")
@@ -170,7 +170,7 @@ class TestC03SmallDisks:
         small_disk(folder)
         assert crun("true", container_image=big).ok
 
-    def test_unused_images_make_room(self, crun, small_disk, big, make_image):
+    def test_full_cache_drops_unused_images(self, crun, small_disk, big, make_image):
         small_disk("/mnt/cache")
         for text in "1234":
             assert crun("cat /n", container_image=make_image({"n": text})).stdout == text

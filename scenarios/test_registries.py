@@ -1,4 +1,4 @@
-"""Images from registries: names, logins, tokens and slow lines (C11 to C14)."""
+"""Images from registries: names, logins, tokens and slow lines."""
 
 import json
 import random
@@ -56,14 +56,14 @@ def noise(seed):
         pytest.param("registry.test:5000#/t/a:1", marks=pytest.mark.differs("enroot")),
     ],
 )
-def test_c13_spellings_of_one_image(crun, make_image, reference):
+def test_each_spelling_finds_the_same_image(crun, make_image, reference):
     make_image({"marker": "here"}, repository="t/a:1")
     result = crun("cat /marker", container_image=reference)
     assert result.stdout == "here"
     assert f"pyxis: imported docker image: {reference}\n" in result.stderr
 
 
-def test_c13_digest_overrides_the_tag(crun, sh, make_image, name):
+def test_digest_overrides_the_tag(crun, sh, make_image, name):
     make_image({"marker": "old"})
     digest = sh(f"srun enroot digest docker://registry.test#{name}").stdout.strip()
     make_image({"marker": "new"})
@@ -72,7 +72,7 @@ def test_c13_digest_overrides_the_tag(crun, sh, make_image, name):
 
 
 @pytest.mark.differs("pyxis")
-def test_c13_file_name_without_a_path_gets_a_hint(crun, sh, image, name):
+def test_file_name_without_a_path_gets_a_hint(crun, sh, image, name):
     sh(f"ln -s {image} {name}.sqsh")
     assert crun("true", container_image=f"./{name}.sqsh").ok
     result = crun("true", container_image=f"{name}.sqsh", check=False)
@@ -96,7 +96,7 @@ def test_unknown_image(crun):
     assert "404" in result.stderr
 
 
-def test_c11_login_with_a_port_and_a_token_service(crun, make_image, front, login, name):
+def test_login_with_a_port_and_a_token_service(crun, make_image, front, login, name):
     make_image()
     reference = f"{front(login='alice:secret')}#{name}"
     env = login("machine registry.test login alice password secret")
@@ -105,7 +105,7 @@ def test_c11_login_with_a_port_and_a_token_service(crun, make_image, front, logi
     assert crun("true", container_image=reference, env=env).ok
 
 
-def test_c11_password_filed_under_the_token_services_name(crun, make_image, front, login, name):
+def test_password_filed_under_the_token_services_name(crun, make_image, front, login, name):
     make_image()
     registry = front(login="alice:secret", token_host="ctl")
     env = login(
@@ -126,7 +126,7 @@ def test_c11_password_filed_under_the_token_services_name(crun, make_image, fron
     ],
     ids=["wrong password", "token service elsewhere", "no authority", "plain HTTP"],
 )
-def test_c11_each_failure_has_its_reason(crun, front, login, password, settings, env, reason):
+def test_each_failed_login_has_its_reason(crun, front, login, password, settings, env, reason):
     reference = f"{front(login='alice:secret', **settings)}#debian"
     env = env | login(f"machine registry.test login alice password {password}")
     assert reason in crun("true", container_image=reference, env=env, check=False).stderr
@@ -139,13 +139,13 @@ class TestSlowPlainRegistry:
         assert crun("true", container_image=f"{front(plain_http=True)}#{name}").ok
 
     @pytest.mark.differs("enroot")
-    def test_c12_download_outlives_its_token(self, crun, make_image, front, name):
+    def test_download_outlives_its_token(self, crun, make_image, front, name):
         make_image(noise(1), noise(2), noise(3))
         registry = front(plain_http=True, token_seconds=2, seconds_per_layer=3)
         assert crun("ls /noise*", container_image=f"{registry}#{name}").stdout.count("noise") == 3
 
 
-def test_c14_cancelling_a_stalled_import(cluster, sh, make_image, front, name):
+def test_stalled_import_can_be_cancelled(cluster, sh, make_image, front, name):
     make_image(noise(name))
     # Tasks write there themselves, whereas srun may be gone before it has passed their words on.
     options = f"-n2 --error=/shared/{name}.%t --container-image={front(stalls=True)}#{name}"
@@ -165,7 +165,7 @@ def test_c14_cancelling_a_stalled_import(cluster, sh, make_image, front, name):
     )
 
 
-def test_c14_transfer_timeout(crun, make_image, front, name):
+def test_stalled_transfer_times_out(crun, make_image, front, name):
     make_image(noise(name))
     reference, env = f"{front(stalls=True)}#{name}", {"ENROOT_TRANSFER_TIMEOUT": "2"}
     result = crun("true", container_image=reference, env=env, check=False)

@@ -1,4 +1,4 @@
-"""--container-save (C09)."""
+"""Saving a container as an image, with --container-save."""
 
 import pytest
 
@@ -26,7 +26,7 @@ def test_step_may_save_over_its_own_image(crun, name):
 
 
 @pytest.mark.parametrize("ending", ["/", pytest.param("", marks=pytest.mark.differs("pyxis"))])
-def test_c09_directory_as_target_is_refused_before_the_task_runs(crun, sh, name, ending):
+def test_directory_as_target_is_refused_before_the_task_runs(crun, sh, name, ending):
     sh(f"mkdir /shared/{name}; touch /shared/{name}/precious")
     result = crun("echo ran", container_save=f"/shared/{name}{ending}", check=False)
     assert result.stdout == ""

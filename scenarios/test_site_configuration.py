@@ -1,4 +1,4 @@
-"""A site's own files, as it would write them (F2, C01, C02, C05, C08, C23)."""
+"""A site's own files, as it would write them."""
 
 import re
 
@@ -14,7 +14,7 @@ def site_file(source, target, **more):
     files=[site_file("setup-2020", "/etc")],
     slurm={"conf": {"Prolog": "/etc/slurm/prolog.sh", "Epilog": "/etc/slurm/epilog.sh"}},
 )
-class TestF2SetupOf2020:
+class TestSetupOf2020:
     def test_each_setting_has_its_effect(self, crun, make_image):
         image = make_image(Env=["PYTORCH_VERSION=2"], Entrypoint=["false"])
         script = (
@@ -71,16 +71,14 @@ class TestEnrootFolders:
 )
 class TestDefaultRuntimePath:
     @pytest.mark.parametrize("folder", ["/run/user", "/run/enroot"])
-    def test_c01_unwritable_default_is_named(self, crun, folder):
+    def test_unwritable_default_is_named(self, crun, folder):
         env = {"XDG_RUNTIME_DIR": "/run/user/1001"} if folder == "/run/user" else {}
         result = crun("true", env=env, check=False)
         assert re.search(f"cannot create directory .{folder}.: Permission denied", result.stderr)
 
     @pytest.mark.differs("pyxis")
     @pytest.mark.cluster(pyxis={"conf": {"container_scope": "job"}})
-    def test_c08_clean_up_uses_the_jobs_paths(
-        self, cluster, image, data_path, nodes_stay_in_service
-    ):
+    def test_clean_up_uses_the_jobs_paths(self, cluster, image, data_path, nodes_stay_in_service):
         with cluster.salloc(nodelist="cn1", env={"XDG_RUNTIME_DIR": "/local/r"}) as job:
             job.srun(["true"], container_image=image, container_name="c")
             assert data_path("cn1") == [f"pyxis_{job.id}_c"]
@@ -93,7 +91,7 @@ class TestDefaultRuntimePath:
     enroot={"conf": {"ENROOT_DATA_PATH": "/local/e/$(id -u)"}},
     files=[site_file("make-data-path.sh", "/opt/")],
 )
-def test_c02_first_user_locks_out_the_next_until_a_prolog_makes_the_paths(cluster, crun, sh):
+def test_first_user_locks_out_the_next_until_a_prolog_makes_the_paths(cluster, crun, sh):
     def as_admin(script):
         return sh(script, "cn1", user="root")
 
@@ -113,7 +111,7 @@ def test_c02_first_user_locks_out_the_next_until_a_prolog_makes_the_paths(cluste
     pyxis={"conf": {"importer": "/opt/importer.sh"}}, files=[site_file("importer.sh", "/opt/")]
 )
 class TestImporter:
-    def test_c05_two_nodes_share_one_download(self, cluster, sh, make_image, name):
+    def test_two_nodes_share_one_download(self, cluster, sh, make_image, name):
         image = make_image({"marker": name})
         with cluster.salloc(nodes=2) as job:
             assert job.srun(["cat", "/marker"], container_image=image).stdout == name * 2
@@ -159,7 +157,7 @@ class TestShortcuts:
     slurm={"conf": {"TaskProlog": "/opt/task-prolog.sh"}},
     files=[site_file("task-prolog.sh", "/opt/")],
 )
-def test_c23_task_prolog_needs_only_to_be_mounted(crun):
+def test_task_prolog_needs_only_to_be_mounted(crun):
     assert "/opt/task-prolog.sh" in crun("true", check=False).stderr
     result = crun("echo $FROM_PROLOG", container_mounts="/opt/task-prolog.sh")
     assert (result.stdout, result.stderr) == ("yes\n", "")

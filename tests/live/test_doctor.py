@@ -82,7 +82,7 @@ def test_cure_for_a_limit_of_no_namespaces(mounted):
     assert "sysctl -w user.max_user_namespaces=" in cure
 
 
-def test_c19_up_finds_the_one_node_that_refuses_user_namespaces(slxc, name):
+def test_up_finds_the_one_node_that_refuses_user_namespaces(slxc, name):
     wrapper = Path(__file__).parents[2] / "scenarios/sites/slurmd-without-user-namespaces.py"
     files = f"[[files]]\nsource = '{wrapper}'\ntarget = '/usr/local/sbin/slurmd'\nnodes = 'cn2'"
     (slxc.folder / "cluster.toml").write_text(files)

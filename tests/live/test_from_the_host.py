@@ -128,7 +128,7 @@ class TestCommands:
         for each in (True, False)
     ],
 )
-def test_c22_submitit_runs_in_a_container(project, has_accounting):
+def test_submitit_runs_in_a_container(project, has_accounting):
     import submitit
 
     # The MPI image has a Python of its own, which finds submitit among the host's packages.

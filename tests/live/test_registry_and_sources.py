@@ -103,7 +103,7 @@ ON_EACH_RELEASE = pytest.mark.parametrize(
 
 
 @ON_EACH_RELEASE
-def test_c24_node_without_the_plugin_is_reported(slxc, new_name, release):
+def test_node_without_the_plugin_is_reported(slxc, new_name, release):
     slxc.env["SLXC_CLUSTER"] = new_name()
     (slxc.folder / "empty").touch()
     files = "[[files]]\nsource = 'empty'\ntarget = '/etc/slurm/plugstack.conf'\nnodes = 'cn2'"
@@ -134,7 +134,7 @@ def write_package(path, files):
 
 
 @ON_EACH_RELEASE
-def test_c24_plugin_for_another_slurm_is_reported(slxc, new_name, library, release):
+def test_plugin_for_another_slurm_is_reported(slxc, new_name, library, release):
     (slxc.folder / "spank_pyxis.so").write_bytes(library("0x170208"))  # 23.02.8
     keys = f"slurm.version = '{release}'\npyxis.source = 'spank_pyxis.so'"
     (slxc.folder / "cluster.toml").write_text(keys)
