@@ -122,27 +122,29 @@ def test_options_without_an_image_are_ignored_aloud(cluster):
     assert "ignoring --container-workdir because neither --container-image nor" in result.stderr
 
 
-def test_environment_twins_yield_to_options(cluster, image):
+def test_environment_variables_yield_to_options(cluster, image):
     env = {
         "PYXIS_CONTAINER_IMAGE": image,
         "PYXIS_CONTAINER_WORKDIR": "/usr",
-        "PYXIS_CONTAINER_MOUNTS": "/shared:/twin",
+        "PYXIS_CONTAINER_MOUNTS": "/shared:/variable",
         "PYXIS_CONTAINER_REMAP_ROOT": "yes",
     }
-    look = ["sh", "-c", "pwd -P; id -u; ls -d /twin /option 2>/dev/null; true"]
-    assert cluster.srun(look, env=env).stdout.split() == ["/usr", "0", "/twin"]
+    look = ["sh", "-c", "pwd -P; id -u; ls -d /variable /option 2>/dev/null; true"]
+    assert cluster.srun(look, env=env).stdout.split() == ["/usr", "0", "/variable"]
     options = {"container_workdir": "/etc", "container_mounts": "/shared:/option"}
     overridden = cluster.srun(look, env=env, no_container_remap_root=True, **options)
     assert overridden.stdout.split() == ["/etc", "1001", "/option"]
 
 
 @pytest.mark.differs("pyxis")
-@pytest.mark.parametrize("twin", ["IMAGE=", "MOUNTS=data:/x", "WRITABLE=maybe"])
-def test_malformed_twin_fails_the_step(cluster, twin, nodes_stay_in_service):
+@pytest.mark.parametrize("variable", ["IMAGE=", "MOUNTS=data:/x", "WRITABLE=maybe"])
+def test_malformed_variable_fails_the_step(cluster, variable, nodes_stay_in_service):
     # Through --export, so that only the node sees it.
-    result = cluster.srun(["/bin/echo", "ran"], export=f"ALL,PYXIS_CONTAINER_{twin}", check=False)
+    result = cluster.srun(
+        ["/bin/echo", "ran"], export=f"ALL,PYXIS_CONTAINER_{variable}", check=False
+    )
     assert (result.ok, result.stdout) == (False, "")
-    assert f"PYXIS_CONTAINER_{twin.partition('=')[0]}" in result.stderr
+    assert f"PYXIS_CONTAINER_{variable.partition('=')[0]}" in result.stderr
 
 
 @pytest.mark.differs("pyxis")

@@ -25,13 +25,13 @@ def test_layers_flatten(crun, make_image, compression):
             "data/replaced/new": "",
             "data/was-folder": Symlink("kept"),
             f"data/{LONG}": "2",
-            "data/twin": HardLink(f"data/{LONG}"),
+            "data/link": HardLink(f"data/{LONG}"),
         },
         compression=compression,
     )
-    script = "cd /data; find . ! -type d | sort; cat was-folder twin; stat -c ' %h' twin"
+    script = "cd /data; find . ! -type d | sort; cat was-folder link; stat -c ' %h' link"
     assert crun(script, container_image=image).stdout.split() == [
-        *(f"./{LONG}", "./kept", "./replaced/new", "./twin", "./was-folder", "12", "2")
+        *(f"./{LONG}", "./kept", "./link", "./replaced/new", "./was-folder", "12", "2")
     ]
 
 

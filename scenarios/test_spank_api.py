@@ -12,7 +12,7 @@ pytestmark = [
 
 
 @pytest.fixture
-def notes(sh):
+def outcomes(sh):
     """What the probe has evaluated, once all jobs are over."""
     sh("rm -f /shared/probe.*", user="root")
     script = (
@@ -22,11 +22,11 @@ def notes(sh):
 
 
 @pytest.fixture
-def probe(cluster, notes):
+def probe(cluster, outcomes):
     def run(callback, expression, command=("true",), **options):
         request = f"{callback}:{expression}"
         cluster.srun(command, probe=request, env={"PROBE": request}, check=False, **options)
-        return notes()
+        return outcomes()
 
     return run
 
@@ -71,10 +71,10 @@ def test_items_of_each_task(probe):
     assert seen == [(rank, rank % 2, rank + 10, rank, rank % 2, rank % 2) for rank in range(4)]
 
 
-def test_items_of_an_array(cluster, notes):
+def test_items_of_an_array(cluster, outcomes):
     items = "spank.array_task_id, spank.array_job_id, spank.restart_count"
     job = cluster.sbatch("true", array="3-4", probe=f"user_init:{items}")
-    assert notes() == [(3, job.id, 0), (4, job.id, 0)]
+    assert outcomes() == [(3, job.id, 0), (4, job.id, 0)]
 
 
 def test_version_and_what_it_supports(probe, sh):

@@ -1,4 +1,4 @@
-"""`srun --probe=CALLBACK:EXPRESSION` evaluates Python in that callback, and notes the outcome."""
+"""`srun --probe=CALLBACK:EXPRESSION` evaluates Python in that callback, and records the outcome."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Notes which lines ran, for `pytest --cov`. slxc/testing/coverage.py reads the table.
+"""Records which lines ran, for `pytest --cov`. slxc/testing/coverage.py reads the table.
 
 A task forks, closes its descriptors, changes its root and is replaced by its command. So nothing
 is left for an end: each new step from line to line goes at once into a table in shared memory.
@@ -40,13 +40,13 @@ class _Recorder:
             nonlocal last
             if event != "exception":
                 line = frame.f_lineno if event == "line" else outside
-                self._note(file | (last & 0xFFFF) << 16 | line & 0xFFFF)
+                self._add_arc(file | (last & 0xFFFF) << 16 | line & 0xFFFF)
                 last = line
             return on_event
 
         return on_event
 
-    def _note(self, arc: int) -> None:
+    def _add_arc(self, arc: int) -> None:
         slots = self._slots
         first = crc32(arc.to_bytes(8))
         for attempt in range(len(slots)):

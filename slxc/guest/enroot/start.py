@@ -74,7 +74,7 @@ def start(root: str, launch: Launch, settings: Settings) -> NoReturn:
 
 
 def _take_lock(root: str) -> int:
-    """Starts of one container take turns, since hooks edit its files."""
+    """One start of a container runs at a time, since hooks edit its files."""
     lock = os.open(f"{root}/{LOCK}", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644)
     # Unlike flock's, this kind of lock is not inherited by what hooks leave running.
     fcntl.lockf(lock, fcntl.LOCK_EX)

@@ -40,14 +40,14 @@ class Config:
                 setattr(self, key, _boolean(key, value))
             case "remap_root":
                 self.remap_root = _boolean(key, value)
-                self._note_old_key(key, "ENROOT_REMAP_ROOT in enroot.conf")
+                self._warn_of_old_key(key, "ENROOT_REMAP_ROOT in enroot.conf")
             case "epilog":
                 self.container_scope = "job" if _boolean(key, value) else "global"
-                self._note_old_key(key, f"container_scope={self.container_scope}")
+                self._warn_of_old_key(key, f"container_scope={self.container_scope}")
             case _:
                 raise ValueError(f"unknown configuration option: {argument}")
 
-    def _note_old_key(self, key: str, successor: str) -> None:
+    def _warn_of_old_key(self, key: str, successor: str) -> None:
         self.notices.append(
             f"{key}= works here, but NVIDIA's pyxis now rejects it; use {successor}"
         )

@@ -5,7 +5,7 @@ import os
 from slxc.guest.enroot import describe, programs
 from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.processes import as_user
-from slxc.guest.pyxis.runtime_path import take_job_notes
+from slxc.guest.pyxis.runtime_path import take_path_variables
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime
 from slxc.guest.spank import Spank, SpankError
 
@@ -13,18 +13,18 @@ from slxc.guest.spank import Spank, SpankError
 def remove_containers_of_job(spank: Spank, config: Config) -> None:
     """A failure drains the node, which only a leftover of a container step deserves."""
     uid, job_id = spank.uid, spank.job_id
-    noted = take_job_notes(config.runtime_path, job_id)
+    of_steps = take_path_variables(config.runtime_path, job_id)
     own = {"PATH": programs.DEFAULT_PATH} | spank.environ()
     own.pop("HOME", None)
 
     def remove_all() -> None:
-        for path_variables in noted or [{}]:
+        for path_variables in of_steps or [{}]:
             _remove(f"pyxis_{job_id}_", own | path_variables, config)
 
     try:
         as_user(uid, spank.gid, [], remove_all)
     except SpankError as error:
-        if noted:
+        if of_steps:
             summary = f"epilog: couldn't cleanup pyxis containers for job {job_id}"
             raise SpankError(f"{error}\n{summary}") from None
 

@@ -29,7 +29,7 @@ class Pyxis(Plugin):
     def init_post_opt(self, spank: Spank) -> None:
         if not self._is_offered:
             return
-        self._options.add_twins(spank.environ())
+        self._options.add_environment(spank.environ())
         if spank.context != "remote":
             for option in self._options.ignored():
                 spank.error(

@@ -17,30 +17,30 @@ def make_runtime_path(path: str) -> None:
 def prepare_for_step(spank: Spank, config: Config) -> None:
     _make_folder(f"{config.runtime_path}/{spank.uid}", 0o700, spank.uid, spank.gid, "")
     if config.container_scope == "job":
-        _note_job(config.runtime_path, spank.job_id, spank.environ())
+        _save_path_variables(config.runtime_path, spank.job_id, spank.environ())
 
 
-def _note_job(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
+def _save_path_variables(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
     """Tell the epilog, which lacks the job's environment, where this step's containers are."""
     entries = [f"{name}={environ[name]}\0" for name in _PATH_VARIABLES if name in environ]
     flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
-    with open(os.open(_job_note(runtime_path, job_id), flags, 0o600), "wb") as note:
-        note.write(os.fsencode("".join(["step=\0", *entries, "\0"])))
+    with open(os.open(_job_file(runtime_path, job_id), flags, 0o600), "wb") as file:
+        file.write(os.fsencode("".join(["step=\0", *entries, "\0"])))
 
 
-def take_job_notes(runtime_path: str, job_id: int) -> list[dict[str, str]]:
+def take_path_variables(runtime_path: str, job_id: int) -> list[dict[str, str]]:
     """The distinct path variables of the job's container steps on this node."""
-    path = _job_note(runtime_path, job_id)
+    path = _job_file(runtime_path, job_id)
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as note:
-            steps = os.fsdecode(note.read()).split("\0\0")[:-1]
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
+            steps = os.fsdecode(file.read()).split("\0\0")[:-1]
     except FileNotFoundError:
         return []
     os.unlink(path)
     return [dict(entry.split("=", 1) for entry in step.split("\0")[1:]) for step in set(steps)]
 
 
-def _job_note(runtime_path: str, job_id: int) -> str:
+def _job_file(runtime_path: str, job_id: int) -> str:
     return f"{runtime_path}/job-{job_id}.{os.uname().nodename}"
 
 

@@ -34,7 +34,7 @@ class CommandRuntime:
         return self._enroot("list").splitlines()
 
     def processes(self, name: str) -> list[int] | None:
-        if files.read(self._note(name)) == _UNFINISHED:
+        if files.read(self._state_file(name)) == _UNFINISHED:
             return None
         for row in self._enroot("list", "-f").splitlines()[1:]:
             if f"{row} ".startswith(f"{name} "):
@@ -42,27 +42,27 @@ class CommandRuntime:
         return None
 
     def origin(self, name: str) -> str:
-        return files.read(self._note(name)).removeprefix(_UNFINISHED)
+        return files.read(self._state_file(name)).removeprefix(_UNFINISHED)
 
     def create(
         self, name: str, image: str, origin: str, *, replace: bool, disposable: bool
     ) -> bool:
-        """enroot neither locks nor unpacks atomically, so a note says how far a creation got."""
+        """enroot neither locks nor unpacks atomically, so a file says how far a creation got."""
         if "/" in name:
             raise EnrootError(f"Invalid argument: {name}")
-        with open(self._note(name), "a+b") as note:
-            fcntl.flock(note, fcntl.LOCK_EX)
+        with open(self._state_file(name), "a+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             if name in self.names():
-                if not replace and files.read(self._note(name)) != _UNFINISHED:
+                if not replace and files.read(self._state_file(name)) != _UNFINISHED:
                     return False
                 self._enroot("remove", "-f", name)
-            files.write(self._note(name), _UNFINISHED)
+            files.write(self._state_file(name), _UNFINISHED)
             try:
                 self._unpack(name, image)
             except EnrootError:
                 self.remove(name)
                 raise
-            files.write(self._note(name), origin)
+            files.write(self._state_file(name), origin)
         return True
 
     def start(
@@ -93,7 +93,7 @@ class CommandRuntime:
     def remove(self, name: str) -> None:
         if name in self.names():
             self._enroot("remove", "-f", name)
-        _delete(self._note(name))
+        _delete(self._state_file(name))
 
     def tidy(self) -> None:
         for suffix in (".conf", ".squashfs"):
@@ -118,7 +118,7 @@ class CommandRuntime:
         job, step = (self._environ.get(f"SLURM_{each}_ID", "batch") for each in ("JOB", "STEP"))
         return f"{self._scratch}/{job}.{step}.{os.uname().nodename}"
 
-    def _note(self, name: str) -> str:
+    def _state_file(self, name: str) -> str:
         return f"{self._scratch}/{name}.{os.uname().nodename}"
 
     def _enroot(self, *arguments: str) -> str:
