@@ -46,11 +46,11 @@ def test_mounts(cluster, crun, name):
     mounts = [f"/shared/{name} x:/out", f"./{name}.txt:/deep/in.txt:ro", "tmpfs:/t:size=1m", "/srv"]
     script = """
         cat /deep/in.txt >/out/copy
-        ! touch /deep/in.txt 2>/dev/null
+        touch /deep/in.txt 2>/dev/null || echo read-only
         findmnt -no SIZE /t
         ls /srv
     """
-    assert crun(script, container_mounts=mounts).stdout.split() == ["1M", "images"]
+    assert crun(script, container_mounts=mounts).stdout.split() == ["read-only", "1M", "images"]
     assert cluster.controller.host.file(f"/shared/{name} x/copy").content_string == "in\n"
 
 
@@ -122,27 +122,29 @@ def test_options_without_an_image_are_ignored_aloud(cluster):
     assert "ignoring --container-workdir because neither --container-image nor" in result.stderr
 
 
-def test_environment_twins_yield_to_options(cluster, image):
+def test_environment_variables_yield_to_options(cluster, image):
     env = {
         "PYXIS_CONTAINER_IMAGE": image,
         "PYXIS_CONTAINER_WORKDIR": "/usr",
-        "PYXIS_CONTAINER_MOUNTS": "/shared:/twin",
+        "PYXIS_CONTAINER_MOUNTS": "/shared:/variable",
         "PYXIS_CONTAINER_REMAP_ROOT": "yes",
     }
-    look = ["sh", "-c", "pwd -P; id -u; ls -d /twin /option 2>/dev/null; true"]
-    assert cluster.srun(look, env=env).stdout.split() == ["/usr", "0", "/twin"]
+    look = ["sh", "-c", "pwd -P; id -u; ls -d /variable /option 2>/dev/null; true"]
+    assert cluster.srun(look, env=env).stdout.split() == ["/usr", "0", "/variable"]
     options = {"container_workdir": "/etc", "container_mounts": "/shared:/option"}
     overridden = cluster.srun(look, env=env, no_container_remap_root=True, **options)
     assert overridden.stdout.split() == ["/etc", "1001", "/option"]
 
 
 @pytest.mark.differs("pyxis")
-@pytest.mark.parametrize("twin", ["IMAGE=", "MOUNTS=data:/x", "WRITABLE=maybe"])
-def test_malformed_twin_fails_the_step(cluster, twin, nodes_stay_in_service):
+@pytest.mark.parametrize("variable", ["IMAGE=", "MOUNTS=data:/x", "WRITABLE=maybe"])
+def test_malformed_variable_fails_the_step(cluster, variable, nodes_stay_in_service):
     # Through --export, so that only the node sees it.
-    result = cluster.srun(["/bin/echo", "ran"], export=f"ALL,PYXIS_CONTAINER_{twin}", check=False)
+    result = cluster.srun(
+        ["/bin/echo", "ran"], export=f"ALL,PYXIS_CONTAINER_{variable}", check=False
+    )
     assert (result.ok, result.stdout) == (False, "")
-    assert f"PYXIS_CONTAINER_{twin.partition('=')[0]}" in result.stderr
+    assert f"PYXIS_CONTAINER_{variable.partition('=')[0]}" in result.stderr
 
 
 @pytest.mark.differs("pyxis")
@@ -158,7 +160,7 @@ def test_job_without_home_or_path(cluster, image):
     assert result.stdout == "1\n/home/user1\n"
 
 
-def test_unshare(cluster, crun, sh):
+def test_unshare(crun, sh):
     if "--uts" not in sh("srun enroot start --help").stdout:
         pytest.skip("this enroot is older than --container-unshare")
     script = "cd /proc/self/ns; readlink ipc uts"
@@ -208,13 +210,15 @@ def test_packages_install_and_upgrade_in_an_unnamed_container(crun):
 
         # A later gzip, which replaces a file of the image and turns one of its folders into a link.
         mkdir -p new/DEBIAN new/usr/bin new/usr/share/doc
-        printf '#!/bin/sh\\necho upgraded\\n' >new/usr/bin/zmore && chmod +x new/usr/bin/zmore
+        printf '#!/bin/sh\\necho upgraded\\n' >new/usr/bin/zmore
+        chmod +x new/usr/bin/zmore
         printf '#!/bin/sh\\nmv /usr/share/doc/gzip /usr/share/gzip-old\\n' >new/DEBIAN/preinst
         chmod +x new/DEBIAN/preinst
         ln -s hello new/usr/share/doc/gzip
         dpkg-query -s gzip | grep -E '^(Package|Arch|Description|Maint)' >new/DEBIAN/control
         echo 'Version: 99' >>new/DEBIAN/control
-        dpkg-deb --build new >/dev/null && dpkg --install new.deb >/dev/null
+        dpkg-deb --build new >/dev/null
+        dpkg --install new.deb >/dev/null
         zmore; readlink /usr/share/doc/gzip
     """
     version, *upgraded = crun(script, container_remap_root=True).stdout.split()
@@ -230,7 +234,7 @@ def test_unnamed_container_is_an_overlay_unless_turned_off(crun):
 
 
 @pytest.mark.differs("pyxis")
-def test_c10_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
+def test_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
     crun("touch /old", container_name=name)
     assert "ignoring" not in crun("ls /old", container_name=name).stderr
     other = make_image()

@@ -6,7 +6,7 @@ from gpu_probe import LIST_UUIDS
 ALL = {"NVIDIA_VISIBLE_DEVICES": "all"}
 
 
-def test_c26_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
+def test_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
     assert "nvidia-smi: not found" in crun("nvidia-smi -L", gpus=1, check=False).stderr
     assert crun(LIST_UUIDS, gpus=1, env=ALL).stdout.split() == uuids[:1]
 
@@ -14,7 +14,7 @@ def test_c26_the_variable_and_not_the_allocation_brings_the_driver(crun, uuids):
 @pytest.mark.cgroups
 @pytest.mark.differs("pyxis")
 @pytest.mark.parametrize("value", ["all", "0"])
-def test_c25_each_task_sees_its_own_gpu(cluster, crun, gpu_image, uuids, value):
+def test_each_task_sees_its_own_gpu(cluster, crun, gpu_image, uuids, value):
     tasks = {"ntasks": 2, "gpus_per_task": 1, "label": True, "nodelist": "cn1"}
     outside = cluster.srun(LIST_UUIDS.split(), **tasks)
     env = {"NVIDIA_VISIBLE_DEVICES": value}
@@ -82,8 +82,10 @@ def test_saved_image_has_nothing_of_the_driver(crun, sh, name):
 
 def test_sites_own_toolkit_is_called_as_nvidias_hook_calls_it(sh, image, name):
     script = f"""
-        mkdir /tmp/{name} && cd /tmp/{name}
-        printf '#!/bin/sh\\necho "$@" >&2' >nvidia-container-cli && chmod +x nvidia-container-cli
+        mkdir /tmp/{name}
+        cd /tmp/{name}
+        printf '#!/bin/sh\\necho "$@" >&2' >nvidia-container-cli
+        chmod +x nvidia-container-cli
         export PATH=$PWD:/usr/bin
         export NVIDIA_VISIBLE_DEVICES=0,1 NVIDIA_DRIVER_CAPABILITIES=video,utility
         NVIDIA_REQUIRE_B=b NVIDIA_REQUIRE_A=a enroot start {image} true"""

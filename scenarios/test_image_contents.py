@@ -15,7 +15,7 @@ exec "$@"
 
 
 @pytest.mark.parametrize("compression", ["gzip", "zstd"])
-def test_c06_layers_flatten(crun, make_image, compression):
+def test_layers_flatten(crun, make_image, compression):
     image = make_image(
         {"data/kept": "1", "data/deleted": "", "data/replaced/old": "", "data/was-folder/x": ""},
         {
@@ -25,19 +25,19 @@ def test_c06_layers_flatten(crun, make_image, compression):
             "data/replaced/new": "",
             "data/was-folder": Symlink("kept"),
             f"data/{LONG}": "2",
-            "data/twin": HardLink(f"data/{LONG}"),
+            "data/link": HardLink(f"data/{LONG}"),
         },
         compression=compression,
     )
-    script = "cd /data; find . ! -type d | sort; cat was-folder twin; stat -c ' %h' twin"
+    script = "cd /data; find . ! -type d | sort; cat was-folder link; stat -c ' %h' link"
     assert crun(script, container_image=image).stdout.split() == [
-        *(f"./{LONG}", "./kept", "./replaced/new", "./twin", "./was-folder", "12", "2")
+        *(f"./{LONG}", "./kept", "./link", "./replaced/new", "./was-folder", "12", "2")
     ]
 
 
 @pytest.mark.differs("enroot")
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_TEMP_PATH": "/var/tmp"}})
-def test_c06_temp_path_may_be_on_the_nodes_overlay(crun, make_image):
+def test_temp_path_may_be_on_the_nodes_overlay(crun, make_image):
     image = make_image({"data/a": "", "data/b": ""}, {"data/.wh.a": ""})
     assert crun("ls /data", container_image=image).stdout == "b\n"
 

@@ -1,4 +1,4 @@
-"""Steps that race, are killed, or run out of something (C03 to C05, C07)."""
+"""Steps that race, are killed, or run out of something."""
 
 import random
 
@@ -32,7 +32,7 @@ while :; do mkdir -p "$ENROOT_ROOTFS/late"; done
 @pytest.mark.differs("pyxis")
 @pytest.mark.parametrize("source", ["file", pytest.param("registry", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("is_named", [True, False], ids=["one name", "one image"])
-def test_sixteen_racing_steps_all_succeed(cluster, crun, sh, make_image, name, source, is_named):
+def test_sixteen_racing_steps_all_succeed(cluster, crun, make_image, name, source, is_named):
     image = make_image({"marker": f"{name}\n"})
     if source == "file":
         crun("true", container_image=image, container_save=f"/shared/{name}")
@@ -71,12 +71,8 @@ def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path,
         delay = moments.uniform(0, 1.5 if phase == "import" else 0.3)
         sh(INTERRUPT.format(options=options, program=program, delay=delay, kill=kill), "cn1")
 
-        assert (
-            sh(
-                f"srun -w cn1 {options} dpkg --verify bash perl-base | grep -v /usr/share/ || :"
-            ).stdout
-            == ""
-        )
+        changed = sh(f"srun -w cn1 {options} dpkg --verify bash perl-base").stdout.splitlines()
+        assert [each for each in changed if "/usr/share/" not in each] == []
         sh(f"srun -w cn1 {ctr} perl -e 1; srun -w cn1 enroot remove -f pyxis_{name}{attempt}")
         assert crun("cat /marker", container_image=saved).stdout == "earlier\n"
     assert not [each for each in data_path("cn1") if name in each]
@@ -110,12 +106,12 @@ def test_writer_that_outlives_its_task_leaves_no_container(crun, sh, data_path, 
 
 @pytest.mark.differs("pyxis")
 @pytest.mark.cluster(pyxis={"conf": {"runtime_path": "/shared/pyxis"}})
-def test_c04_runtime_path_shared_by_nodes(crun, make_image):
+def test_nodes_may_share_a_runtime_path(crun, make_image):
     assert crun("echo ran", nodes=2, container_image=make_image()).stdout == "ran\nran\n"
 
 
 @pytest.mark.differs("enroot")
-def test_c05_racing_imports_to_one_file(cluster, name):
+def test_racing_imports_to_one_file_leave_a_whole_image(cluster, name):
     job = cluster.sbatch(
         f"""
         enroot import -o /shared/{name}.sqsh docker://registry.test#debian
@@ -134,7 +130,7 @@ def test_c05_racing_imports_to_one_file(cluster, name):
     "cause", ["requeue", pytest.param("crash", marks=pytest.mark.differs("pyxis"))]
 )
 @pytest.mark.slow
-def test_c07_rerun_starts_from_a_fresh_filesystem(cluster, sh, image, data_path, name, cause):
+def test_rerun_starts_from_a_fresh_filesystem(cluster, sh, image, data_path, name, cause):
     job = cluster.sbatch(
         f"""
         [ ! -e /marker ] && touch /marker && echo fresh >>/shared/{name}
@@ -163,7 +159,7 @@ ELSEWHERE = {f"ENROOT_{kind}_PATH": f"/mnt/{kind.lower()}/$(id -u)" for kind in 
 @pytest.mark.differs("pyxis", "enroot")
 @pytest.mark.cluster(enroot={"conf": ELSEWHERE | {"ENROOT_TEMP_PATH": "/mnt/temp"}})
 @pytest.mark.slow
-class TestC03SmallDisks:
+class TestSmallDisks:
     @pytest.fixture
     def big(self, sh, make_image):
         sh("mkdir -p -m 1777 /mnt/cache /mnt/data", "cn1", user="root")
@@ -174,7 +170,7 @@ class TestC03SmallDisks:
         small_disk(folder)
         assert crun("true", container_image=big).ok
 
-    def test_unused_images_make_room(self, crun, small_disk, big, make_image):
+    def test_full_cache_drops_unused_images(self, crun, small_disk, big, make_image):
         small_disk("/mnt/cache")
         for text in "1234":
             assert crun("cat /n", container_image=make_image({"n": text})).stdout == text
@@ -199,7 +195,7 @@ def test_truncated_image(crun, sh, image, name):
 
 @pytest.mark.slow
 @pytest.mark.differs("pyxis", "enroot")
-def test_image_larger_than_the_jobs_memory(cluster, crun, sh, make_image, name):
+def test_image_larger_than_the_jobs_memory(crun, sh, make_image, name):
     grow = "head -c 20000000 /dev/urandom >/0; for n in $(seq 10); do cp /0 /$n; done"
     crun(grow, container_image=make_image(), container_save=(file := f"/shared/{name}.sqsh"))
     sh(f"sudo /usr/libexec/slxc/registry-add.py {file} {name} big")
