@@ -156,7 +156,10 @@ class Stream(IntEnum):
 
 
 class Process(Protocol):
-    """A command that runs in a node. One thread may write while another reads."""
+    """A command that runs in a node. One thread may write while another reads.
+
+    While its output is left unread it waits, as at a pipe, and holds up no other command.
+    """
 
     def write(self, data: bytes) -> None:
         """Send input. Raises OSError once the command takes no more."""

@@ -68,6 +68,11 @@ def greet(api: docker.APIClient, host: str) -> None:
         raise _silence(host, error) from None
 
 
+def url(api: docker.APIClient, path: str) -> str:
+    """For a request that the SDK has no method for."""
+    return f"{api.base_url}/v{api.api_version}/{path}"
+
+
 def _silence(host: str, error: Exception) -> HostSilent:
     check = shlex.join(["docker", "--host" if "://" in host else "--context", host, "info"])
     return HostSilent(host, str(_root_cause(error)), f"Start its engine, and check with `{check}`.")
