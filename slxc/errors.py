@@ -1,5 +1,6 @@
 """The one error type of the host program."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from textwrap import indent
@@ -19,7 +20,14 @@ class SlxcError(Exception):
         self.cure = cure
 
     def __str__(self) -> str:
-        return "\n".join(filter(None, [self.brief, indent(self.details, "  "), self.cure]))
+        parts = [self.brief, indent(self.details, "  "), self.cure]
+        return printable("\n".join(filter(None, parts)))
+
+
+def printable(text: str) -> str:
+    """With an escape for each byte that was not UTF-8, which no stream or log would take."""
+    shown = re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", text)
+    return shown.encode(errors="backslashreplace").decode()
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from textwrap import indent
 
-from slxc.errors import SlxcError
+from slxc.errors import SlxcError, printable
 
 _SHOWN_AT_EACH_END = 10_000
 
@@ -37,7 +37,7 @@ class Result:
         return self
 
     def __repr__(self) -> str:
-        lines = [f"{self.user}@{self.node}$ {shlex.join(self.command)}"]
+        lines = [printable(f"{self.user}@{self.node}$ {shlex.join(self.command)}")]
         for name, text in [("stdout", self.stdout), ("stderr", self.stderr)]:
             if text:
                 lines += [f"{name}:", indent(_readable(text), "  ")]

@@ -8,20 +8,15 @@ import termios
 import threading
 import tty as terminal_modes
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
+from slxc.cli import streams
 from slxc.cluster import Node
 from slxc.connection.command import RunningCommand
 
-_FORWARDED = (
-    signal.SIGINT,
-    signal.SIGTERM,
-    signal.SIGHUP,
-    signal.SIGQUIT,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-)
-_STDIN = 0
+_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_FORWARDED = (*_ENDING, signal.SIGUSR1, signal.SIGUSR2)
+_SECONDS_TO_END = 10
 
 
 def run_attached(
@@ -35,59 +30,77 @@ def run_attached(
     reads_input: bool = True,
     ends_with_caller: bool = False,
 ) -> int:
+    streams.guard()
     term = {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
     running = node._start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
+    process, cut_short_by = running.process, 0
+
+    def forward(number: int, _: object) -> None:
+        nonlocal cut_short_by
+        running.signal(signal.Signals(number))
+        if number in _ENDING and _ends_with_output_stuck(running):
+            streams.drop_stalled()
+            cut_short_by = number
+
     for number in _FORWARDED:
-        signal.signal(number, lambda received, _: running.signal(signal.Signals(received)))
+        signal.signal(number, forward)
 
     with ExitStack() as stack:
         if ends_with_caller:
             stack.enter_context(_ended_if_we_die(node, running))
-        if tty and os.isatty(_STDIN):
+        if tty and sys.stdin.isatty():
             stack.enter_context(_raw_terminal(running))
         threading.Thread(
             target=running.feed, args=[_input() if reads_input else iter([])], daemon=True
         ).start()
-        try:
-            _relay(running)
-        except BrokenPipeError:
-            # Our reader has left, as `head` does. Tell the command what a pipe would.
-            running.signal(signal.SIGPIPE)
-            os._exit(128 + signal.SIGPIPE)
-    return running.process.exit_status()
+        _relay(running)
+    return 128 + cut_short_by if cut_short_by else process.exit_status()
 
 
 def run_shown(node: Node, command: Sequence[str], *, user: str) -> int:
     """Only its output is connected, and Ctrl-C ends both it and the caller."""
     running = node._start(command, user=user, env=None)
-    running.process.close_input()
-    try:
-        with running.deadline(None):
-            _relay(running)
-        return running.process.exit_status()
-    finally:
-        running.process.close()
+    with closing(running.process) as process:
+        process.close_input()
+        _relay(running)
+        return process.exit_status()
+
+
+def _ends_with_output_stuck(running: RunningCommand) -> bool:
+    """A reader that has stalled would keep this process alive after the command."""
+    for _ in range(_SECONDS_TO_END):
+        if not streams.stalled(seconds=1):
+            return False
+        if running.has_ended():
+            return True
+    return False
 
 
 def _relay(running: RunningCommand) -> None:
-    for stream, data in running.output:
-        file = (sys.stdout, sys.stderr)[stream - 1].buffer
-        file.write(data)
-        file.flush()
+    with running.deadline(None):
+        try:
+            for stream, data in running.output:
+                file = (sys.stdout, sys.stderr)[stream - 1].buffer
+                file.write(data)
+                file.flush()
+        except streams.ReaderLeft:
+            # Tell the command what a pipe would. The deadline ends one that ignores that.
+            running.signal(signal.SIGPIPE)
+            raise
 
 
 def _input() -> Iterator[bytes]:
     # In a background job, reading the terminal then fails instead of stopping this process.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     with suppress(OSError):
-        while chunk := os.read(_STDIN, 1 << 16):
+        while chunk := os.read(sys.stdin.fileno(), 1 << 16):
             yield chunk
 
 
 @contextmanager
 def _ended_if_we_die(node: Node, running: RunningCommand) -> Iterator[None]:
     """SIGKILL cannot be passed on, but a watcher in the node sees its input end without a line."""
-    script = f"read -r _ || kill -TERM -{running._pid}"
+    script = f"read -r _ || kill -TERM -{running.pid}"
     watcher = node._start(["sh", "-c", script], user="root", env=None, plain=True)
     yield
     watcher.feed(iter([b"\n"]))
@@ -100,11 +113,11 @@ def _raw_terminal(running: RunningCommand) -> Iterator[None]:
     def resize(*_: object) -> None:
         running.process.resize(*shutil.get_terminal_size())
 
-    saved = termios.tcgetattr(_STDIN)
-    terminal_modes.setraw(_STDIN, termios.TCSADRAIN)
+    saved = termios.tcgetattr(sys.stdin)
+    terminal_modes.setraw(sys.stdin, termios.TCSADRAIN)
     signal.signal(signal.SIGWINCH, resize)
     resize()
     try:
         yield
     finally:
-        termios.tcsetattr(_STDIN, termios.TCSADRAIN, saved)
+        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, saved)

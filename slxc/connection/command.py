@@ -2,26 +2,46 @@
 
 import io
 import logging
-import re
 import shlex
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from itertools import chain
+from functools import partial
 from typing import IO
 
 from slxc.backends import Process, Stream
+from slxc.connection.command_start import (
+    GivenUp,
+    Spawn,
+    Started,
+    give_up,
+    in_background,
+    kill,
+    start,
+)
+from slxc.connection.command_words import login_words
 from slxc.errors import SlxcError
 from slxc.result import CommandError, Result
 
+__all__ = ["RunningCommand", "Spawn"]
+
 log = logging.getLogger("slxc.commands")
 
-Spawn = Callable[[Sequence[str], bool], Process]
-_RUN_AS = "/usr/libexec/slxc/run-as"
+# In seconds, how long a stalled engine may hold up a caller who has not asked to wait.
+_START_PATIENCE = 2
+_ABANDON_PATIENCE = 5
+_SIGNAL_PATIENCE = 30
+_ENGINE_CURE = "Check the engine with `slxc doctor`, and restart it if that hangs."
 
 
 class RunningCommand:
+    """A start that is slow goes on after the constructor, so that a deadline can cover it.
+
+    `process`, `output` and `pid` then wait for it, and raise the reason if it fails.
+    """
+
     def __init__(
         self,
         spawn: Spawn,
@@ -35,20 +55,33 @@ class RunningCommand:
         plain: bool = False,
     ) -> None:
         self._spawn, self._node, self._command, self._user = spawn, node, tuple(command), user
-        _check_words(command, env)
-        variables = [f"{name}={value}" for name, value in env.items()]
-        run_as = ["env", "SLXC_PLAIN=1", _RUN_AS] if plain else [_RUN_AS]
-        self.process = spawn([*run_as, user, workdir or "", *variables, "--", *command], tty)
         self._received = {Stream.STDOUT: bytearray(), Stream.STDERR: bytearray()}
-        self.output = self.process.output()
-        self._pid = self._read_pid()
+        self._status: Future[int] = Future()
+        words = login_words(command, user=user, workdir=workdir, env=env, plain=plain)
+        self._start = start(spawn, words, tty, f"{command[0]} on {node}")
+        if self._wait_for_start(_START_PATIENCE):
+            self._start.result()
+
+    @property
+    def process(self) -> Process:
+        return self._started().process
+
+    @property
+    def output(self) -> Iterator[tuple[Stream, bytes]]:
+        return self._started().output
+
+    @property
+    def pid(self) -> int:
+        """In the node. It is that of the command's process group too."""
+        return self._started().pid
 
     def signal(self, number: signal.Signals) -> None:
         """Signal the command's process group, as a terminal would."""
-        # The shell's own kill, since that of procps 4.0.7 refuses a group.
-        kill = self._spawn(["sh", "-c", f"kill -{number:d} -{self._pid}"], False)
-        list(kill.output())
-        kill.close()
+        self._kill(number, -self.pid, _SIGNAL_PATIENCE)
+
+    def has_ended(self) -> bool:
+        """Its output may yet have to be read."""
+        return not self._kill(0, self.pid, _SIGNAL_PATIENCE)
 
     def read_until(self, marker: bytes, timeout: float | None) -> bytes:
         """Standard output up to `marker`. If the command ends first, that is an error."""
@@ -74,15 +107,19 @@ class RunningCommand:
         A quiet command is not among those that a failed test shows.
         """
         file = io.BytesIO(input) if isinstance(input, bytes) else input
-        threading.Thread(target=self.feed, args=[_chunks(file)], daemon=True).start()
         with self.deadline(timeout):
+            process = self.process
+            threading.Thread(target=self.feed, args=[_chunks(file)], daemon=True).start()
             for stream, data in self.output:
                 if stdout and stream == Stream.STDOUT:
                     stdout.write(data)
                 else:
                     self._received[stream] += data
-        result = self._result(self.process.exit_status())
-        self.process.close()
+            if not self._status.done():
+                in_background(self._status, process.exit_status)
+            status = self._status.result()
+        process.close()
+        result = self._result(status)
         log.log(logging.DEBUG if quiet else logging.INFO, "%r", result)
         return result
 
@@ -92,32 +129,14 @@ class RunningCommand:
                 self.process.write(chunk)
         self.process.close_input()
 
-    def _read_pid(self) -> int:
-        """run-as prints the process id first, or else why it could not start the command."""
-        said = {Stream.STDOUT: b"", Stream.STDERR: b""}
-        for stream, data in self.output:
-            said[stream] += data
-            if found := re.match(rb"(\d+)\r?\n", said[Stream.STDOUT]):
-                said[Stream.STDOUT] = said[Stream.STDOUT][found.end() :]
-                self.output = chain([each for each in said.items() if each[1]], self.output)
-                return int(found[1])
-        self.process.close()
-        reason = b"".join(said.values()).decode(errors="replace").strip() or "the node stopped"
-        raise SlxcError(f"cannot run {self._command[0]} on {self._node}: {reason}")
-
     @contextmanager
     def deadline(self, timeout: float | None) -> Iterator[None]:
+        """Ends the command when the time is up, and also if the block raises."""
         expired = threading.Event()
-
-        def abandon() -> None:
-            # TERM rather than KILL, so that srun and salloc give their jobs up.
-            with suppress(SlxcError):
-                self.signal(signal.SIGTERM)
-            self.process.hang_up()
 
         def expire() -> None:
             expired.set()
-            abandon()
+            self._abandon()
 
         timer = threading.Timer(timeout or 0, expire)
         timer.daemon = True
@@ -125,17 +144,59 @@ class RunningCommand:
             timer.start()
         try:
             yield
-        except KeyboardInterrupt:
-            abandon()
-            raise
+        except BaseException as error:
+            if not (expired.is_set() and isinstance(error, GivenUp)):
+                self._abandon()
+                self._close()
+                raise
         finally:
             timer.cancel()
         if expired.is_set():
-            self.process.close()
+            timer.join()  # or the caller could exit before the signal is sent
+            self._close()
+            raise self._timed_out(timeout or 0)
+
+    def _started(self) -> Started:
+        self._wait_for_start(None)
+        return self._start.result()
+
+    def _wait_for_start(self, timeout: float | None) -> bool:
+        try:
+            return self._start.done() or bool(wait([self._start], timeout).done)
+        except KeyboardInterrupt:
+            self._abandon()
+            raise
+
+    def _kill(self, number: int, pid: int, patience: float) -> bool:
+        try:
+            return in_background(Future(), partial(kill, self._spawn, number, pid)).result(patience)
+        except TimeoutError:
             raise SlxcError(
-                f"timed out after {timeout:g} s: {shlex.join(self._command)}",
-                details=repr(self._result(-signal.SIGTERM)),
-            )
+                f"cannot signal {self._command[0]} on {self._node}: the engine does not answer",
+                cure=_ENGINE_CURE,
+            ) from None
+
+    def _abandon(self) -> None:
+        has_ended = self._status.done() and not self._status.exception()
+        give_up(self._status)
+        if give_up(self._start) or self._start.exception():
+            return
+        if not has_ended:
+            # TERM rather than KILL, so that srun and salloc give their jobs up.
+            with suppress(SlxcError):
+                self._kill(signal.SIGTERM, -self.pid, _ABANDON_PATIENCE)
+        self.process.hang_up()
+
+    def _close(self) -> None:
+        if not self._start.exception():
+            self.process.close()
+
+    def _timed_out(self, timeout: float) -> SlxcError:
+        brief = f"timed out after {timeout:g} s: {shlex.join(self._command)}"
+        if self._start.exception():
+            details = f"The engine had not started it on {self._node}."
+            return SlxcError(brief, details=details, cure=_ENGINE_CURE)
+        return SlxcError(brief, details=repr(self._result(-signal.SIGTERM)))
 
     def _result(self, status: int) -> Result:
         stdout, stderr = map(bytes, self._received.values())
@@ -146,13 +207,3 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     with suppress(ValueError):  # the command has ended, and the caller has closed the file
         while chunk := file.read(1 << 20):
             yield chunk
-
-
-def _check_words(command: Sequence[str], env: Mapping[str, str]) -> None:
-    if not command:
-        raise SlxcError("the command is empty")
-    for name in env:
-        if not re.fullmatch(r"[^-=][^=]*", name):
-            raise SlxcError(f"{name!r} cannot name an environment variable")
-    if any("\0" in str(word) for word in [*command, *env, *env.values()]):
-        raise SlxcError("a command and its environment cannot hold a NUL character")
