@@ -8,6 +8,7 @@ from importlib import import_module
 
 import typer
 
+from slxc.cli import streams
 from slxc.cli.output import print_error
 from slxc.errors import DISK_FULL_CURE, SlxcError
 
@@ -46,12 +47,24 @@ def build_app(chosen: str) -> typer.Typer:
     return app
 
 
+def _run() -> None:
+    try:
+        build_app("".join(sys.argv[1:2]))()
+    except SystemExit as end:
+        if end.code == 128 + signal.SIGINT:
+            streams.drop_stalled()
+        raise
+    finally:
+        sys.stdout.flush()  # here, where a failure is still printed as an error
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     # So that a terminated `up` cleans up as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    streams.guard()
     try:
-        build_app("".join(sys.argv[1:2]))()
+        _run()
     except SlxcError as error:
         print_error(error)
         sys.exit(1)

@@ -51,6 +51,10 @@ class Shown(Progress):
         if text.startswith("I: ") and text.endswith("..."):
             print(f"  {text.removeprefix('I: ')}", file=sys.stderr)
 
+    def warn(self, text: str) -> None:
+        with self.paused():
+            print_warnings([text])
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Leave the terminal to the caller."""
@@ -59,7 +63,7 @@ class Shown(Progress):
 
 class _Spinner(Shown):
     def __init__(self, status: "Status") -> None:
-        self._status, self._step = status, ""
+        self._status, self._step, self._pauses = status, "", 0
 
     def step(self, text: str) -> None:
         self._step = text
@@ -80,9 +84,12 @@ class _Spinner(Shown):
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        self._pauses += 1
         self._status.stop()
         yield
-        self._status.start()
+        self._pauses -= 1
+        if not self._pauses:
+            self._status.start()
 
 
 @contextmanager
