@@ -93,14 +93,14 @@ class NodePlan:
     private_paths: tuple[str, ...] = ()
     shm_mib: int = 64
     devices: Mapping[str, Path | tuple[int, int]] = field(default_factory=dict)
-    """Each path with the host's device, or with numbers that only the node may have a file for."""
+    """Each path with the engine host's device, or with numbers that need no file there."""
     host_files: Mapping[str, Path] = field(default_factory=dict)
-    """Each path with the host's file or folder that is seen there, read-only."""
+    """Each path with the engine host's file or folder that is seen there, read-only."""
     host_folders: Mapping[str, Path] = field(default_factory=dict)
-    """Likewise, but left out where the engine does not share this host's filesystem."""
+    """Likewise, but left out where the engine does not see the local machine's files."""
     writable_folders: Mapping[str, Path] = field(default_factory=dict)
     acts_as_host: bool = False
-    """Whether its ids must be the host's. It is the same for all nodes that share volumes."""
+    """Whether its ids must be the engine host's. All nodes that share volumes agree on it."""
     capabilities: tuple[str, ...] = ()
     """Beyond those that every node has, as NET_ADMIN."""
     manages_devices: bool = False

@@ -26,7 +26,7 @@ def combined(own: HostFacts, others: Mapping[str, HostFacts], placement: Placeme
                 cure="All nodes run one image. Name only hosts of one architecture.",
             )
     hosts: dict[str | None, HostFacts] = {None: own, **{name: others[name] for name in others}}
-    room = (
+    capacities = (
         memory * len(placement) // count
         for host, count in Counter(placement).items()
         if (memory := hosts[host].memory_mib)
@@ -34,5 +34,5 @@ def combined(own: HostFacts, others: Mapping[str, HostFacts], placement: Placeme
     return replace(
         own,
         limits={key: all(each.limits[key] for each in hosts.values()) for key in own.limits},
-        memory_mib=min(room, default=None),
+        memory_mib=min(capacities, default=None),
     )

@@ -8,14 +8,15 @@ from threading import Lock
 from typing import IO, Any, Literal
 
 from docker import APIClient
-from docker.errors import APIError, NotFound
+from docker.errors import APIError, NotFound, create_api_error_from_http_exception
 from docker.utils import version_lt
+from requests import HTTPError
 
 from slxc.archive import unpack
 from slxc.backends.docker import backup, labels
 from slxc.backends.docker.annotations import Annotations, is_canary
 from slxc.backends.docker.container import create_container
-from slxc.backends.docker.engine import explained
+from slxc.backends.docker.engine import explained, url
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.inventory import by_cluster, state_of
 from slxc.backends.docker.network import own_networks, reconnect
@@ -125,13 +126,16 @@ class DockerBackend:
 
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
-            # Without this, a file whose target is a folder would replace the whole folder.
+            # With `put_archive`, a file whose target is a folder would replace the whole folder.
             answer = self.api.put(
-                self.api._url("/containers/{0}/archive", self._container(cluster, node)),  # type: ignore[attr-defined]
+                url(self.api, f"containers/{self._container(cluster, node)}/archive"),
                 params={"path": "/", "noOverwriteDirNonDir": "true"},
                 data=iter(lambda: archive.read(1 << 20), b""),
             )
-            self.api._raise_for_status(answer)  # type: ignore[attr-defined]
+            try:
+                answer.raise_for_status()
+            except HTTPError as error:
+                create_api_error_from_http_exception(error)  # which raises it
 
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):

@@ -110,7 +110,7 @@ def refusal(action: str, reason: str) -> SlxcError:
         cure = "The engine's disk is full. Free some space; `slxc prune` may help."
     elif "bind source path does not exist" in reason:
         cure = (
-            "The engine must see that path of this host's, which one on another machine cannot. "
+            "The engine must see that local path, which one on another machine cannot. "
             "If it has been removed, bring it back; for a folder, an empty one will do."
         )
     elif "apparmor" in reason.lower():

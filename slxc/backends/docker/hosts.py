@@ -11,9 +11,9 @@ from slxc.backends.docker.engine import connect_to, explained, greet
 from slxc.backends.protocol import HostSilent
 from slxc.errors import SlxcError
 
-ROSTER = "hosts"
+HOSTS = "hosts"
 """The annotation that gives each host's name by its id in the swarm."""
-GUEST = "guest"
+WORKER = "guest"
 """The annotation on those hosts. It has the host's id, and so lapses if that leaves the swarm."""
 
 
@@ -58,22 +58,22 @@ class Hosts:
                 )
         return {host: found for found, host in names.items() if host in self._wanted}
 
-    def enlist(self, cluster: str, host: str) -> None:
+    def register(self, cluster: str, host: str) -> None:
         """Before anything is made on a host, so that `down` looks there after any crash."""
         with self._lock:
-            roster, swarm_id = self._roster(cluster), self.wanted[host]
-            if roster.get(swarm_id) != host:
-                self._own.set_annotation(cluster, ROSTER, json.dumps(roster | {swarm_id: host}))
-            guest = self.engine(host)
+            recorded, swarm_id = self._recorded_hosts(cluster), self.wanted[host]
+            if recorded.get(swarm_id) != host:
+                self._own.set_annotation(cluster, HOSTS, json.dumps(recorded | {swarm_id: host}))
+            worker = self.engine(host)
             with about(host):
-                if guest.annotation(cluster, GUEST) != swarm_id:
-                    guest.set_annotation(cluster, GUEST, swarm_id)
+                if worker.annotation(cluster, WORKER) != swarm_id:
+                    worker.set_annotation(cluster, WORKER, swarm_id)
 
     def of(self, cluster: str) -> tuple[list[str], list[HostSilent]]:
         """A cluster's hosts that answer, and the others, less those that the swarm has dropped."""
         renamed = {swarm_id: host for host, swarm_id in self.wanted.items()}
         answering, silent = [], []
-        for swarm_id, known_as in self._roster(cluster).items():
+        for swarm_id, known_as in self._recorded_hosts(cluster).items():
             host = renamed.get(swarm_id, known_as)
             try:
                 greet(self.engine(host).api, host)
@@ -83,8 +83,8 @@ class Hosts:
                 silent += [error] if swarm_id in self._members() else []
         return answering, silent
 
-    def _roster(self, cluster: str) -> dict[str, str]:
-        return dict(json.loads(self._own.annotation(cluster, ROSTER) or "{}"))
+    def _recorded_hosts(self, cluster: str) -> dict[str, str]:
+        return dict(json.loads(self._own.annotation(cluster, HOSTS) or "{}"))
 
     def _members(self) -> set[str]:
         with explained("list its swarm's hosts"):

@@ -12,7 +12,7 @@ from typing import IO, Literal, TypeVar
 
 from slxc.backends.docker.backend import DockerBackend
 from slxc.backends.docker.engine import connect, explained
-from slxc.backends.docker.hosts import GUEST, ROSTER, Hosts, about
+from slxc.backends.docker.hosts import HOSTS, WORKER, Hosts, about
 from slxc.backends.docker.network import create_network, network_of
 from slxc.backends.docker.spread_images import SpreadImages
 from slxc.backends.protocol import (
@@ -54,9 +54,9 @@ class SwarmBackend:
 
     def clusters(self) -> dict[str, ClusterState]:
         return {
-            name: self._with_other_hosts(state) if ROSTER in state.annotations else state
+            name: self._with_other_hosts(state) if HOSTS in state.annotations else state
             for name, state in self._own.clusters().items()
-            if GUEST not in state.annotations or state.annotations[GUEST] != self._own.swarm_id()
+            if WORKER not in state.annotations or state.annotations[WORKER] != self._own.swarm_id()
         }
 
     def create_network(
@@ -70,7 +70,7 @@ class SwarmBackend:
     ) -> IPv4Network:
         others = [self._engine(host).api for host in self._hosts.wanted]
         with explained("create a network"):
-            if self._own.annotation(cluster, GUEST):
+            if self._own.annotation(cluster, WORKER):
                 raise NameTaken(cluster, "another engine of the swarm has")
             subnet = create_network(
                 self._own.api, others, cluster, record, internet=internet, preferred=preferred
@@ -84,7 +84,7 @@ class SwarmBackend:
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         network = self._network(cluster) if plan.address else None
         if plan.host:
-            self._hosts.enlist(cluster, plan.host)
+            self._hosts.register(cluster, plan.host)
         with about(plan.host):
             self._engine(plan.host).create_node(cluster, plan, network)
         self._last_seen[cluster, plan.name] = plan.host
@@ -156,7 +156,7 @@ class SwarmBackend:
                     volumes |= part.volumes
                     hosts |= dict.fromkeys(part.nodes, host)
         self._last_seen |= {(state.name, node): hosts.get(node) for node in nodes}
-        annotations = {key: text for key, text in state.annotations.items() if key != ROSTER}
+        annotations = {key: text for key, text in state.annotations.items() if key != HOSTS}
         return replace(
             state,
             nodes=nodes,

@@ -8,13 +8,15 @@ from typing import IO, Any, Literal
 
 from pylxd.exceptions import LXDAPIException, NotFound
 
-from slxc.backends.lxd import home, inventory, labels, members, nic
+from slxc.backends.lxd import inventory, labels, members, nic
 from slxc.backends.lxd.container import SEED, create_container, ensure_volume
 from slxc.backends.lxd.engine import Engine, explained, fetch, on
+from slxc.backends.lxd.facts import host_facts
 from slxc.backends.lxd.images import LxdImages
 from slxc.backends.lxd.inventory import state_of
 from slxc.backends.lxd.network import bridge_of, create_network, network_warnings, remove_pending
 from slxc.backends.lxd.process import LxdProcess
+from slxc.backends.lxd.project import prepare_project
 from slxc.backends.protocol import (
     ClusterState,
     HostFacts,
@@ -45,7 +47,7 @@ class LxdBackend:
 
     def host_facts(self) -> HostFacts:
         with explained("describe its host"):
-            own = home.host_facts(self._engine)
+            own = host_facts(self._engine)
             others = members.facts_of(self._engine, other_hosts(self._placement), own)
         return combined(own, others, self._placement)
 
@@ -69,7 +71,7 @@ class LxdBackend:
         with explained("create a network"):
             if member := self._engine.member:
                 # A pending network cannot carry our keys, so this shows that the cluster exists.
-                home.prepare_home(self._engine)
+                prepare_project(self._engine)
                 ensure_volume(self._engine, cluster, None, "begun", member)
             return create_network(
                 self._engine,
@@ -88,7 +90,7 @@ class LxdBackend:
 
     def create_node(self, cluster: str, plan: NodePlan) -> None:
         with explained(f"create {plan.name}"):
-            create_container(self._engine, cluster, plan, home.host_facts(self._engine))
+            create_container(self._engine, cluster, plan, host_facts(self._engine))
 
     def reconnect(self, cluster: str, node: str, address: str) -> None:
         with explained(action := f"connect {node} to its network"):

@@ -37,6 +37,7 @@ class Engine:
         is_clustered = self.environment["server_clustered"]
         self.member: str | None = self.environment["server_name"] if is_clustered else None
         """Its name in its cluster, if it is in one."""
+        # The public way to another time-out or project is another Client, which greets again.
         root = (f"{address}/1.0", client.api.session, _TIMEOUT)
         self.host: Any = type(client.api)(*root)
         """What no project owns: projects, pools and bridges."""

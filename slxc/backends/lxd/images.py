@@ -11,7 +11,7 @@ from requests_toolbelt import MultipartEncoder
 from slxc.archive import Entry, pack
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, explained, listing
-from slxc.backends.lxd.home import prepare_home
+from slxc.backends.lxd.project import prepare_project
 
 
 class LxdImages:
@@ -33,7 +33,7 @@ class LxdImages:
             pack([Entry("/metadata.yaml", json.dumps(metadata).encode())]) as header,
             root_filesystem.open("rb") as root,
         ):
-            prepare_home(self._engine)
+            prepare_project(self._engine)
             body = MultipartEncoder(
                 {"metadata": ("metadata", header.read()), "rootfs": ("rootfs", root)}
             )

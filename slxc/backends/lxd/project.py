@@ -1,7 +1,5 @@
 """The project, profile and storage pool that hold all of slxc's clusters."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 from pylxd.exceptions import LXDAPIException
@@ -9,14 +7,13 @@ from pylxd.exceptions import LXDAPIException
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, create_once, fetch
 from slxc.backends.lxd.members import announce
-from slxc.backends.protocol import FORMAT, HostFacts
+from slxc.backends.protocol import FORMAT
 from slxc.errors import SlxcError
 
 _MARK = {labels.FORMAT_VERSION: str(FORMAT)}
-_CGROUPS = Path("/sys/fs/cgroup")
 
 
-def prepare_home(engine: Engine) -> None:
+def prepare_project(engine: Engine) -> None:
     project = create_once(engine.host.projects, {"name": labels.HOME, "config": _MARK})
     pool = fetch(engine.host.storage_pools[labels.HOME])
     if not pool or pool["status"] in ("Pending", "Errored"):
@@ -54,26 +51,3 @@ def _create_pool(engine: Engine) -> dict[str, Any]:
         return create("btrfs")
     except LXDAPIException:
         return create("dir")
-
-
-def host_facts(engine: Engine) -> HostFacts:
-    """The API says nothing of cgroups, but an engine behind a local socket runs on our kernel."""
-    unified = _CGROUPS / "cgroup.controllers"
-    if is_v2 := unified.exists():
-        controllers = unified.read_text(encoding="utf-8").split()
-    else:
-        controllers = [each.name for each in _CGROUPS.iterdir()]
-    swap_files = "*/memory.swap.current" if is_v2 else "memory/memory.memsw.limit_in_bytes"
-    server = "Incus" if engine.is_incus else "LXD"
-    return HostFacts(
-        f"{server} {engine.environment['server_version']}",
-        engine.environment["kernel_architecture"],
-        2 if is_v2 else 1,
-        {
-            "memory": "memory" in controllers,
-            "swap": any(_CGROUPS.glob(swap_files)),
-            "cores": "cpuset" in controllers,
-        },
-        privileged=not is_v2,
-        memory_mib=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
-    )
