@@ -15,7 +15,7 @@ _INTRODUCTION = """\
 
 # cluster.toml reference
 
-Every key of [cluster.toml](cluster-toml.md). A path on the host is relative to the file.
+Every key of [cluster.toml](cluster-toml.md). A path on the local machine is relative to the file.
 
 [cluster.schema.json](cluster.schema.json) has the same for editors. Those that use Taplo complete
 and check keys once the file starts with `#:schema PATH/cluster.schema.json`. Only slxc checks

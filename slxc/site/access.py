@@ -51,7 +51,7 @@ def add_accounting(accounts: list[str], qos: list[str], place: Place, draft: Dra
     reason = "these admit every user and have no limits, which a site keeps in its database"
     for kind, names, stock in (("accounts", accounts, EVERYBODYS_ACCOUNT), ("QOS", qos, "normal")):
         if names != [stock]:
-            draft.note("Left to you", place, f"{kind} {', '.join(names)}", reason)
+            draft.add_outcome("Left to you", place, f"{kind} {', '.join(names)}", reason)
 
 
 def _named(confs: Iterable[Table], *keys: str) -> list[str]:

@@ -58,7 +58,7 @@ def add_job(parts: list[Row], script: Place, draft: Draft) -> None:
         for name in option.items if option else ["batch"]:
             (option.place if option else script).check(Partition, {"name": name})
             partitions[name] += names
-        _note_what_is_left(options, draft)
+        _report_what_is_left(options, draft)
     for name, names in partitions.items():
         draft.append("partitions", {"name": name, "nodes": fold(names)})
 
@@ -112,10 +112,10 @@ def _add_reservation(name: str, draft: Draft) -> None:
     draft.section("ready")["options"] = [f"--reservation={name}"]
 
 
-def _note_what_is_left(options: Row, draft: Draft) -> None:
+def _report_what_is_left(options: Row, draft: Draft) -> None:
     for key, option in options.items():
         if key in _LEFT_TO_YOU:
-            draft.note("Left to you", option.place, option.key, _LEFT_TO_YOU[key])
+            draft.add_outcome("Left to you", option.place, option.key, _LEFT_TO_YOU[key])
         elif key in ("output", "error") and "/" in option.value.removeprefix("./"):
             reason = "its folder must exist in nodes, or the job fails with no output"
-            draft.note("Left to you", option.place, option.key, reason)
+            draft.add_outcome("Left to you", option.place, option.key, reason)

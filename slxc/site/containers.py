@@ -74,7 +74,7 @@ def add_enroot(folder: SiteFolder, copier: Copier, draft: Draft) -> None:
                 draft.dropped(place, path.name, "slxc's enroot has its own file of that name")
             elif copier.copy(path, target) and path.suffix == ".fstab":
                 reason = "nodes must have what it mounts. Add that under [[mounts]] or [[files]]"
-                draft.note("Left to you", place, path.name, reason)
+                draft.add_outcome("Left to you", place, path.name, reason)
 
 
 def _add_enroot_setting(line: str, place: Place, draft: Draft) -> None:

@@ -47,7 +47,7 @@ class Copier:
                 self._draft.files[path.name] = Copy(content, is_program=False)
                 source = str(FILES_FOLDER / path.name)
                 self._draft.append("plugins", {"source": source, "type": kind})
-                self._note_copy(path, f"{SLURM_FOLDER}/{path.name}", content, SLURM_FOLDER)
+                self._report_copy(path, f"{SLURM_FOLDER}/{path.name}", content, SLURM_FOLDER)
                 return True
         return False
 
@@ -73,7 +73,7 @@ class Copier:
         self._draft.files[stored] = Copy(content, must_run or bool(real.stat().st_mode & 0o100))
         if is_new:
             self._list(target)
-            self._note_copy(path, target, content, posixpath.dirname(target))
+            self._report_copy(path, target, content, posixpath.dirname(target))
         return True
 
     def generate(self, target: str, script: str) -> None:
@@ -109,9 +109,11 @@ class Copier:
         self._draft.dropped(place, path.name, reason)
         return None
 
-    def _note_copy(self, path: Path, target: str, content: bytes, home: str) -> None:
+    def _report_copy(self, path: Path, target: str, content: bytes, home: str) -> None:
         place = Place(self._folder.name(path))
-        self._draft.note("Copied", place, target, f"to {FILES_FOLDER}, for these paths in nodes")
+        self._draft.add_outcome(
+            "Copied", place, target, f"to {FILES_FOLDER}, for these paths in nodes"
+        )
         text = re.sub(r"(?m)^[ \t]*(#|--).*", "", content.decode("utf-8", "replace"))
         # By its path, or as in "$(dirname "$0")/common.sh" and require "limits".
         beside = set(re.findall(r"[)}\"\w]/([\w.-]+)", re.sub(r"(?<![)}\"\w])/[\w./-]+", "", text)))

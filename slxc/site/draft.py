@@ -54,7 +54,7 @@ class Draft:
     table: Table
     files: dict[str, Copy] = field(default_factory=dict)
     """By their paths in FILES_FOLDER."""
-    _notes: dict[tuple[Outcome, str], dict[str, Place]] = field(
+    _outcomes: dict[tuple[Outcome, str], dict[str, Place]] = field(
         default_factory=lambda: defaultdict(dict)
     )
 
@@ -67,20 +67,20 @@ class Draft:
     def append(self, key: str, table: Table) -> None:
         self.table.setdefault(key, []).append(table)
 
-    def note(self, outcome: Outcome, place: Place, subject: str, reason: str) -> None:
+    def add_outcome(self, outcome: Outcome, place: Place, subject: str, reason: str) -> None:
         """`subject` is printed and saved, so it holds no value that could be a password."""
-        self._notes[outcome, reason].setdefault(subject, place)
+        self._outcomes[outcome, reason].setdefault(subject, place)
 
     def changed(self, place: Place, subject: str, reason: str) -> None:
-        self.note("Changed", place, subject, reason)
+        self.add_outcome("Changed", place, subject, reason)
 
     def dropped(self, place: Place, subject: str, reason: str) -> None:
-        self.note("Dropped", place, subject, reason)
+        self.add_outcome("Dropped", place, subject, reason)
 
     def report(self) -> list[str]:
         lines = []
-        for outcome, reason in sorted(self._notes, key=lambda key: _OUTCOMES.index(key[0])):
+        for outcome, reason in sorted(self._outcomes, key=lambda key: _OUTCOMES.index(key[0])):
             lines.append(f"{outcome}: {reason}")
-            for subject, place in self._notes[outcome, reason].items():
+            for subject, place in self._outcomes[outcome, reason].items():
                 lines.append(f"  {subject}  ({place})")
         return ["".join(each if each.isprintable() else "?" for each in line) for line in lines]

@@ -38,11 +38,13 @@ def add_nodes(
     if len(kept) < len(nodes):
         subject = f"{len(nodes)} nodes became {len(kept)}: {fold(kept.values())}"
         draft.changed(place, subject, "up to two nodes stand for all that are alike")
-    _note_losses(nodes, {kind for kind, _ in classes}, set(groups), draft)
+    _report_losses(nodes, {kind for kind, _ in classes}, set(groups), draft)
     return kept
 
 
-def _note_losses(nodes: Mapping[str, Kind], used: set[Kind], kept: set[Kind], draft: Draft) -> None:
+def _report_losses(
+    nodes: Mapping[str, Kind], used: set[Kind], kept: set[Kind], draft: Draft
+) -> None:
     for kind in dict.fromkeys(nodes.values()):
         if kind not in kept:
             many = f"other kinds of node fill the {USUAL_LIMIT} places"

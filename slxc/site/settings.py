@@ -126,7 +126,7 @@ def _add_program(key: str, setting: Setting, copier: Copier, draft: Draft) -> No
         return
     if key == "TaskProlog":
         reason = "it runs inside a step's container, so enroot's mounts.d must put it there"
-        draft.note("Left to you", setting.place, key, reason)
+        draft.add_outcome("Left to you", setting.place, key, reason)
     if key not in ("Prolog", "Epilog"):
         conf[key] = program
         return

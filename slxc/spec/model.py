@@ -87,7 +87,7 @@ class ClusterSpec(Table):
         description="They join `user1`, `user2` and `user3`, or replace the one of their name",
     )
     mounts: tuple[Mount, ...] = Field(
-        default=(), description="Folders of the host that nodes see live"
+        default=(), description="Folders of the local machine that nodes see live"
     )
     setup: Setups = Field(
         default=(),

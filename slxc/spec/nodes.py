@@ -116,7 +116,7 @@ class NodeGroup(Table):
         ge=1,
         le=4096,
         strict=True,
-        description="What Slurm advertises. It may exceed the host's",
+        description="What Slurm advertises. It may exceed the engine host's",
     )
     memory: Mebibytes = Field(
         default=2048,
@@ -130,7 +130,7 @@ class NodeGroup(Table):
         json_schema_extra={"default": 0},
     )
     host_gpus: tuple[_HostGpu, ...] = Field(
-        default=(), description="The host's real GPUs, by index or UUID, in place of `gpus`"
+        default=(), description="The engine host's real GPUs, by index or UUID, in place of `gpus`"
     )
     gpu_driver: StrictBool = Field(
         default=True,

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from slxc.spec.tables import Table
-from slxc.spec.values import HostPath, PlugstackWord, Word
+from slxc.spec.values import LocalPath, PlugstackWord, Word
 
 SLURM_KEYS = {"job_submit": "JobSubmitPlugins", "cli_filter": "CliFilterPlugins"}
 NAME = r"[A-Za-z][A-Za-z0-9_-]*"
@@ -17,7 +17,7 @@ _LANGUAGES = {".py": "Python", ".c": "C", ".lua": "Lua"}
 class Plugin(Table):
     """Each key is checked against those above it, so that an error names its own line."""
 
-    source: HostPath = Field(description="A `.py`, `.c` or `.lua` file, or a folder to build")
+    source: LocalPath = Field(description="A `.py`, `.c` or `.lua` file, or a folder to build")
     type: Literal["spank", "job_submit", "cli_filter"] = Field(
         default="spank", validate_default=True, description="The last two are written in C or Lua"
     )

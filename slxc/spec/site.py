@@ -21,7 +21,7 @@ from slxc.spec import hostlist
 from slxc.spec.settings import Options, without_keys
 from slxc.spec.tables import Table
 from slxc.spec.users import UserName
-from slxc.spec.values import Hostlist, HostPath, NodePath, PartitionName, check_node_path
+from slxc.spec.values import Hostlist, LocalPath, NodePath, PartitionName, check_node_path
 
 # A mount at or above one of these would hide what the node needs.
 _NEEDED = (
@@ -91,7 +91,7 @@ class ForNodes(Table):
 
 
 class File(ForNodes):
-    source: HostPath = Field(description="A file or folder")
+    source: LocalPath = Field(description="A file or folder")
     target: NodePath = Field(description="Its absolute path in nodes")
 
     @property
@@ -103,9 +103,10 @@ class File(ForNodes):
 
 
 class Mount(ForNodes):
-    source: HostPath = Field(description="A folder")
+    source: LocalPath = Field(description="A folder")
     target: NodePath | None = Field(
-        default=None, description="Its absolute path in nodes. By default the same as on the host"
+        default=None,
+        description="Its absolute path in nodes. By default the same as on the local machine",
     )
     readonly: StrictBool = Field(default=False, description="Keeps nodes from writing to it")
 
@@ -125,7 +126,7 @@ class Mount(ForNodes):
 
 
 class Setup(ForNodes):
-    source: HostPath = Field(description="The script. One with no `#!` line is for `bash -e`")
+    source: LocalPath = Field(description="The script. One with no `#!` line is for `bash -e`")
     user: UserName = Field(default="root", description="Who runs it")
 
     @field_validator("source")
@@ -156,12 +157,12 @@ Setups = Annotated[
 class Host(Table):
     """Makes the cluster an extension of this machine, for `slxc env`."""
 
-    project: HostPath = Field(
+    project: LocalPath = Field(
         default=Path(),
         validate_default=True,
         description="The folder to mount, writable, at its own path",
     )
-    python: HostPath | None = Field(
+    python: LocalPath | None = Field(
         default=None,
         description="The interpreter to mount. By default that of your active or the project's "
         "environment",

@@ -22,7 +22,7 @@ from slxc.spec.values import (
     TEXT,
     BuiltinOrPath,
     DnsName,
-    HostPath,
+    LocalPath,
     PlugstackWord,
     SlurmRelease,
     Word,
@@ -53,7 +53,7 @@ class Slurm(Table):
         description='`"22.05"`, `"24.11"` or `"26.05"`. With `base_image` the default is `"any"`: '
         "the one that its sources have",
     )
-    source: HostPath | None = Field(
+    source: LocalPath | None = Field(
         default=None, description="A source tree to build in place of `version`"
     )
     configure: tuple[Word, ...] = Field(

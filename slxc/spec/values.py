@@ -52,7 +52,7 @@ def _hostlist(text: str) -> str:
     return hostlist.fold(hostlist.expand(text))
 
 
-def _host_path(text: object, info: ValidationInfo) -> Path:
+def _local_path(text: object, info: ValidationInfo) -> Path:
     if not isinstance(text, str | Path) or text == "":
         raise ValueError('must be a path in quotes, such as "./prolog.d"')
     folder: Path = (info.context or {}).get("folder", Path.cwd())
@@ -140,7 +140,7 @@ def _docker_image(text: str) -> str:
 def choice_or_path(*choices: str) -> PlainValidator:
     def check(text: object, info: ValidationInfo) -> str | Path:
         try:
-            return text if isinstance(text, str) and text in choices else _host_path(text, info)
+            return text if isinstance(text, str) and text in choices else _local_path(text, info)
         except ValueError as error:
             raise ValueError(f"{error}. Or write {' or '.join(choices)}") from None
 
@@ -164,7 +164,7 @@ Mebibytes = Annotated[
 ]
 Hostlist = Annotated[str, AfterValidator(_hostlist)]
 NodeNames = Annotated[Hostlist, AfterValidator(_node_names)]
-HostPath = Annotated[Path, BeforeValidator(_host_path), TEXT]
+LocalPath = Annotated[Path, BeforeValidator(_local_path), TEXT]
 NodePath = Annotated[str, AfterValidator(check_node_path)]
 SlurmRelease = Annotated[
     str,

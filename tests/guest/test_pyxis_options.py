@@ -17,20 +17,22 @@ WORDS = st.sampled_from(sorted(FLAGS)) | st.builds(
 )
 
 
-def parsed(*words, twins=None):
+def parsed(*words, variables=None):
     options = Options()
     for word in words:
         name, equals, value = word.partition("=")
         options.set_value(name.removeprefix("container-"), value) if equals else options.set_flag(
             name
         )
-    options.add_twins({f"PYXIS_CONTAINER_{name}": value for name, value in (twins or {}).items()})
+    options.add_twins(
+        {f"PYXIS_CONTAINER_{name}": value for name, value in (variables or {}).items()}
+    )
     return options
 
 
-def outcome(*words, twins=None):
+def outcome(*words, variables=None):
     with suppress(SpankError):
-        return vars(parsed(*words, twins=twins))
+        return vars(parsed(*words, variables=variables))
     return "refused"
 
 
@@ -68,9 +70,9 @@ def test_messages(words, message):
     assert str(caught.value) == message
 
 
-def test_writable_twin_beats_readonly_and_readonly_0_means_writable():
-    assert parsed(twins={"WRITABLE": "0", "READONLY": "0"}).switches == {"writable": False}
-    assert parsed(twins={"READONLY": "0"}).switches == {"writable": True}
+def test_writable_variable_beats_readonly_and_readonly_0_means_writable():
+    assert parsed(variables={"WRITABLE": "0", "READONLY": "0"}).switches == {"writable": False}
+    assert parsed(variables={"READONLY": "0"}).switches == {"writable": True}
 
 
 def test_ignored_options_are_named_as_upstream_does():
@@ -90,10 +92,10 @@ def test_options_delivered_twice_change_nothing(words):
 
 
 @given(st.sampled_from(sorted(WITH_ARGUMENT)), VALUES, VALUES)
-def test_twin_is_its_option_unless_the_option_is_given(option, value, other):
+def test_variable_is_its_option_unless_the_option_is_given(option, value, other):
     word = f"container-{option}={value}"
-    assert outcome(twins={option.upper(): value}) == outcome(word)
-    assert outcome(word, twins={option.upper(): other}) == outcome(word)
+    assert outcome(variables={option.upper(): value}) == outcome(word)
+    assert outcome(word, variables={option.upper(): other}) == outcome(word)
 
 
 @given(PATHS, PATHS, st.lists(st.sampled_from(["ro", "nosuid", "size=1g", "a:b"])))

@@ -1,4 +1,4 @@
-"""The --container-* options and their environment twins."""
+"""The --container-* options and their environment variables."""
 
 from slxc.guest.pyxis.config import BOOLEANS
 from slxc.guest.pyxis.mounts import Mount, parse_mount
@@ -77,18 +77,20 @@ class Options:
     def add_twins(self, environ: dict[str, str]) -> None:
         """Take from PYXIS_CONTAINER_* whatever no option has set."""
         for option in WITH_ARGUMENT:
-            if (twin := _twin(option)) in environ and not getattr(self, option):
+            if (variable := _variable_of(option)) in environ and not getattr(self, option):
                 try:
-                    self.set_value(option, environ[twin])
+                    self.set_value(option, environ[variable])
                 except SpankError as error:
-                    raise SpankError(f"{error}\nthat value came from {twin}") from None
+                    raise SpankError(f"{error}\nthat value came from {variable}") from None
         for flag, (switch, state, _) in FLAGS.items():
-            twin = _twin(flag.removeprefix("container-"))
-            if twin in environ and switch not in self.switches and not flag.startswith("no-"):
-                if environ[twin] not in BOOLEANS:
+            variable = _variable_of(flag.removeprefix("container-"))
+            if variable in environ and switch not in self.switches and not flag.startswith("no-"):
+                if environ[variable] not in BOOLEANS:
                     choices = ", ".join(BOOLEANS)
-                    raise SpankError(f"{twin}: invalid value: {environ[twin]} (use {choices})")
-                self.switches[switch] = BOOLEANS[environ[twin]] == state
+                    raise SpankError(
+                        f"{variable}: invalid value: {environ[variable]} (use {choices})"
+                    )
+                self.switches[switch] = BOOLEANS[environ[variable]] == state
 
     def ignored(self) -> list[str]:
         """The options that have no effect, since the step has no container."""
@@ -130,5 +132,5 @@ def _flags_of(switch: str) -> list[str]:
     return [flag for flag, (its_switch, _, _) in FLAGS.items() if its_switch == switch]
 
 
-def _twin(option: str) -> str:
+def _variable_of(option: str) -> str:
     return "PYXIS_CONTAINER_" + option.upper().replace("-", "_")
