@@ -13,6 +13,9 @@ from slxc.spec.basics import DEFAULT_FILE, chosen_name, parse_toml, read_text, s
 from slxc.spec.explain import explain
 from slxc.spec.hostlist import MAX_NODES
 from slxc.spec.model import ClusterSpec
+from slxc.spec.nodes import Gpus, NodeGroup
+from slxc.spec.services import Services
+from slxc.spec.tables import Cgroup, Enroot, Pyxis, PyxisConf, Registry, Slurm
 
 
 def load_spec(
@@ -45,6 +48,9 @@ def parse_spec(
     table: Mapping[str, Any], folder: Path, *, origin: str, text: str = ""
 ) -> ClusterSpec:
     """Validate the keys of a cluster.toml, whose paths are relative to `folder`."""
+    # pydantic reuses the tables that it has built, and else builds them twice for their defaults.
+    for part in (Gpus, NodeGroup, Slurm, Cgroup, PyxisConf, Pyxis, Enroot, Registry, Services):
+        part.model_rebuild()
     try:
         return ClusterSpec.model_validate(table, context={"folder": folder})
     except ValidationError as error:
