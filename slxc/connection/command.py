@@ -154,7 +154,7 @@ class RunningCommand:
         if expired.is_set():
             timer.join()  # or the caller could exit before the signal is sent
             self._close()
-            raise self._timed_out(timeout or 0)
+            raise self._timed_out(timeout or 0) from None
 
     def _started(self) -> Started:
         self._wait_for_start(None)
