@@ -51,7 +51,7 @@ def first_step(count: int) -> list[str]:
 
 def init_command(node: str) -> list[str]:
     daemon = "slurmctld" if node == "ctl" else "slurmd"
-    return ["/usr/bin/tini", "--", "slxc-init", daemon, "munged", "syslog"]
+    return ["/usr/bin/tini", "--", "bare-init", daemon, "munged", "syslog"]
 
 
 def mode_of(path: str) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 import slxc
 from benchmarks.report import report
-from slxc.cluster.images import SERVICE_PACKAGES
+from slxc.services.shared_packages import SERVICE_PACKAGES
 from slxc.spec import parse_spec
 from slxc.testing.reset import Baseline
 

@@ -15,10 +15,9 @@ from statistics import median
 import docker
 
 import slxc
+from benchmarks.bare_image import bare_image
 from benchmarks.report import report
 from slxc.backends import connect
-from slxc.cluster.images import ensure_node_image
-from slxc.progress import Progress
 
 ROUNDS = {2: 3, 20: 3, 200: 1}
 NAME = f"bench-{os.getpid()}"
@@ -84,7 +83,7 @@ def show(count: int, found: Seconds) -> None:
 
 
 def main(counts: list[int]) -> None:
-    image = ensure_node_image(connect("docker"), slxc.ClusterSpec(), Progress())
+    image = bare_image(connect("docker"))
     slxc.up(slxc.load_spec(os.devnull, name=NAME)).down()  # which builds the software
     found = {}
     for count in counts:

@@ -7,10 +7,9 @@ import time
 from pathlib import Path
 
 import slxc
+from benchmarks.bare_image import bare_image
 from benchmarks.report import report
 from slxc.backends import NAMES, connect
-from slxc.cluster.images import ensure_node_image
-from slxc.progress import Progress
 
 ROUNDS = 7
 LIBRARIES = {"docker": "docker SDK", "lxd": "pylxd"}
@@ -27,7 +26,7 @@ def timed(command: list[str], cluster: str) -> float:
 
 def compare(backend: str) -> None:
     name = f"bench-{os.getpid()}"
-    image = ensure_node_image(connect(backend), slxc.ClusterSpec(), Progress())
+    image = bare_image(connect(backend))
     options = ["--file", os.devnull, "--offline", "--backend", backend, "--name", name]
     bare = [sys.executable, "-m", f"benchmarks.bare_{backend}", image, name]
     commands = {

@@ -18,3 +18,7 @@ class Progress:
     def detail(self, text: str) -> None:
         """A passing remark within the phase."""
         _log.debug(text)
+
+    def warn(self, text: str) -> None:
+        """Something that the user should know, although the work goes on."""
+        _log.warning(text)

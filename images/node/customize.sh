@@ -58,10 +58,6 @@ mkdir -p /shared /local /etc/slxc/engine-managed /var/log/slurm
 install -d -o slurm -g slurm /var/spool/slurmctld
 install -d /var/spool/slurmd
 
-for daemon in $(ls /etc/sv/*/log-file | cut -d/ -f4); do
-    ln -s /usr/libexec/slxc/daemon-exited "/etc/sv/$daemon/finish"
-    ln -s "/run/slxc/supervise.$daemon" "/etc/sv/$daemon/supervise"
-done
 for image in /srv/images/*.sqsh; do
     /usr/libexec/slxc/registry-add.py "$image" "$(basename "$image" .sqsh)" latest
 done

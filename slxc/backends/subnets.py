@@ -36,3 +36,7 @@ def _pool() -> IPv4Network:
         f"SLXC_ADDRESS_POOL={text} is not an IPv4 network between /8 and /{_PREFIX_LENGTH}",
         cure=f"Write it like the default, {DEFAULT_POOL}.",
     )
+
+
+def containing(address: str) -> IPv4Network:
+    return IPv4Network((address, _PREFIX_LENGTH), strict=False)

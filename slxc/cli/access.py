@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 from slxc.cli.options import Name, NodeName
 from slxc.cli.output import print_warnings
-from slxc.cli.slurm_command import Session
 from slxc.cluster import attach
-from slxc.spec import CONTROLLER
+from slxc.cluster.access import forwarded
+from slxc.cluster.cluster import connection_of
+from slxc.connection import connect_to
 
 Port = Annotated[int, Argument(min=1, max=65535, help="In the node. slurmrestd has 6820.")]
 
@@ -18,7 +19,7 @@ Port = Annotated[int, Argument(min=1, max=65535, help="In the node. slurmrestd h
 def env(name: Name = None) -> None:
     """Put srun, sbatch and the rest on this shell's path: eval "$(slxc env)"."""
     cluster = attach(name)
-    if not Session(cluster).is_host:
+    if connection_of(cluster).record.host_user is None:
         print_warnings(
             [
                 "Jobs will run as user1 at home, and see none of your files. To change that, "
@@ -37,10 +38,10 @@ def ssh_config(name: Name = None) -> None:
 def forward(
     port: Port,
     name: Name = None,
-    node: NodeName = CONTROLLER,
+    node: NodeName = None,
     local: Annotated[int, Option(min=0, max=65535, help="The host's. Default: a free one.")] = 0,
 ) -> None:
     """Offer a node's TCP port on 127.0.0.1, until Ctrl-C."""
-    with attach(name).node(node).forward(port, local) as bound:
+    with forwarded(connect_to(name).node(node), port, local) as bound:
         print(f"127.0.0.1:{bound}", flush=True)
         signal.pause()

@@ -12,12 +12,19 @@ from typer import Option, confirm, echo
 
 from slxc.cli.options import BackendName, File, Json, Name, NodeCount
 from slxc.cli.output import Shown, print_json, print_table, print_warnings, shown_progress
-from slxc.cluster import attach, engines, lifecycle
-from slxc.cluster.doctor import unenforced
-from slxc.cluster.placement import backend_for
-from slxc.cluster.software.code import Code
-from slxc.cluster.software.live import live_warnings
-from slxc.cluster.status import plugin_mismatches, slurm_release, status_of, summary_of
+from slxc.cluster import lifecycle, power
+from slxc.cluster.cluster import connection_of
+from slxc.cluster.status import (
+    nodes_in_words,
+    plugin_mismatches,
+    slurm_release,
+    status_of,
+    summary_of,
+)
+from slxc.connection import connect_to, engines
+from slxc.doctor import unenforced
+from slxc.nodes.code import Code
+from slxc.sandbox.reloading import live_warnings
 from slxc.spec import cluster_name, is_offline, load_spec
 from slxc.spec.hostlist import fold
 from slxc.spec.hosts import LOCAL
@@ -38,9 +45,10 @@ def up(
     began = time.monotonic()
     offline = offline or is_offline()
     spec = load_spec(file, name=name, backend=backend, nodes=nodes, offline=offline, host=host)
-    engine = backend_for(spec)
+    engine = engines.backend_for(spec)
     if dry_run:
-        steps, losses = lifecycle.rehearse(engine, spec)
+        steps, losses, warnings = lifecycle.rehearse(engine, spec)
+        print_warnings(warnings)
         print("\n".join(steps + [f"LOSE {each}" for each in losses]) or "Nothing to change")
         return
     print_warnings(unenforced(engine.host_facts()))
@@ -48,12 +56,13 @@ def up(
     with shown_progress() as progress:
         consent = partial(_consent, spec.name, progress, yes)
         cluster = lifecycle.bring_up(engine, spec, progress, consent, keep=keep)
-    print_warnings(live_warnings(Code.of(spec), cluster.controller))
+    connection = connection_of(cluster)
+    print_warnings(live_warnings(Code.of(spec), connection.login))
     if spec.nodes_differ:
-        print_warnings(plugin_mismatches(cluster.nodes))
+        print_warnings(plugin_mismatches(connection, connection.nodes))
     print(
         f"{spec.name} is ready after {time.monotonic() - began:.1f} s: "
-        f"ctl and {fold(spec.compute_nodes)}, with Slurm {slurm_release(cluster, spec)}"
+        f"{nodes_in_words(connection.record)}, with Slurm {slurm_release(connection, spec)}"
     )
     if spec.services.ssh:
         print(f"Log in with: {shlex.join(['ssh', '-F', str(cluster.ssh_config), spec.name])}")
@@ -73,17 +82,17 @@ def _consent(name: str, shown: Shown, yes: bool, steps: list[str], losses: list[
 
 def stop(name: Name = None) -> None:
     """Shut the cluster down. Its files, containers, queue and accounting are kept."""
-    cluster = attach(name)
+    cluster = connect_to(name)
     with shown_progress() as progress:
-        cluster._stop(progress)
+        power.stop(cluster, progress)
     print(f"{cluster.name} is stopped. `slxc start` brings it back.")
 
 
 def start(name: Name = None) -> None:
     """Start a stopped cluster as it was, also after a reboot of the host."""
-    cluster = attach(name)
+    cluster = connect_to(name)
     with shown_progress() as progress:
-        cluster._start(progress)
+        power.start(cluster, progress)
     print(f"{cluster.name} is running")
 
 

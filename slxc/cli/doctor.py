@@ -7,7 +7,7 @@ from typer import Exit, echo, style
 
 from slxc.cli.options import BackendName, File, Json, NodeCount
 from slxc.cli.output import print_json, shown_progress
-from slxc.cluster.doctor import examine
+from slxc.doctor import examine
 from slxc.spec import load_spec
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Typer
 
+from slxc import faults
 from slxc.cli.options import Name
 from slxc.cluster import Fault, attach
+from slxc.connection import connect_to
 from slxc.errors import SlxcError
+from slxc.state.faults import in_force
 
 app = Typer(help="Break the cluster on purpose, and undo that.", no_args_is_help=True)
 Nodes = Annotated[str, Argument(help="A hostlist, such as cn1 or cn[1-4].")]
@@ -62,11 +65,11 @@ def undo(
     name: Name = None,
 ) -> None:
     """Undo faults, and wait until Slurm has the nodes back."""
-    faults = attach(name).faults
-    active = {each.id: each for each in faults.active}
+    cluster = connect_to(name)
+    active = {each.id: each for each in in_force(cluster.state())}
     for unknown in set(ids or ()) - set(active):
         raise SlxcError(f"no fault {unknown} is in force", cure="`slxc status` lists them.")
-    faults._undo(ids or None)
+    faults.undo(cluster, ids or None)
     print("\n".join(f"Undone: {active[id]}" for id in ids or active) or "No fault is in force")
 
 

@@ -8,7 +8,9 @@ from typer import Argument, Option, Typer
 from slxc.backends import Backend
 from slxc.cli.options import File, Json, Name
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
-from slxc.cluster import attach, engines, images
+from slxc.cluster import attach
+from slxc.connection import engines
+from slxc.imaging import in_engine
 from slxc.spec import load_spec
 
 app = Typer(help="Build, list and add images.", no_args_is_help=True)
@@ -22,9 +24,9 @@ def build(
     file: File = None,
 ) -> None:
     """Build images that are not in the cache, and print their paths."""
-    for recipe in images.named_recipes(names or ["node"], load_spec(file)):
+    for recipe in in_engine.named_recipes(names or ["node"], load_spec(file)):
         with shown_progress() as progress:
-            path = images.build(recipe, progress)
+            path = in_engine.build(recipe, progress)
         print(path)
 
 
@@ -50,7 +52,7 @@ def add(
 @app.command("ls", hidden=True)
 def list_(file: File = None, json: Json = False) -> None:
     """List the recipes, and which of them are built."""
-    found = list(images.image_statuses(_engines(), load_spec(file)))
+    found = list(in_engine.image_statuses(_engines(), load_spec(file)))
     if json:
         print_json([asdict(each) for each in found])
         return
@@ -69,10 +71,10 @@ def list_(file: File = None, json: Json = False) -> None:
 
 def prune(
     file: File = None,
-    everything: Annotated[bool, Option("--all", help="Also the current images.")] = False,
+    everything: Annotated[bool, Option("--all", help="Also the current in_engine.")] = False,
 ) -> None:
     """Free caches: outdated images and plugin builds. What a cluster uses stays."""
-    removed = list(images.prune(_engines(), load_spec(file), everything=everything))
+    removed = list(in_engine.prune(_engines(), load_spec(file), everything=everything))
     print("\n".join(f"Removed {each}" for each in removed) or "Nothing to remove")
 
 

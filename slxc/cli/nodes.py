@@ -9,17 +9,17 @@ from typer import Argument, Exit, Option
 
 from slxc.cli.options import Name, NodeName, User
 from slxc.cli.terminal import run_attached
-from slxc.cluster import attach
 from slxc.cluster import logs as daemon_logs
+from slxc.connection import connect_to
+from slxc.connection.copying import copy_in, copy_out
 from slxc.errors import SlxcError
 from slxc.slurm import DEFAULT_USER
-from slxc.spec import CONTROLLER
 
 
 def exec_(
     command: Annotated[list[str], Argument(metavar="COMMAND...")],
     name: Name = None,
-    node: NodeName = CONTROLLER,
+    node: NodeName = None,
     user: User = DEFAULT_USER,
     workdir: Annotated[str | None, Option(help="Default: the user's home.")] = None,
     env: Annotated[
@@ -29,13 +29,13 @@ def exec_(
 ) -> None:
     """Run a command on a node. Its input, output and exit status pass through untouched."""
     variables = dict(map(_variable, env or []))
-    target = attach(name).node(node)
+    target = connect_to(name).node(node)
     raise Exit(run_attached(target, command, user=user, workdir=workdir, env=variables, tty=tty))
 
 
-def shell(name: Name = None, node: NodeName = CONTROLLER, user: User = DEFAULT_USER) -> None:
+def shell(name: Name = None, node: NodeName = None, user: User = DEFAULT_USER) -> None:
     """Open a login shell on a node."""
-    target = attach(name).node(node)
+    target = connect_to(name).node(node)
     raise Exit(run_attached(target, ["bash", "--login"], user=user, tty=sys.stdin.isatty()))
 
 
@@ -50,14 +50,14 @@ def cp(
             "cp copies between this host and a node",
             cure="Write exactly one side as NODE:PATH: slxc cp job.sh ctl:/shared/",
         )
-    cluster = attach(name)
+    cluster = connect_to(name)
     # As with cp, several sources need a folder.
     target += "/" if len(sources) > 1 and target else ""
     for source_node, source in sources:
         if source_node is None:
-            cluster.node(target_node or CONTROLLER).put(source, target)
+            copy_in(cluster.node(target_node or None), source, target)
         else:
-            cluster.node(source_node or CONTROLLER).get(source, target)
+            copy_out(cluster.node(source_node or None), source, target)
 
 
 def logs(
@@ -74,13 +74,15 @@ def logs(
     """Print, follow or collect the daemons' logs."""
     if follow and output:
         raise SlxcError("--follow and --output cannot be combined")
-    chosen = daemon_logs.choose(attach(name), node, daemon)
+    chosen = daemon_logs.choose(connect_to(name), node, daemon)
     if output:
         daemon_logs.collect(chosen, output)
         print(f"Wrote {len(chosen)} logs to {output}")
         return
     for log, line in (daemon_logs.follow if follow else daemon_logs.lines)(chosen):
-        print(f"{log.node.name} {log.daemon}: {line}" if len(chosen) > 1 else line, flush=follow)
+        print(
+            f"{log.node.name} {log.daemon.name}: {line}" if len(chosen) > 1 else line, flush=follow
+        )
 
 
 def _variable(text: str) -> tuple[str, str]:

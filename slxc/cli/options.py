@@ -16,6 +16,8 @@ BackendName = Annotated[str | None, Option("--backend", help="What runs the node
 NodeCount = Annotated[
     int | None, Option("--nodes", metavar="COUNT", help="How many compute nodes.")
 ]
-NodeName = Annotated[str, Option("--node", help="The node to run on.")]
+NodeName = Annotated[
+    str | None, Option("--node", help="The node to run on. Default: the login node.")
+]
 User = Annotated[str, Option(help="The user to run as.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

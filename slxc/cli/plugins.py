@@ -62,7 +62,7 @@ def package(
     version: Annotated[str | None, Option(help="The package's. Default: slxc's own.")] = None,
 ) -> None:
     """Write a .deb and a tarball, for a cluster with cluster.toml's Slurm and no slxc."""
-    from slxc.cluster.software import packaging
+    from slxc.sandbox import packaging
 
     if version is not None and not re.fullmatch(r"[0-9][A-Za-z0-9.+~]{0,39}", version):
         raise SlxcError(f"{version!r} is not a version", cure="Write one such as 1.2.0.")

@@ -7,7 +7,7 @@ from typer import Option
 
 from slxc.cli.options import Name
 from slxc.cli.output import print_warnings
-from slxc.cluster import attach
+from slxc.connection import connect_to
 from slxc.errors import SlxcError
 from slxc.report import gather, page_of
 
@@ -23,7 +23,7 @@ def report(
         raise SlxcError(f"{output} is a folder", cure=f"Name a file: -o {output / 'report.html'}")
     if output and not output.parent.is_dir():
         raise SlxcError(f"there is no folder {output.parent}", cure="Make it, or change -o.")
-    found = gather(attach(name))
+    found = gather(connect_to(name))
     output = output or Path(f"{found.cluster}-report.html")
     output.write_text(page_of(found), encoding="utf-8")
     print_warnings(found.omissions)

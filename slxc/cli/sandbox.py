@@ -16,25 +16,23 @@ from typer import Argument, Exit, Option, echo, style
 from slxc.cli.options import Json, Name, NodeName, User
 from slxc.cli.output import print_error, print_json, print_table, print_warnings, shown_progress
 from slxc.cli.terminal import run_attached, run_shown
-from slxc.cluster import Cluster, attach
-from slxc.cluster.recording import code_of
-from slxc.cluster.software.live import live_warnings
-from slxc.cluster.software.reloading import reload_cluster
-from slxc.cluster.software.watching import saves
-from slxc.cluster.trace import Event
-from slxc.cluster.trace import trace as record
+from slxc.connection import ClusterConnection, connect_to
 from slxc.errors import SlxcError
+from slxc.sandbox.reloading import live_warnings, reload_cluster
+from slxc.sandbox.trace import Event
+from slxc.sandbox.trace import trace as record
+from slxc.sandbox.watching import saves
 from slxc.slurm import DEFAULT_USER
-from slxc.spec import CONTROLLER
 from slxc.spec.hostlist import fold
+from slxc.state.recording import code_of
 
 _COLUMNS = ["MS", "TOOK", "NODE", "PROCESS", "UID", "CONTEXT", "STEP", "TASK", "RESULT", "CALLBACK"]
 
 
 def reload(name: Name = None) -> None:
     """Rebuild the plugins and the Slurm that changed, and restart only the daemons that need it."""
-    _reload(cluster := attach(name))
-    print_warnings(live_warnings(code_of(cluster._state()), cluster.controller))
+    _reload(cluster := connect_to(name))
+    print_warnings(live_warnings(code_of(cluster.record, cluster.name), cluster.login))
 
 
 def watch(
@@ -47,18 +45,18 @@ def watch(
     ] = None,
     keyword: Annotated[str | None, Option("-k", help="pytest's choice of tests by name.")] = None,
     name: Name = None,
-    node: NodeName = CONTROLLER,
+    node: NodeName = None,
     user: User = DEFAULT_USER,
 ) -> None:
     """At each save, reload, and then run a command or scenarios on the cluster."""
     tests = [Path(each.partition("::")[0]) for each in scenario or []]
     for path in (each for each in tests if not each.exists()):
         raise SlxcError(f"there is no {path}", cure="Give --scenario a file or folder of tests.")
-    cluster = attach(name)
+    cluster = connect_to(name)
     target = cluster.node(node)
     pytest = [*(scenario or []), *(["-k", keyword] if keyword else [])]
 
-    for changed in saves(code_of(cluster._state()), tests):
+    for changed in saves(code_of(cluster.record, cluster.name), tests):
         began = time.monotonic()
         if changed:
             more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
@@ -80,12 +78,12 @@ def watch(
 def trace(
     command: Annotated[list[str], Argument(metavar="COMMAND...")],
     name: Name = None,
-    node: NodeName = CONTROLLER,
+    node: NodeName = None,
     user: User = DEFAULT_USER,
     json: Json = False,
 ) -> None:
     """Run srun, salloc or `sbatch --wait`, then print each plugin's callbacks on all nodes."""
-    cluster = attach(name)
+    cluster = connect_to(name)
     target = cluster.node(node)
     with redirect_stdout(sys.stderr) if json else nullcontext():
         status, events = record(
@@ -100,7 +98,7 @@ def trace(
     raise Exit(status)
 
 
-def _reload(cluster: Cluster) -> None:
+def _reload(cluster: ClusterConnection) -> None:
     with shown_progress() as progress:
         outcome = reload_cluster(cluster, progress)
     print_warnings(outcome.warnings)
@@ -111,7 +109,7 @@ def _reload(cluster: Cluster) -> None:
     print("; ".join([rebuilt, *restarts]), flush=True)
 
 
-def _run_scenarios(cluster: Cluster, arguments: Sequence[str]) -> int:
+def _run_scenarios(cluster: ClusterConnection, arguments: Sequence[str]) -> int:
     command = [sys.executable, "-m", "pytest", "-q", f"--slxc-cluster={cluster.name}", *arguments]
     # Python checks bytecode by the second, and a test may be saved twice in one.
     with subprocess.Popen(command, env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}) as pytest:

@@ -1,4 +1,4 @@
-"""What `slxc env` puts on the path: runs one of Slurm's commands on ctl, as if it ran here."""
+"""What `slxc env` puts on the path: runs a Slurm command on the login node, as if it ran here."""
 
 import os
 import secrets
@@ -10,10 +10,10 @@ from pathlib import Path
 
 from slxc.cli.slurm_arguments import is_file, reads_input, script_among
 from slxc.cli.terminal import run_attached
-from slxc.cluster import Cluster, attach
 from slxc.cluster.access import folder_of
-from slxc.cluster.record import host_of
+from slxc.connection import ClusterConnection, connect_to
 from slxc.errors import SlxcError
+from slxc.layout import LAYOUT
 from slxc.slurm import DEFAULT_USER
 
 _NODES_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
@@ -23,16 +23,16 @@ _OF_THE_HOST = (
     *("SHELL", "USER", "LOGNAME", "PWD", "OLDPWD"),
 )
 _START_JOBS = ("srun", "sbatch", "salloc")
-# bash, for the reason in templates/slurm-command.j2.
+# bash, for the reason in templates/user/slurm-command.j2.
 _WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
 
 
 class Session:
     """The host's user and working directory, as far as the cluster has them."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self.name, self.controller = cluster.name, cluster.controller
-        user, self._shared = host_of(cluster._state())
+    def __init__(self, cluster: ClusterConnection) -> None:
+        self.name, self.login = cluster.name, cluster.login
+        user, self._shared = cluster.record.host_user, cluster.record.host_folders
         self.user, self.is_host = user or DEFAULT_USER, user is not None
 
     def is_shared(self, path: str) -> bool:
@@ -40,7 +40,7 @@ class Session:
 
     def needs_value(self, option: str) -> bool:
         """Without one, sbatch stops at the option, or else at its empty script."""
-        answer = self.controller._ask(["sbatch", option], user=self.user)
+        answer = self.login.ask(["sbatch", option], user=self.user)
         return "requires an argument" in answer.stderr
 
     def environment(self) -> dict[str, str]:
@@ -58,7 +58,7 @@ class Session:
 
 
 def run(name: str, command: str, arguments: list[str]) -> int:
-    session = Session(attach(name))
+    session = Session(connect_to(name))
     workdir = os.getcwd() if session.is_shared(".") else None
     if workdir is None and session.is_host and command in _START_JOBS:
         print(f"slxc: nodes do not have {os.getcwd()}, so the job starts at home", file=sys.stderr)
@@ -66,7 +66,7 @@ def run(name: str, command: str, arguments: list[str]) -> int:
     wants_terminal = command == "salloc" or any(each.startswith("--pty") for each in arguments)
     with _with_script(session, arguments, script) as words:
         return run_attached(
-            session.controller,
+            session.login,
             [*_WITH_UMASK, f"{_umask():o}", command, *words],
             user=session.user,
             workdir=workdir,
@@ -90,14 +90,14 @@ def _with_script(session: Session, arguments: list[str], index: int | None) -> I
     if index is None or not is_file(path) or (os.path.isfile(path) and session.is_shared(path)):
         yield arguments
         return
-    script, folder = Path(path), f"/run/slxc/script-{secrets.token_hex(8)}"
-    controller = session.controller
+    script, folder = Path(path), f"{LAYOUT.runtime}/script-{secrets.token_hex(8)}"
+    login = session.login
     place = ["install", "-D", "-m", "600", "-o", session.user, "/dev/stdin"]
-    controller._ask([*place, f"{folder}/{script.name}"], script.read_bytes()).check()
+    login.ask([*place, f"{folder}/{script.name}"], script.read_bytes()).check()
     try:
         yield [*arguments[:index], f"{folder}/{script.name}", *arguments[index + 1 :]]
     finally:
-        controller._ask(["rm", "-r", folder])
+        login.ask(["rm", "-r", folder])
 
 
 def main() -> None:

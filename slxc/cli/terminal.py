@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from slxc.cli import streams
-from slxc.cluster import Node
+from slxc.connection import NodeConnection
 from slxc.connection.command import RunningCommand
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -20,7 +20,7 @@ _SECONDS_TO_END = 10
 
 
 def run_attached(
-    node: Node,
+    node: NodeConnection,
     command: Sequence[str],
     *,
     user: str,
@@ -32,7 +32,7 @@ def run_attached(
 ) -> int:
     streams.guard()
     term = {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
-    running = node._start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
+    running = node.start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
     process, cut_short_by = running.process, 0
 
     def forward(number: int, _: object) -> None:
@@ -57,9 +57,9 @@ def run_attached(
     return 128 + cut_short_by if cut_short_by else process.exit_status()
 
 
-def run_shown(node: Node, command: Sequence[str], *, user: str) -> int:
+def run_shown(node: NodeConnection, command: Sequence[str], *, user: str) -> int:
     """Only its output is connected, and Ctrl-C ends both it and the caller."""
-    running = node._start(command, user=user, env=None)
+    running = node.start(command, user=user, env=None)
     with closing(running.process) as process:
         process.close_input()
         _relay(running)
@@ -98,10 +98,9 @@ def _input() -> Iterator[bytes]:
 
 
 @contextmanager
-def _ended_if_we_die(node: Node, running: RunningCommand) -> Iterator[None]:
+def _ended_if_we_die(node: NodeConnection, running: RunningCommand) -> Iterator[None]:
     """SIGKILL cannot be passed on, but a watcher in the node sees its input end without a line."""
-    script = f"read -r _ || kill -TERM -{running.pid}"
-    watcher = node._start(["sh", "-c", script], user="root", env=None, plain=True)
+    watcher = node.begin("watching.guard", group=running.pid)
     yield
     watcher.feed(iter([b"\n"]))
     list(watcher.output)

@@ -12,9 +12,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from slxc.backends import Stream
-from slxc.cluster.node import Node
+from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
 from slxc.paths import cache_dir
+from slxc.render import render
+from slxc.services import ssh
 from slxc.spec.basics import COMMANDS
 
 
@@ -28,33 +30,30 @@ def forget(cluster: str) -> None:
 
 
 def commands_folder(cluster: str) -> Path:
-    from slxc.render.files import render
-
-    script = render("slurm-command", {"python": sys.executable, "name": cluster})
+    script = render("user/slurm-command", {"python": sys.executable, "name": cluster})
     for command in COMMANDS:
         _write(folder_of(cluster) / "bin" / command, script.encode(), 0o755)
     return folder_of(cluster) / "bin"
 
 
-def ssh_config(cluster: str, controller: Node, user: str) -> Path:
-    from slxc.render.files import render
-
-    if "sshd" not in controller.daemons:
+def ssh_config(login: NodeConnection, user: str) -> Path:
+    cluster = login.cluster
+    if "sshd" not in login.daemons.names:
         raise SlxcError(f"{cluster} runs no sshd", cure="Add ssh = true under [services].")
     folder = folder_of(cluster) / "ssh"
-    _write(folder / "key", controller._read("/etc/slxc/ssh/client"), 0o600)
-    host_key = controller._read("/etc/slxc/ssh/host.pub")
+    _write(folder / "key", login.read(f"{ssh.KEYS}/client"), 0o600)
+    host_key = login.read(f"{ssh.KEYS}/host.pub")
     _write(folder / "known_hosts", f"{cluster} ".encode() + host_key, 0o644)
     # Through the engine, so that it takes no port and no route to the node.
     slxc = [sys.executable, "-E", "-P", "-m", "slxc", "exec", f"--name={cluster}", "--"]
     facts = {"name": cluster, "user": user, "folder": str(folder)}
-    text = render("ssh_config", facts | {"proxy": shlex.join([*slxc, *_connect(22)])})
+    text = render("ssh/ssh_config", facts | {"proxy": shlex.join([*slxc, *_connect(22)])})
     _write(folder / "config", text.encode(), 0o644)
     return folder / "config"
 
 
 @contextmanager
-def forwarded(node: Node, port: int, local_port: int) -> Iterator[int]:
+def forwarded(node: NodeConnection, port: int, local_port: int) -> Iterator[int]:
     class Relay(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             with suppress(SlxcError, OSError):  # the client sees its connection close
@@ -71,8 +70,8 @@ def forwarded(node: Node, port: int, local_port: int) -> Iterator[int]:
             server.shutdown()
 
 
-def _relay(node: Node, port: int, client: socket.socket) -> None:
-    running = node._start(_connect(port), user="nobody", env=None)
+def _relay(node: NodeConnection, port: int, client: socket.socket) -> None:
+    running = node.start(_connect(port), user="nobody", env=None)
     received = iter(lambda: client.recv(1 << 16), b"")
     threading.Thread(target=running.feed, args=[received], daemon=True).start()
     try:

@@ -6,33 +6,32 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from slxc.cluster.cluster import Cluster
-from slxc.cluster.daemons import LOGS
-from slxc.cluster.node import Node
+from slxc.connection.cluster import ClusterConnection
 from slxc.connection.command import RunningCommand
+from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
-
-# tail lives only as long as its input is open, so it ends with this process.
-_FOLLOW = 'tail -n 10 -F -- "$1" 2>/dev/null & cat; kill $!'
+from slxc.services import Daemon
 
 
 class Log(NamedTuple):
-    node: Node
-    daemon: str
+    node: NodeConnection
+    daemon: Daemon
 
     def read(self) -> str:
-        return self.node.log(self.daemon)
+        return self.node.daemons.log(self.daemon.name)
 
 
-def choose(cluster: Cluster, node: str | None = None, daemon: str | None = None) -> list[Log]:
-    nodes = cluster.nodes if node is None else [cluster.node(node)]
-    logs = [Log(each, name) for each in nodes for name in each.daemons]
-    if chosen := [log for log in logs if daemon in (None, log.daemon)]:
+def choose(
+    cluster: ClusterConnection, node: str | None = None, daemon: str | None = None
+) -> list[Log]:
+    nodes = cluster.nodes.values() if node is None else [cluster.node(node)]
+    logs = [Log(each, own) for each in nodes for own in each.daemons]
+    if chosen := [log for log in logs if daemon in (None, log.daemon.name)]:
         return chosen
     raise SlxcError(
         f"{node or cluster.name} has no daemon {daemon!r}",
-        cure=suggest(daemon or "", [log.daemon for log in logs]),
+        cure=suggest(daemon or "", [log.daemon.name for log in logs]),
     )
 
 
@@ -45,7 +44,7 @@ def lines(logs: Sequence[Log]) -> Iterator[tuple[Log, str]]:
 def collect(logs: Sequence[Log], folder: Path) -> None:
     for log, text in zip(logs, in_parallel(Log.read, logs), strict=True):
         (folder / log.node.name).mkdir(parents=True, exist_ok=True)
-        (folder / log.node.name / f"{log.daemon}.log").write_text(text, encoding="utf-8")
+        (folder / log.node.name / f"{log.daemon.name}.log").write_text(text, encoding="utf-8")
 
 
 def follow(logs: Sequence[Log]) -> Iterator[tuple[Log, str]]:
@@ -61,8 +60,7 @@ def follow(logs: Sequence[Log]) -> Iterator[tuple[Log, str]]:
         arrived.put(None)
 
     for log in logs:
-        command = ["sh", "-c", _FOLLOW, "follow", LOGS[log.daemon]]
-        tail = log.node._start(command, user="root", env=None)
+        tail = log.node.begin("watching.follow", path=log.daemon.log)
         threading.Thread(target=relay, args=[log, tail], daemon=True).start()
     for _ in logs:
         yield from iter(arrived.get, None)

@@ -1,30 +1,66 @@
-"""Switching nodes that exist off and on again."""
+"""Stopping, starting and removing a whole cluster."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from pathlib import Path
 
-from slxc.cluster.node import Node
-from slxc.cluster.node_states import give_up_jobs
+from slxc import faults
+from slxc.backends.protocol import NodeLost
+from slxc.cluster import access
+from slxc.connection import ClusterConnection
+from slxc.connection.lock import changing
+from slxc.connection.node_states import return_to_service
+from slxc.connection.power import switch_off, switch_on
 from slxc.errors import SlxcError
-from slxc.parallel import counted
+from slxc.parallel import in_parallel
 from slxc.progress import Progress
 
 
-def switch_on(controller: Node, nodes: Sequence[Node], progress: Progress) -> None:
-    """The controller goes first, and hears that the others have lost their jobs."""
-    others = [node for node in nodes if node is not controller]
-    if controller in nodes:
-        controller._set_running(True)
-    with suppress(SlxcError):  # the caller may be about to mend it, or else will find out
-        if controller in nodes and others:
-            controller._wait_until_answering("slurmctld")
-        give_up_jobs(controller, [node.name for node in others])
-    counted(lambda node: node._set_running(True), others, progress)
+def stop(cluster: ClusterConnection, progress: Progress) -> None:
+    with changing(cluster.name, progress):
+        cluster.state().refuse_if_a_host_is_silent()
+        faults.lift(cluster)
+        states = cluster.state().nodes
+        progress.step(f"Stopping {len(cluster.nodes)} nodes")
+        nodes = [node for name, node in cluster.nodes.items() if name in states]
+        switch_off(cluster.controller, nodes, progress)
+        _mark_of_stop(cluster.name).parent.mkdir(exist_ok=True)
+        _mark_of_stop(cluster.name).touch()
 
 
-def switch_off(controller: Node, nodes: Sequence[Node], progress: Progress) -> None:
-    """slurmctld goes first, lest it give the queue to the last nodes, and its node goes last."""
-    with suppress(SlxcError):  # it is off already
-        controller.stop_daemon("slurmctld")
-    counted(Node.stop, [node for node in nodes if node is not controller], progress)
-    controller.stop()
+def start(cluster: ClusterConnection, progress: Progress) -> None:
+    with changing(cluster.name, progress):
+        cluster.state().refuse_if_a_host_is_silent()
+        faults.lift(cluster)
+        state = cluster.state()
+        if unfinished := [name for name in cluster.nodes if state.nodes.get(name, "new") == "new"]:
+            raise NodeLost(cluster.name, unfinished[0])
+        if state.disconnected:
+            raise SlxcError(
+                f"the network of {cluster.name} has lost {min(state.disconnected)}",
+                cure=f"Reconnect with `slxc up --name {cluster.name}`.",
+            )
+        progress.step(f"Starting {len(cluster.nodes)} nodes")
+        stopped = [node for name, node in cluster.nodes.items() if state.nodes[name] != "running"]
+        switch_on(cluster.controller, stopped, progress)
+        in_parallel(lambda node: node.daemons.start(), cluster.nodes.values())
+        return_to_service(cluster.controller, cluster.nodes)
+        _mark_of_stop(cluster.name).unlink(missing_ok=True)
+
+
+def remove(cluster: ClusterConnection) -> None:
+    """For a caller that holds the cluster's lock."""
+    cluster.backend.remove(cluster.name)
+    access.forget(cluster.name)
+
+
+def warn_if_gone_since_stop(cluster: str, progress: Progress, *, is_gone: bool) -> None:
+    """A prune can take all of a stopped cluster, and then the engine has nothing to tell it by."""
+    if is_gone and _mark_of_stop(cluster).exists():
+        progress.warn(
+            f"You stopped a cluster named {cluster}, and the engine no longer has any of it. "
+            "A prune of its volumes may have removed it. This one starts empty."
+        )
+    _mark_of_stop(cluster).unlink(missing_ok=True)
+
+
+def _mark_of_stop(cluster: str) -> Path:
+    return access.folder_of(cluster) / "stopped"

@@ -5,46 +5,51 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from slxc.cluster.node import Node
+from slxc.backends import users_images
+from slxc.connection.copying import copy_in
+from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
+from slxc.layout import script_path
 from slxc.spec import REGISTRY
 
 _PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
 _NAME = rf"({_PART}(?:/{_PART})*)(?::([A-Za-z0-9_][A-Za-z0-9_.-]{{0,127}}))?"
 _FILE_SUFFIXES = r"(\.(sqsh|sqfs|squashfs|oci|tar|tgz|gz|zst|xz))+$"
-_ADD = "/usr/libexec/slxc/registry-add.py"
 
 
-def add_image(controller: Node, source: str, name: str | None) -> str:
+def add_image(node: NodeConnection, source: str, name: str | None) -> str:
     is_file = Path(source).is_file()
     repository, tag = _parse(name or _default_name(source, is_file))
     upload = f"/local/slxc-upload-{secrets.token_hex(4)}"
     try:
         if is_file:
-            controller.put(source, upload)
+            copy_in(node, source, upload)
         else:
-            _upload_from_engine(source, controller, upload)
-        done = controller.run(
-            [_ADD, upload, repository, tag], user="root", timeout=None, check=False
+            _upload_from_engine(source, node, upload)
+        done = node.run(
+            [script_path("registry-add.py"), upload, repository, tag],
+            user="root",
+            timeout=None,
+            check=False,
         )
     finally:
-        controller.run(["rm", "-f", upload], user="root")
+        node.run(["rm", "-f", upload], user="root")
     if not done.ok:
         raise SlxcError(f"cannot add {source}", details=done.stderr)
     return f"{REGISTRY}#{repository}:{tag}"
 
 
-def _upload_from_engine(source: str, controller: Node, upload: str) -> None:
-    from slxc.backends.docker.images import save_users_image
-
+def _upload_from_engine(source: str, node: NodeConnection, upload: str) -> None:
     with tempfile.NamedTemporaryFile() as archive:
-        if not (re.fullmatch(r"\w[\w./:@-]*", source) and save_users_image(source, archive.file)):
+        if not (
+            re.fullmatch(r"\w[\w./:@-]*", source) and users_images().save(source, archive.file)
+        ):
             raise SlxcError(
                 f"{source} is neither a file nor an image in the Docker engine",
                 cure="Check the path, or fetch the image first with `docker pull`.",
             )
         archive.flush()
-        controller.put(archive.name, upload)
+        copy_in(node, archive.name, upload)
 
 
 def _default_name(source: str, is_file: bool) -> str:

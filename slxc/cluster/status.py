@@ -1,19 +1,20 @@
 """How clusters are doing, as `status` and `ls` report it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from slxc.backends import Backend, ClusterState
-from slxc.cluster.cluster import Cluster
-from slxc.cluster.daemons import PLUGINS_COMMAND
-from slxc.cluster.doctor import unenforced
-from slxc.cluster.fault_log import in_force
-from slxc.cluster.node import Node
-from slxc.cluster.node_states import SlurmState, slurm_states
-from slxc.cluster.record import nodes_of
+from slxc.connection.cluster import ClusterConnection
+from slxc.connection.node_states import SlurmState, slurm_states
+from slxc.doctor import unenforced
+from slxc.layout import script_path
 from slxc.parallel import in_parallel
-from slxc.spec import ANY_RELEASE, CONTROLLER, ClusterSpec
+from slxc.services import Role
+from slxc.spec import ANY_RELEASE, ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.spec.hosts import LOCAL
+from slxc.state.faults import in_force
+from slxc.state.record import FromNewerRelease, Record, record_in
 from slxc.waiting import NotYet
 
 # A command in each of a large cluster's nodes would take many seconds. `up` has compared them all.
@@ -61,24 +62,34 @@ class Status:
 
 
 def summary_of(backend: Backend, state: ClusterState) -> Summary:
-    names = list(state.nodes if state.is_from_newer_release else nodes_of(state))
+    try:
+        record = record_in(state)
+        names, compute = list(record.nodes), len(record.nodes_with(Role.COMPUTE))
+    except FromNewerRelease:
+        names, compute = list(state.nodes), max(0, len(state.nodes) - 1)
     running = [state.nodes.get(name) == "running" for name in names]
     overall = "stopped" if not any(running) else "running" if all(running) else "partial"
-    return Summary(state.name, backend.name, overall, len(set(names) - {CONTROLLER}))
+    return Summary(state.name, backend.name, overall, compute)
 
 
 def status_of(backend: Backend, state: ClusterState) -> Status:
-    names, facts = nodes_of(state), backend.host_facts()
+    cluster = ClusterConnection(backend, state.name, record_in(state))
+    names, facts = cluster.nodes, backend.host_facts()
     warnings = unenforced(facts) + [str(each) for each in state.silent_hosts]
+    if state.disconnected:
+        warnings.append(f"The network has lost {fold(state.disconnected)}. `slxc up` mends that.")
     in_slurm: dict[str, SlurmState] = {}
-    if state.nodes.get(CONTROLLER) == "running":
+    if (
+        state.nodes.get(cluster.controller.name) == "running"
+        and cluster.controller.name not in state.disconnected
+    ):
         try:
-            in_slurm = slurm_states(Node(backend, state.name, CONTROLLER))
+            in_slurm = slurm_states(cluster.controller)
         except NotYet as reason:
             warnings.append(f"Slurm does not answer: {str(reason).strip()}")
     running = [name for name in names if state.nodes.get(name) == "running"]
     asked = running if len(running) <= _MOST_ASKED else running[:2]
-    warnings += plugin_mismatches([Node(backend, state.name, name) for name in asked])
+    warnings += plugin_mismatches(cluster, asked)
     nodes = [
         NodeStatus(
             name,
@@ -103,21 +114,27 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     )
 
 
-def slurm_release(cluster: Cluster, spec: ClusterSpec) -> str:
+def nodes_in_words(record: Record) -> str:
+    compute = record.nodes_with(Role.COMPUTE)
+    return f"{fold(set(record.nodes).difference(compute))} and {fold(compute)}"
+
+
+def slurm_release(cluster: ClusterConnection, spec: ClusterSpec) -> str:
     if spec.slurm.release != ANY_RELEASE:
         return spec.slurm.release
     return cluster.controller.run(["sinfo", "--version"]).stdout.split()[-1].rpartition(".")[0]
 
 
-def plugin_mismatches(nodes: list[Node]) -> list[str]:
+def plugin_mismatches(cluster: ClusterConnection, nodes: Collection[str]) -> list[str]:
     """A node without a plugin ignores its options, and would run a container step on the host."""
-    lists = in_parallel(lambda node: node._ask(PLUGINS_COMMAND).stdout.split(), nodes)
-    loaded = {node.name: plugins for node, plugins in zip(nodes, lists, strict=True)}
+    command, login = [script_path("list-plugins")], cluster.login.name
+    lists = in_parallel(lambda name: cluster.nodes[name].ask(command).stdout.split(), nodes)
+    loaded = dict(zip(nodes, lists, strict=True))
     warnings = []
-    for plugin in loaded.get(CONTROLLER, []):
+    for plugin in loaded.get(login, []):
         if lacking := [name for name, plugins in loaded.items() if plugin not in plugins]:
             warnings.append(
-                f"{plugin} is in the plugstack of ctl and not of {fold(lacking)}. "
+                f"{plugin} is in the plugstack of {login} and not of {fold(lacking)}. "
                 "Steps there will ignore its options."
             )
     return warnings

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from slxc.errors import SlxcError
+from slxc.layout import script_path
 
-_RUN_AS = "/usr/libexec/slxc/run-as"
+_RUN_AS = script_path("run-as")
 # Engines take JSON, which cannot hold bytes that are not UTF-8.
 _UNESCAPE = 'for word; do printf -v word %b "$word"; words+=("$word"); done; exec "${words[@]}"'
 

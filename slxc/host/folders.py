@@ -12,6 +12,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from slxc.errors import SlxcError
+from slxc.layout import LAYOUT
 from slxc.spec import ClusterSpec
 from slxc.spec.site import Host, Mount, check_mount_point
 
@@ -45,7 +46,7 @@ def shared_folders(spec: ClusterSpec, node: str) -> dict[str, SharedFolder]:
     folders.sort(key=lambda each: each.target.count("/"))
     for index, folder in enumerate(folders):
         _check_place(folder, folders[:index])
-    return {f"/opt/slxc/host/folder-{index}": each for index, each in enumerate(folders)}
+    return {f"{LAYOUT.host_mounts}/folder-{index}": each for index, each in enumerate(folders)}
 
 
 def system_pythons(host: Host) -> dict[str, str]:

@@ -1,8 +1,7 @@
 """Lays a `conf` table over the lines of a rendered template."""
 
 import re
-import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from slxc.spec import Setting
 
@@ -25,13 +24,15 @@ def slurm_words(conf: Mapping[str, Setting]) -> str:
     return "".join(f" {_slurm_line(key, value)}" for key, value in conf.items())
 
 
-def sacctmgr_words(conf: Mapping[str, Setting]) -> str:
-    return shlex.join(f"{key}={value}" for key, value in conf.items())
+def without_keys(text: str, tables: Iterable[Mapping[str, object]]) -> str:
+    """Less the lines that set a key of one of the tables."""
+    replaced = {key.lower() for table in tables for key in table}
+    kept = (line for line in text.splitlines() if re.split("[= ]", line)[0].lower() not in replaced)
+    return "".join(f"{line}\n" for line in kept)
 
 
 def _overlay(text: str, conf: Mapping[str, Setting], write: Callable[[str, Setting], str]) -> str:
-    replaced = {key.lower() for key in conf}
-    kept = [line for line in text.splitlines() if re.split("[= ]", line)[0].lower() not in replaced]
+    kept = without_keys(text, [conf]).splitlines()
     added = [
         write(key, value)
         for key, setting in conf.items()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from slxc.cluster.fault_log import Entry
+from slxc.state.faults import FaultRecord
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Report:
     title: str = ""
     since: float | None = None
     runs: list[Run] = field(default_factory=list)
-    faults: list[Entry] = field(default_factory=list)
+    faults: list[FaultRecord] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     omissions: list[str] = field(default_factory=list)

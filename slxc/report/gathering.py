@@ -1,19 +1,19 @@
 """Reads a cluster for a report. Only squeue needs a node to be running."""
 
-import json
 import re
 import time
 from collections import defaultdict
 
-from slxc.cluster import Cluster, fault_log
 from slxc.cluster.logs import Log, choose
+from slxc.connection import ClusterConnection
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.report import job_sources, jobs, logs
 from slxc.report.contents import Line, Report, Run
 from slxc.report.redaction import Redactor
-from slxc.spec import CONTROLLER
 from slxc.spec.hostlist import fold
+from slxc.state.faults import history_of
+from slxc.state.record import record_in
 
 _SLURM_CONF = "/etc/slurm/slurm.conf"
 _FILES = (
@@ -23,16 +23,12 @@ _FILES = (
 )
 
 
-def gather(cluster: Cluster, *, since: float | None = None, title: str = "") -> Report:
+def gather(cluster: ClusterConnection, *, since: float | None = None, title: str = "") -> Report:
     """What cannot be read is named among the report's omissions."""
-    state = cluster._state()
-    nodes: dict[str, str] = {
-        each.name: state.nodes.get(each.name, "missing") for each in cluster.nodes
-    }
-    report = Report(cluster.name, cluster._backend.name, time.time(), nodes, title, since)
-    report.faults = [
-        each for each in fault_log.history_of(state) if logs.is_after(each.ended, since)
-    ]
+    state = cluster.state()
+    nodes: dict[str, str] = {name: state.nodes.get(name, "missing") for name in cluster.nodes}
+    report = Report(cluster.name, cluster.backend.name, time.time(), nodes, title, since)
+    report.faults = [each for each in history_of(state) if logs.is_after(each.ended, since)]
     # First, so that the files below tell of every job that it knows.
     queued = _queue(cluster, report)
     files, recorded = _controllers_files(cluster, report)
@@ -43,7 +39,7 @@ def gather(cluster: Cluster, *, since: float | None = None, title: str = "") -> 
     _add_runs(report, jobs.merged(job_sources.logged_runs(of_slurmctld), recorded, queued))
     _add_lines(report, all_logs)
 
-    redact = Redactor(json.loads(state.record or "{}").get("settings", {}))
+    redact = Redactor(record_in(state).settings)
     report.files = {"cluster.toml": redact.cluster_toml}
     report.files |= {path: redact(text) for path, text in files.items()}
     report.lines = [each._replace(text=logs.shortened(redact(each.text))) for each in report.lines]
@@ -52,9 +48,9 @@ def gather(cluster: Cluster, *, since: float | None = None, title: str = "") -> 
     return report
 
 
-def _queue(cluster: Cluster, report: Report) -> list[Run] | None:
-    if (state := report.nodes[CONTROLLER]) != "running":
-        cause = f"{CONTROLLER} is {state}"
+def _queue(cluster: ClusterConnection, report: Report) -> list[Run] | None:
+    if (state := report.nodes[cluster.controller.name]) != "running":
+        cause = f"{cluster.controller.name} is {state}"
     else:
         try:
             return job_sources.queued_runs(cluster.controller)
@@ -67,9 +63,11 @@ def _queue(cluster: Cluster, report: Report) -> list[Run] | None:
     return None
 
 
-def _controllers_files(cluster: Cluster, report: Report) -> tuple[dict[str, str], list[Run]]:
+def _controllers_files(
+    cluster: ClusterConnection, report: Report
+) -> tuple[dict[str, str], list[Run]]:
     def read(path: str) -> str:
-        return cluster.controller._read(path).decode(errors="replace")
+        return cluster.controller.read(path).decode(errors="replace")
 
     try:
         files = {path: text for path in _FILES if (text := read(path))}
@@ -77,9 +75,15 @@ def _controllers_files(cluster: Cluster, report: Report) -> tuple[dict[str, str]
         conf = {key.lower(): value for key, value in pairs}
         if conf.get("jobcomptype", "").endswith("filetxt"):
             records = read(conf.get("jobcomploc", "/var/log/slurm_jobcomp.log"))
+            if not records and report.nodes[cluster.controller.name] != "running":
+                report.omissions.append(
+                    "Jobs that ended may lack their names while the controller is off."
+                )
             return files, list(job_sources.recorded_runs(records, report.made))
     except SlxcError as error:
-        report.omissions.append(f"The files of {CONTROLLER} are missing: {error.brief}.")
+        report.omissions.append(
+            f"The files of {cluster.controller.name} are missing: {error.brief}."
+        )
         return {}, []
     report.omissions.append(
         "Jobs that Slurm has forgotten have no name, since JobCompType is not jobcomp/filetxt."
@@ -87,17 +91,17 @@ def _controllers_files(cluster: Cluster, report: Report) -> tuple[dict[str, str]
     return files, []
 
 
-def _logs(cluster: Cluster, report: Report) -> list[list[Line]]:
+def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
     unread: defaultdict[str, set[str]] = defaultdict(set)
 
     def read(log: Log) -> list[Line]:
-        is_marked = report.since is not None and log.daemon in logs.WITHOUT_TIMES
+        is_marked = report.since is not None and not log.daemon.logs_times
         try:
-            text = log.node.recent_log(log.daemon) if is_marked else log.read()
+            text = log.node.daemons.recent_log(log.daemon.name) if is_marked else log.read()
         except SlxcError as error:
             unread[error.brief.replace(log.node.name, "NODE")].add(log.node.name)
             return []
-        return logs.lines_of(text, log.node.name, log.daemon, report.made)
+        return logs.lines_of(text, log.node.name, log.daemon.name, report.made)
 
     found = in_parallel(read, choose(cluster))
     for cause, nodes in unread.items():

@@ -4,8 +4,7 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator
 
-from slxc.cluster import Node
-from slxc.cluster.daemons import probe_command
+from slxc.connection import NodeConnection
 from slxc.errors import SlxcError
 from slxc.report.contents import Line, Run
 from slxc.report.times import split_time
@@ -80,10 +79,10 @@ def recorded_runs(text: str, now: float) -> Iterator[Run]:
         )
 
 
-def queued_runs(controller: Node) -> list[Run]:
+def queued_runs(controller: NodeConnection) -> list[Run]:
     """From slurmctld itself, which forgets a job minutes after its end."""
     # squeue would keep trying for many seconds.
-    if not controller._ask(probe_command("slurmctld"), timeout=_TIMEOUT).ok:
+    if not controller.daemons.answers("slurmctld", _TIMEOUT):
         raise SlxcError("slurmctld is not running")
     mark = secrets.token_hex(8)  # which no name can hold
     fields = ["%A", "%T", "%N", "%S", "%e", "%j", "%u", "%P", "%r"]
@@ -94,7 +93,7 @@ def queued_runs(controller: Node) -> list[Run]:
         "--states=all",
         f"--format={mark.join(fields)}{mark}",
     ]
-    answer = controller._ask(["env", "SLURM_TIME_FORMAT=%s", *squeue], timeout=_TIMEOUT).check()
+    answer = controller.ask(["env", "SLURM_TIME_FORMAT=%s", *squeue], timeout=_TIMEOUT).check()
     words = iter(answer.stdout.split(mark))
     runs = []
     for job, state, names, start, end, name, user, partition, reason in zip(

@@ -7,7 +7,6 @@ from slxc.report.times import split_time
 
 MOST_LINES = 20_000
 LONGEST_LINE = 1000
-WITHOUT_TIMES = ("munged", "sshd")
 
 
 def lines_of(text: str, node: str, daemon: str, now: float) -> list[Line]:

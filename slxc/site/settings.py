@@ -2,7 +2,7 @@
 
 import re
 
-from slxc.render.files import render
+from slxc.render import render
 from slxc.site import keys
 from slxc.site.copying import Copier
 from slxc.site.draft import Draft
@@ -133,7 +133,9 @@ def _add_program(key: str, setting: Setting, copier: Copier, draft: Draft) -> No
     if key not in conf:
         # slxc's own may be replaced by the site's, and would run its prolog.d a second time.
         name = key.lower()
-        script = render(name, {}).replace(f"{SLURM_FOLDER}/{name}.d", f"/etc/slxc/{name}.d")
+        script = render(f"slurm/{name}", {}).replace(
+            f"{SLURM_FOLDER}/{name}.d", f"/etc/slxc/{name}.d"
+        )
         copier.generate(f"/etc/slxc/{name}", script)
         conf[key] = [f"/etc/slxc/{name}"]
         draft.changed(setting.place, key, "slxc's own script runs as well, which containers need")

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from slxc.cache import cached
-from slxc.cluster import Cluster
-from slxc.cluster.software.code import Code
-from slxc.cluster.software.parts import GUEST, IN_NODES
+from slxc.cluster.cluster import Cluster, connection_of
 from slxc.errors import SlxcError
+from slxc.layout import LAYOUT
+from slxc.nodes.code import Code
+from slxc.nodes.installation import GUEST, IN_NODES
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.spec.site import File
@@ -21,7 +22,6 @@ from slxc.spec.site import File
 if TYPE_CHECKING:
     from coverage import Coverage
 
-_TABLE = "/opt/slxc/coverage"
 _SLOT = struct.Struct("<hhI")
 _SLOTS = 1 << 16
 
@@ -40,7 +40,7 @@ def measured(spec: ClusterSpec) -> ClusterSpec:
 
     if not _measurement():
         return spec
-    table = File(source=cached(f"coverage-{_SLOTS}", make, Progress()), target=_TABLE)
+    table = File(source=cached(f"coverage-{_SLOTS}", make, Progress()), target=LAYOUT.coverage)
     return spec.model_copy(update={"files": (*spec.files, table)})
 
 
@@ -58,9 +58,9 @@ def collect(cluster: Cluster, spec: ClusterSpec) -> None:
     }
     # A file that was asked for and never ran counts too.
     arcs = defaultdict(set, {file: set[tuple[int, int]]() for file in files.values() if chosen})
-    for node in cluster.nodes:
+    for node in connection_of(cluster).nodes.values():
         with suppress(SlxcError):  # the test has destroyed the node
-            for to, start, file in _SLOT.iter_unpack(node._read(_TABLE)):
+            for to, start, file in _SLOT.iter_unpack(node.read(LAYOUT.coverage)):
                 if file in files:
                     arcs[files[file]].add((start, to))
     if coverage.get_option("run:relative_files"):

@@ -13,13 +13,13 @@ from filelock import FileLock, Timeout
 
 from slxc.cache import locked
 from slxc.cluster import Cluster, attach, down, up
-from slxc.cluster.record import host_of
-from slxc.cluster.recording import differences, record_of
+from slxc.cluster.cluster import connection_of
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.paths import cache_dir
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
+from slxc.state.recording import differences, record_of
 from slxc.testing.coverage import collect, measured
 from slxc.testing.marker import folders_for, keys_for, spec_for, spec_of
 from slxc.testing.reset import Baseline, CannotClean
@@ -99,7 +99,7 @@ class ClusterPool:
             return None
         cluster = attach(self._running)
         keys = keys_for(test)
-        changed = differences(cluster._state().record, record_of(spec_of(keys, test)))
+        changed = differences(connection_of(cluster).record, record_of(spec_of(keys, test)))
         if keys.get("host") is True:  # any will do that has the test's folders
             changed.discard("host")
         if not changed.isdisjoint(keys):
@@ -151,17 +151,17 @@ class ClusterPool:
 
 def _lack_of(cluster: Cluster, test: pytest.Item) -> str | None:
     """Why it cannot serve a test whose jobs need the host's files."""
-    user, shared = host_of(cluster._state())
-    if user is None:
+    record = connection_of(cluster).record
+    if record.host_user is None:
         return "has none of your files. Start it with `slxc up --host`."
     for folder, cure in folders_for(test).items():
-        if not any(map(folder.resolve().is_relative_to, shared)):
+        if not any(map(folder.resolve().is_relative_to, record.host_folders)):
             return f"does not have {folder}. {cure}"
     return None
 
 
 def _key(spec: ClusterSpec) -> str:
-    return record_of(spec) + repr(spec.ready)
+    return record_of(spec).text() + repr(spec.ready)
 
 
 def _remove(claim: Path) -> None:

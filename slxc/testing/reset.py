@@ -1,14 +1,14 @@
-"""Takes a cluster back to how the first test found it. survey.sh has the other half."""
+"""Takes a cluster back to how the first test found it. The agent's survey is the other half."""
 
-import shlex
 from collections.abc import Iterator
 
-from slxc.cluster import Cluster, Node
-from slxc.cluster.daemons import start_timeout
-from slxc.cluster.fault_log import in_force
+from slxc import faults
+from slxc.cluster.cluster import Cluster, connection_of
+from slxc.connection import NodeConnection
+from slxc.connection.daemons import start_timeout
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
-from slxc.paths import TEMPLATES
+from slxc.state.faults import in_force
 from slxc.waiting import NotYet, wait_for
 
 Fact = tuple[str, ...]
@@ -31,40 +31,49 @@ class Baseline:
 
     def __init__(self, cluster: Cluster, *, is_shared: bool) -> None:
         """In a cluster that the user shares with the tests, their processes are left alone."""
-        self._cluster, self._is_shared = cluster, is_shared
+        self._cluster, self._is_shared = connection_of(cluster), is_shared
         self._timeout = start_timeout() / 3
-        self._stopped = set(cluster.nodes) - set(cluster._running_nodes())
+        self._stopped = set(self._cluster.nodes.values()) - set(self._cluster.running_nodes())
         self._faults = {each.id for each in cluster.faults.active}
         self._facts = self._survey()
+        self._sizes = {
+            node: node.call("survey.sizes_of", patterns=patterns)
+            for node in self._nodes
+            if (patterns := self._growing_files(node))
+        }
 
     def restore(self) -> None:
         """Also marks the logs."""
         try:
-            state = self._cluster._state()
-            if faults := {each.id for each in in_force(state)} - self._faults:
-                self._cluster.faults._undo(faults)
-                state = self._cluster._state()
+            state = self._cluster.state()
+            if new := {each.id for each in in_force(state)} - self._faults:
+                faults.undo(self._cluster, new)
+                state = self._cluster.state()
             running = state.nodes
             stopped = [each for each in self._nodes if running.get(each.name) != "running"]
-            in_parallel(Node.start, stopped)
+            in_parallel(_start, stopped)
             wait_for("the cluster to be clean", self._undo_what_is_new, timeout=self._timeout)
+            for node, sizes in self._sizes.items():
+                node.call("survey.cut_back", patterns=self._growing_files(node), limits=sizes)
         except SlxcError as error:
             brief = f"cannot clean {self._cluster.name}: {error.brief}"
             raise CannotClean(brief, details=error.details) from None
 
     @property
-    def _nodes(self) -> list[Node]:
-        return [node for node in self._cluster.nodes if node not in self._stopped]
+    def _nodes(self) -> list[NodeConnection]:
+        return [node for node in self._cluster.nodes.values() if node not in self._stopped]
 
-    def _survey(self) -> dict[Node, set[Fact]]:
-        script = (TEMPLATES / "survey.sh").read_text(encoding="utf-8")
+    def _growing_files(self, node: NodeConnection) -> list[str]:
+        services = self._cluster.record.nodes[node.name].known_services
+        return [pattern for service in services for pattern in service.grows_in_tests]
 
-        def survey(node: Node) -> set[Fact]:
-            said = node._ask(["bash", "-c", script], timeout=self._timeout).check().stdout
-            facts = {tuple(line.split("\t")) for line in said.splitlines()}
-            node._set_log_marks({each[1]: int(each[2]) for each in facts if each[0] == "log"})
-            ignored = ("log", "process") if self._is_shared else ("log",)
-            return {each for each in facts if each[0] not in ignored}
+    def _survey(self) -> dict[NodeConnection, set[Fact]]:
+        def survey(node: NodeConnection) -> set[Fact]:
+            logs = [each.log for each in node.daemons]
+            found = node.call("survey.facts", logs=logs, timeout=self._timeout)
+            node.daemons.mark_logs(found["log_sizes"])
+            facts = map(tuple, found["facts"])
+            return {each for each in facts if not (self._is_shared and each[0] == "process")}
 
         return dict(zip(self._nodes, in_parallel(survey, self._nodes), strict=True))
 
@@ -84,36 +93,33 @@ class Baseline:
                 self._facts[self._cluster.controller], now[self._cluster.controller]
             )
 
-    def _undo_kinds(self, kinds: tuple[str, ...], new: dict[Node, set[Fact]]) -> list[str]:
+    def _undo_kinds(
+        self, kinds: tuple[str, ...], new: dict[NodeConnection, set[Fact]]
+    ) -> list[str]:
         """Returns a line for each fact of those kinds."""
         work = {node: sorted(f for f in facts if f[0] in kinds) for node, facts in new.items()}
         in_parallel(lambda node: self._undo(node, work[node]), filter(work.get, work))
         return [f"{node.name}: {' '.join(fact)}" for node in work for fact in work[node]]
 
-    def _undo(self, node: Node, facts: list[Fact]) -> None:
+    def _undo(self, node: NodeConnection, facts: list[Fact]) -> None:
         if facts[0][0] == "stopped":
-            node._start_daemons([daemon for _, daemon in facts])
+            node.daemons.start([daemon for _, daemon in facts])
             return
-        scripts: dict[str, list[str]] = {}
-        for user, command in self._commands(node, facts):
-            scripts.setdefault(user, []).append(shlex.join(command))
-        for user, lines in scripts.items():
-            node._ask(["sh", "-c", "\n".join(lines)], user=user, timeout=self._timeout)
+        node.call("survey.undo", commands=list(self._commands(node, facts)), timeout=self._timeout)
 
-    def _commands(self, node: Node, facts: list[Fact]) -> Iterator[tuple[str, list[str]]]:
+    def _commands(self, node: NodeConnection, facts: list[Fact]) -> Iterator[tuple[str, list[str]]]:
         def all_of(kind: str) -> list[str]:
             return [each[1] for each in facts if each[0] == kind]
 
         # Without KillWait's grace, which a job that ignores TERM would make the next test wait for.
-        together = {
-            "job": ["sh", "-c", 'scancel -Q --full --signal=KILL "$@"; scancel -Q "$@"', "cancel"],
-            "condor": ["condor_rm"],
-            "process": ["kill", "-KILL"],
-            "docker": ["docker", "rm", "--force"],
-        }
-        yield from (
-            ("root", [*words, *ids]) for kind, words in together.items() if (ids := all_of(kind))
-        )
+        together = [
+            ("job", ["scancel", "--quiet", "--full", "--signal=KILL"]),
+            ("job", ["scancel", "--quiet"]),
+            ("condor", ["condor_rm"]),
+            ("process", ["busybox", "kill", "-KILL"]),
+            ("docker", ["docker", "rm", "--force"]),
+        ]
+        yield from (("root", [*words, *ids]) for kind, words in together if (ids := all_of(kind)))
         for fact in facts:
             match fact:
                 case ["node", name, state] if not state.startswith("idle"):
@@ -125,13 +131,18 @@ class Baseline:
                 case ["container", user, name]:
                     yield user, ["enroot", "remove", "--force", "--", name]
 
-    def _restoring(self, controller: Node, partition: str, settings: str) -> list[str]:
+    def _restoring(self, controller: NodeConnection, partition: str, settings: str) -> list[str]:
         for fact in self._facts[controller]:
             if fact[:2] == ("partition", partition):
                 if fact[3] != settings:
                     raise SlxcError(f"the settings of the partition {partition} have changed")
                 return ["scontrol", "update", f"PartitionName={partition}", f"State={fact[2]}"]
         return ["scontrol", "delete", f"PartitionName={partition}"]
+
+
+def _start(node: NodeConnection) -> None:
+    node.set_running(True)
+    node.daemons.start()
 
 
 def _refuse_what_cannot_be_undone(before: set[Fact], now: set[Fact]) -> None:

@@ -3,13 +3,13 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from wanted import content_of
 
 from slxc import ClusterSpec
 from slxc.gpus import hardware_of
 from slxc.guest.gpu import GpuError, driver, requirements, smi
 from slxc.guest.toolkit import condor_wrapper
 from slxc.guest.toolkit.condor_wrapper import with_gpus
-from slxc.render import render_node_files
 
 UUIDS = [gpu.uuid for gpu in hardware_of(ClusterSpec())["cn1"].gpus]
 FACTS = {"cuda": "12.8", "driver": "570.124.06", "arch": "8.0", "brand": "nvidia"}
@@ -18,10 +18,7 @@ FACTS = {"cuda": "12.8", "driver": "570.124.06", "arch": "8.0", "brand": "nvidia
 @pytest.fixture
 def node(tmp_path, monkeypatch):
     """cn1's files under a folder. Only a live node can say which devices may be opened."""
-    spec = ClusterSpec()
-    entries = render_node_files(spec, "cn1", {}, hardware_of(spec)["cn1"])
-    (description,) = (each for each in entries if each.path == driver.DESCRIPTION)
-    (tmp_path / "description").write_bytes(description.content)
+    (tmp_path / "description").write_bytes(content_of(ClusterSpec(), "cn1", driver.DESCRIPTION))
     monkeypatch.setattr(driver, "DESCRIPTION", str(tmp_path / "description"))
     monkeypatch.setattr(smi.device, "SETTINGS", str(tmp_path))
     monkeypatch.setattr(condor_wrapper, "CONTROL_DEVICE", str(tmp_path))

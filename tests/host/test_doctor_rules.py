@@ -1,8 +1,8 @@
 """Findings about hosts that this one cannot be made into."""
 
 from slxc.backends import HostFacts
-from slxc.cluster.doctor import unenforced
-from slxc.cluster.doctor.capacity import check_capacity
+from slxc.doctor import unenforced
+from slxc.doctor.capacity import check_capacity
 
 WATCHERS = "fs.inotify.max_user_instances"
 
@@ -11,7 +11,7 @@ def facts(**limits):
     return HostFacts("", "x86_64", 2, {"memory": True, "swap": True, "cores": True} | limits)
 
 
-def test_c15_each_limit_that_a_host_cannot_enforce_is_named_once():
+def test_each_limit_that_a_host_cannot_enforce_is_named_once():
     assert unenforced(facts()) == []
     (memory,) = unenforced(facts(memory=False, swap=False))
     swap, cores = unenforced(facts(swap=False, cores=False))

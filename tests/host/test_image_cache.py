@@ -67,7 +67,7 @@ def test_prune_removes_leftovers_and_spares_what_is_kept_or_being_built():
 def test_digest_follows_content_and_included_images_but_not_place_or_umask(tmp_path, monkeypatch):
     original = load_recipe("node-24.11", "x86_64").digest
     monkeypatch.setattr(paths, "IMAGES", shutil.copytree(paths.IMAGES, tmp_path / "images"))
-    (paths.IMAGES / "node/root/usr/sbin/slxc-init").chmod(0o600)
+    (paths.IMAGES / "node/root/usr/libexec/slxc/run-as").chmod(0o600)
     assert load_recipe("node-24.11", "x86_64").digest == original
 
     with (paths.IMAGES / "debian/customize.sh").open("a") as script:

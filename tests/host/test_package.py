@@ -33,7 +33,7 @@ def test_every_imported_library_is_declared():
         for library, distributions in packages_distributions().items()
         if declared.intersection(map(canonicalize_name, distributions))
     }
-    assert set(imported_libraries()) - sys.stdlib_module_names - provided == {"slxc"}
+    assert set(imported_libraries()) - sys.stdlib_module_names - provided == {"slxc", "_typeshed"}
 
 
 def test_version_is_the_projects():

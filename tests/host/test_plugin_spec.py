@@ -6,8 +6,10 @@ import os
 import pytest
 
 from slxc import SlxcError, load_spec
-from slxc.cluster.recording import differences, record_of
-from slxc.cluster.software.sources import MAX_SIZE, sources_in
+from slxc.backends import ClusterState
+from slxc.sandbox.sources import MAX_SIZE, sources_in
+from slxc.state.record import record_in
+from slxc.state.recording import differences, record_of
 
 
 @pytest.fixture
@@ -112,10 +114,11 @@ def test_cluster_whose_record_has_no_sources_is_recognised(load, tmp_path):
         "settings": {"plugins": [{"args": ["Hi"]}]},
         "contents": {"plugins": ["4b26f35e236af961"], "pyxis": None, "enroot": None, "files": []},
     }
+    old = record_in(ClusterState("old", 1, None, json.dumps(stored), {}))
     spec = load("[[plugins]]\nsource = 'a.py'\nargs = ['Hi']")
-    assert not differences(json.dumps(stored), record_of(spec))
+    assert not differences(old, record_of(spec))
     (tmp_path / "a.py").write_text("edited\n")
-    assert differences(json.dumps(stored), record_of(spec)) == {"plugins"}
+    assert differences(old, record_of(spec)) == {"plugins"}
 
 
 def test_folder_is_taken_without_what_tools_leave_in_it(tmp_path):

@@ -1,15 +1,13 @@
 from pathlib import Path
 
-from slxc.gpus import hardware_of
-from slxc.render import render_files
+from wanted import content_of
+
 from slxc.spec import parse_spec
 
 
 def rendered(path, *, enforced=("memory", "swap", "cores"), **keys):
     spec = parse_spec(keys, Path(), origin="the test")
-    addresses = {name: f"10.0.0.{number}" for number, name in enumerate(spec.hostnames, 2)}
-    files = render_files(spec, addresses, enforced, hardware_of(spec))
-    return {file.path: file.content for file in files}[path].decode().splitlines()
+    return content_of(spec, "ctl", path, enforced=enforced).decode().splitlines()
 
 
 def slurm_conf(**conf):
@@ -68,8 +66,8 @@ def test_limit_that_the_host_cannot_enforce_is_not_asked_for():
 
 
 def test_hosts_has_every_node():
-    assert rendered("/etc/hosts")[-3:] == [
-        "10.0.0.2 ctl registry.test",
-        "10.0.0.3 cn1",
-        "10.0.0.4 cn2",
+    assert rendered("/etc/slxc/engine-managed/hosts")[-3:] == [
+        "10.213.0.2 ctl registry.test",
+        "10.213.0.3 cn1",
+        "10.213.0.4 cn2",
     ]

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from wanted import content_of
 
 from slxc.errors import SlxcError
-from slxc.render import render_files
 from slxc.site import draft_from, save
 from slxc.site.settings import PROMPT_SCHEDULING
 from slxc.spec import ClusterSpec, load_spec
@@ -43,8 +43,7 @@ def written(folder):
 
 
 def slurm_conf_of(spec):
-    entries = render_files(spec, {"ctl": "10.0.0.2"}, [], {})
-    return next(each.content.decode() for each in entries if each.path.endswith("/slurm.conf"))
+    return content_of(spec, "ctl", "/etc/slurm/slurm.conf").decode()
 
 
 def test_a_thousand_nodes_become_three(slxc):

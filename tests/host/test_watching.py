@@ -7,8 +7,8 @@ from threading import Thread
 import pytest
 
 from slxc import load_spec
-from slxc.cluster.software.code import Code
-from slxc.cluster.software.watching import saves
+from slxc.nodes.code import Code
+from slxc.sandbox.watching import saves
 
 
 @pytest.fixture

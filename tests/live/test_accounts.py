@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+from slxc.render.service_files import render_service_files
 
 from slxc.host.users import accounts_of
-from slxc.render.service_files import render_service_files
 from slxc.spec import parse_spec
 
 pytestmark = pytest.mark.slow

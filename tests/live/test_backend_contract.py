@@ -9,7 +9,7 @@ from slxc.addresses import hardware_address
 from slxc.archive import Entry, pack
 from slxc.backends import NAMES, NodePlan, Stream, connect, volume_key
 from slxc.backends.lxd import labels
-from slxc.cluster.images import ensure_node_image
+from slxc.imaging.in_engine import ensure_node_image
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for

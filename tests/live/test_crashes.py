@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import slxc as api
+from slxc.connection import connect_to
 from slxc.waiting import NotYet, wait_for
 
 BEFORE = "files = [{source = 'motd', target = '/etc/motd'}]\n[[nodes]]\nnames = 'cn[1-2]'\n"
@@ -67,7 +68,7 @@ def assert_converges(slxc, name, nodes):
     cluster = api.attach(name)
     step = cluster.srun(["hostname"], nodes=len(nodes), container_image="registry.test#debian")
     assert sorted(step.stdout.split()) == nodes
-    assert sorted(cluster._state().nodes) == [*nodes, "ctl"]
+    assert sorted(connect_to(name).state().nodes) == [*nodes, "ctl"]
     return cluster
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from slxc.backends import NAMES
-from slxc.cluster.doctor import kernel
+from slxc.doctor import kernel
 
 # A node of its own to spoil.
 spoiled = pytest.mark.cluster(nodes=[{"names": "sick"}])

@@ -8,7 +8,7 @@ import pytest
 import slxc as api
 from slxc.backends import NAMES, connect
 from slxc.backends.lxd import labels
-from slxc.cluster.images import ensure_node_image
+from slxc.imaging.in_engine import ensure_node_image
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
 

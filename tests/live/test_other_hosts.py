@@ -7,11 +7,11 @@ import docker
 import pytest
 import trustme
 
-from slxc import ClusterSpec
-from slxc.archive import entries_of, pack
+from slxc import ClusterSpec, paths
+from slxc.archive import Entry, entries_of, pack
 from slxc.backends import connect
 from slxc.backends.docker.images import reference
-from slxc.cluster.images import ensure_node_image
+from slxc.imaging.in_engine import ensure_node_image
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow  # each builds a node image
 OURS = "slxc.test"
 START_ENGINE = """
 until [ -e /key.pem ]; do sleep 0.1; done
-/usr/libexec/slxc/prepare-cgroups
+/prepare-cgroups
 exec dockerd --host=tcp://0.0.0.0:2375 --bridge=none --iptables=false "$@"
 """
 WITH_TLS = ["--tlsverify", "--tlscacert=/ca.pem", "--tlscert=/cert.pem", "--tlskey=/key.pem"]
@@ -58,7 +58,8 @@ def inner_engine(request, engine, tmp_path):
     pems = {"ca": authority.cert_pem, "cert": pair.cert_chain_pems[0], "key": pair.private_key_pem}
     for stem, pem in pems.items():
         pem.write_to_path(folder / f"{stem}.pem")
-    container.put_archive("/", pack(entries_of(folder, "/")).read())
+    script = Entry("/prepare-cgroups", paths.PACKAGE / "guest/boot/prepare-cgroups", mode=0o755)
+    container.put_archive("/", pack([script, *entries_of(folder, "/")]).read())
     tls = {"DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(folder)} if has_tls else {}
     tls["REQUESTS_CA_BUNDLE"] = str(folder / "ca.pem")  # one that is set would overrule Docker's
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from slxc.cluster.fault_log import Entry
 from slxc.report import jobs, logs, page_of
 from slxc.report.contents import Line, Report, Run
+from slxc.state.faults import FaultRecord
 
 NOON = 1_767_268_800
 MARKUP = "</script></pre></title><!--<script><img src=x onerror='alert(1)'>&amp; {{ 6 * 7 }} \"é"
@@ -30,7 +30,7 @@ def page(show):
             Run(1, "RUNNING", ("cn2",), NOON + 60, None, "train"),
             Run(3, "PENDING", name="later", remark="Resources"),
         ],
-        faults=[Entry(1, "kill", ["cn1"], [], NOON + 30, NOON + 50)],
+        faults=[FaultRecord(1, "kill", ["cn1"], [], NOON + 30, NOON + 50)],
         lines=[
             Line(NOON + 0.5, "cn1", "slurmd", "Launching batch job 1"),
             Line(NOON + 40.25, "ctl", "slurmctld", "error: Nodes cn1 not responding"),
@@ -98,7 +98,7 @@ def test_markup_stays_text_everywhere(show):
     page = show(
         title=MARKUP,
         runs=[Run(1, "FAILED", ("cn1",), NOON, NOON + 9, MARKUP, MARKUP, MARKUP, MARKUP)],
-        faults=[Entry(1, "fill-disk", ["cn1"], [MARKUP], NOON)],
+        faults=[FaultRecord(1, "fill-disk", ["cn1"], [MARKUP], NOON)],
         lines=[Line(NOON, "cn1", "slurmd", MARKUP)],
         files={MARKUP: MARKUP},
         omissions=[MARKUP],

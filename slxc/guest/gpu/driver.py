@@ -1,4 +1,4 @@
-"""The node's GPUs and driver files. templates/gpu-driver.j2 writes what this reads."""
+"""The node's GPUs and driver files. templates/boot/gpu-driver.j2 writes what this reads."""
 
 import os
 

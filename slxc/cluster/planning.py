@@ -1,0 +1,78 @@
+"""Joins a spec with what the engine has under its name, and gives the actions between them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from slxc import reconcile
+from slxc.backends import Backend, ClusterState
+from slxc.backends.protocol import FORMAT
+from slxc.connection import ClusterConnection, engines
+from slxc.doctor.memory import refuse_if_too_large
+from slxc.gpus import hardware_of
+from slxc.nodes.code import Code
+from slxc.progress import Progress
+from slxc.reconcile import Action, Work
+from slxc.reconcile.observing import former_subnet, secrets_in
+from slxc.reconcile.refusals import refuse_impossible_changes
+from slxc.sandbox.reloading import software_of
+from slxc.spec import ClusterSpec, is_offline
+from slxc.state.record import record_in
+from slxc.state.recording import record_of
+
+
+@dataclass(frozen=True)
+class Planner:
+    spec: ClusterSpec
+    cluster: ClusterConnection
+    """It has the record that the spec gives."""
+    found: ClusterState | None
+
+    @classmethod
+    def of(cls, backend: Backend, spec: ClusterSpec) -> Self:
+        """Refuses what cannot be done, before anything is."""
+        if is_offline():
+            spec = spec.model_copy(update={"internet": False})
+        hardware_of(spec)  # which refuses a GPU that the host lacks
+        clusters = backend.clusters()
+        found = clusters.get(spec.name)
+        if not found or len(found.nodes) < len(spec.hostnames):
+            refuse_if_too_large(spec, backend.host_facts(), clusters)
+        earlier = record_in(found) if found else None
+        record = record_of(spec, earlier)
+        if not found:
+            engines.refuse_namesake(spec.name, backend.name)
+        else:
+            found.refuse_if_a_host_is_silent()
+            if earlier and found.record:
+                refuse_impossible_changes(found, spec, earlier, record)
+        return cls(spec, ClusterConnection(backend, spec.name, record), found)
+
+    def with_network(self) -> ClusterState:
+        """A cluster begins with its network. One that has lost it gets the same addresses again."""
+        cluster, found = self.cluster, self.found
+        if found and found.subnet:
+            return found
+        record = (found and found.record) or cluster.record.text()
+        subnet = cluster.backend.create_network(
+            cluster.name,
+            record,
+            internet=self.spec.internet,
+            reaches_host=bool(self.spec.host),
+            preferred=former_subnet(cluster, found) if found else None,
+        )
+        return cluster.state() if found else ClusterState(cluster.name, FORMAT, subnet, record, {})
+
+    def plan(self, state: ClusterState, progress: Progress) -> tuple[list[Action], Work]:
+        assert state.subnet
+        cluster, spec = self.cluster, self.spec
+        enforced = [limit for limit, works in cluster.backend.host_facts().limits.items() if works]
+        secrets = secrets_in(cluster, state, spec)
+        wanted = reconcile.wanted_state(
+            spec, cluster.record, state.subnet, enforced, secrets, format=state.format
+        )
+        software_on = software_of(cluster, Code.of(spec), progress)
+        observed = reconcile.observe(cluster, state, wanted, software_on)
+        if any(node.failure for node in observed.nodes.values()):
+            # It may have been stopping, or the engine may be what fails.
+            observed = reconcile.observe(cluster, cluster.state(), wanted, software_on)
+        return reconcile.diff(wanted, observed), Work(cluster, wanted, software_on, progress)

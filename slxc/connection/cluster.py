@@ -1,0 +1,58 @@
+"""One cluster: its record, and a connection to each of its nodes."""
+
+from slxc.backends import Backend, ClusterState
+from slxc.connection import engines
+from slxc.connection.node import NodeConnection
+from slxc.errors import SlxcError, suggest
+from slxc.services import Role
+from slxc.spec import cluster_name
+from slxc.state.record import NodeRecord, Record, record_in
+
+
+class ClusterConnection:
+    def __init__(self, backend: Backend, name: str, record: Record) -> None:
+        self.backend, self.name, self.record = backend, name, record
+        self.nodes = {node: self._connect(node, each) for node, each in record.nodes.items()}
+        self.controller = self.node_with(Role.CONTROLLER)
+        self.login = self.node_with(Role.LOGIN)
+
+    def node_with(self, role: Role) -> NodeConnection:
+        return self.nodes[self.record.nodes_with(role)[0]]
+
+    def node(self, name: str | None) -> NodeConnection:
+        """By default the login node."""
+        if name is not None and name not in self.nodes:
+            raise SlxcError(f"{self.name} has no node {name!r}", cure=suggest(name, self.nodes))
+        return self.login if name is None else self.nodes[name]
+
+    def any_node(self, name: str) -> NodeConnection:
+        """Also one that the record does not have."""
+        return self.nodes.get(name) or self._connect(name, NodeRecord())
+
+    def state(self) -> ClusterState:
+        if state := self.backend.clusters().get(self.name):
+            return state
+        raise SlxcError(f"the cluster {self.name} is gone", cure="Start it with `slxc up`.")
+
+    def present_record(self) -> Record:
+        """`record` is that of the moment of connecting, and a later `up` may have changed it."""
+        return record_in(self.state())
+
+    def running_nodes(self) -> list[NodeConnection]:
+        """Always with the controller, whose first command then says why it is needed."""
+        states = self.state().nodes
+        return [
+            node
+            for name, node in self.nodes.items()
+            if node is self.controller or states.get(name) == "running"
+        ]
+
+    def _connect(self, name: str, record: NodeRecord) -> NodeConnection:
+        daemons = (daemon for service in record.known_services for daemon in service.daemons)
+        return NodeConnection(self.backend, self.name, name, daemons)
+
+
+def connect_to(name: str | None) -> ClusterConnection:
+    """An existing cluster. The name defaults as on the command line."""
+    backend, state = engines.find(cluster_name(name))
+    return ClusterConnection(backend, state.name, record_in(state))

@@ -1,0 +1,106 @@
+"""One node: its commands, its agent and its files."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, Any, Literal
+
+from slxc.archive import Entry, pack
+from slxc.backends import Backend, Process
+from slxc.connection import agent
+from slxc.connection.command import RunningCommand
+from slxc.connection.daemons import Daemons
+from slxc.errors import SlxcError
+from slxc.result import Result
+from slxc.services import Daemon
+from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER, complete, words_of
+
+
+class NodeConnection:
+    def __init__(
+        self, backend: Backend, cluster: str, name: str, daemons: Iterable[Daemon] = ()
+    ) -> None:
+        self.backend, self.cluster, self.name = backend, cluster, name
+        self.daemons = Daemons(self, daemons)
+
+    def start(
+        self,
+        command: Sequence[str],
+        *,
+        user: str,
+        env: Mapping[str, str] | None,
+        workdir: str | None = None,
+        tty: bool = False,
+        plain: bool = False,
+    ) -> RunningCommand:
+        """A plain command goes without the variables of [env]."""
+        return RunningCommand(
+            self._spawn,
+            self.name,
+            words_of(command),
+            user=user,
+            workdir=workdir,
+            env=env or {},
+            tty=tty,
+            plain=plain,
+        )
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        user: str = DEFAULT_USER,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        check: bool = True,
+    ) -> Result:
+        """Run a command as a user would."""
+        return complete(self.start(command, user=user, env=None), b"", timeout, check)
+
+    def ask(
+        self,
+        command: Sequence[str],
+        input: bytes | IO[bytes] = b"",
+        *,
+        user: str = "root",
+        timeout: float | None = None,
+    ) -> Result:
+        """Run one of slxc's own commands, which a failed test does not show and [env] spares."""
+        running = self.start(command, user=user, env=None, plain=True)
+        return running.finish(input, timeout, quiet=True)
+
+    def call(self, function: str, *, timeout: float | None = None, **arguments: object) -> Any:
+        """What a function of the agent returns."""
+        request = agent.request(function, arguments)
+        return agent.result_of(
+            function, self.ask(agent.command_for(function), request, timeout=timeout)
+        )
+
+    def send(self, files: Iterable[Entry], function: str, **arguments: object) -> Result:
+        """Give a function of the agent an archive. `agent.result_of` reads the reply."""
+        with pack(files) as archive, agent.request_with(archive, function, arguments) as request:
+            return self.ask(agent.command_for(function), request)
+
+    def begin(self, function: str, **arguments: object) -> RunningCommand:
+        """Start a function of the agent that lasts until its input is closed."""
+        running = self.start(agent.command_for(function), user="root", env=None, plain=True)
+        running.process.write(agent.request(function, arguments))
+        return running
+
+    def read(self, path: str) -> bytes:
+        """Empty if it is absent. The node need not run."""
+        return self.backend.read(self.cluster, self.name, path) or b""
+
+    def read_all(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Small files, of which an absent one is left out. One request is the quickest way."""
+        try:
+            found = self.call("node.read_files", paths=paths, timeout=DEFAULT_TIMEOUT)
+        except SlxcError:  # it is not running
+            return {path: content for path in paths if (content := self.read(path))}
+        return {path: text.encode(errors="surrogateescape") for path, text in found.items()}
+
+    def set_running(self, running: bool) -> None:
+        self.backend.set_running(self.cluster, self.name, running)
+
+    def disrupt(self, how: Literal["kill", "freeze"]) -> None:
+        self.backend.disrupt(self.cluster, self.name, how)
+
+    def _spawn(self, command: Sequence[str], tty: bool) -> Process:
+        return self.backend.spawn(self.cluster, self.name, command, tty=tty)

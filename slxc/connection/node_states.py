@@ -1,0 +1,74 @@
+"""What Slurm thinks of nodes, and telling it of those that go and come back."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from slxc.connection.daemons import start_timeout
+from slxc.connection.node import NodeConnection
+from slxc.layout import script_path
+from slxc.slurm.login import DEFAULT_TIMEOUT
+from slxc.waiting import NotYet, wait_for
+
+_IN_SERVICE = ("idle", "mixed", "allocated", "completing", "reserved", "maint", "planned")
+_WITH_JOBS = ("mixed", "allocated", "completing", "draining", "failing", "maint", "reserved")
+
+
+@dataclass(frozen=True)
+class SlurmState:
+    state: str
+    reason: str
+
+    @property
+    def in_service(self) -> bool:
+        return self.state.startswith(_IN_SERVICE) and "*" not in self.state
+
+    @property
+    def is_missed(self) -> bool:
+        return "*" in self.state or self.state.startswith(("down", "unknown"))
+
+
+def slurm_states(controller: NodeConnection) -> dict[str, SlurmState]:
+    """Raises NotYet while the controller does not answer."""
+    answer = controller.ask([script_path("node-states")], timeout=DEFAULT_TIMEOUT)
+    if not answer.ok:
+        raise NotYet(answer.stderr)
+    rows = (line.split("|", 2) for line in answer.stdout.splitlines())
+    return {name: SlurmState(state, "" if why == "none" else why) for name, state, why in rows}
+
+
+def give_up_jobs(controller: NodeConnection, nodes: Collection[str]) -> None:
+    """Has Slurm requeue or fail the jobs of nodes that have lost them.
+
+    It would itself, but only by a node's uptime, and that is the host's.
+    """
+    try:
+        states = slurm_states(controller) if nodes else {}
+    except NotYet:
+        return
+    by_reason: dict[str, list[str]] = {}
+    for name, each in states.items():
+        if name in nodes and each.state.startswith(_WITH_JOBS):
+            by_reason.setdefault(each.reason or "Restarted", []).append(name)
+    for reason, names in by_reason.items():
+        _update(controller, names, "State=DOWN", f"Reason={reason}")
+
+
+def return_to_service(controller: NodeConnection, nodes: Collection[str]) -> None:
+    """Whatever the site's ReturnToService says. A drained node stays drained."""
+
+    def are_back() -> None:
+        states = slurm_states(controller)
+        missed = {name: states[name].state for name in nodes if name in states}
+        missed = {name: state for name, state in missed.items() if states[name].is_missed}
+        if down := [name for name, state in missed.items() if state.startswith("down")]:
+            _update(controller, down, "State=RESUME")
+        if missed:
+            raise NotYet(", ".join(f"{name} is {state}" for name, state in missed.items()))
+
+    if nodes:
+        wait_for("Slurm to take the nodes back", are_back, timeout=start_timeout() + len(nodes))
+
+
+def _update(controller: NodeConnection, nodes: list[str], *settings: str) -> None:
+    command = ["scontrol", "update", f"NodeName={','.join(nodes)}", *settings]
+    controller.ask(command, timeout=DEFAULT_TIMEOUT)

@@ -1,0 +1,65 @@
+"""The daemons that runit supervises."""
+
+import os
+import time
+
+from slxc.guest.agent.layout import LAYOUT
+from slxc.guest.agent.system import attempt, names_in, read, remove, run, write
+
+Probe = tuple[list[str], list[str]]
+"""A command that succeeds once the daemon takes requests, and texts that it then prints."""
+
+
+def service(daemon: str) -> str:
+    return f"{LAYOUT['services']}/{daemon}"
+
+
+def is_supervised(daemon: str) -> bool:
+    return os.path.exists(f"{service(daemon)}/supervise/stat")
+
+
+def stopped() -> list[str]:
+    return [
+        daemon
+        for daemon in names_in(LAYOUT["services"])
+        if read(f"{service(daemon)}/supervise/stat").split()[:1] != ["run"]
+        or os.path.exists(f"{LAYOUT['failures']}/{daemon}")
+    ]
+
+
+def failures() -> str:
+    """The last words of those that have crashed."""
+    return "".join(read(f"{LAYOUT['failures']}/{each}") for each in names_in(LAYOUT["failures"]))
+
+
+def stop(daemons: list[str], patience: int) -> None:
+    for daemon in filter(is_supervised, daemons):
+        # force-stop fails when it had to kill, which is a stop all the same.
+        if attempt("sv", "-w", str(patience), "force-stop", service(daemon)).returncode != 0:
+            run("sv", "-w", "5", "stop", service(daemon))
+
+
+def await_answers(probes: dict[str, Probe], start: bool, patience: float) -> dict[str, object]:
+    """Gives those that do not answer yet. It returns early, so that the host's deadline holds."""
+    deadline, pause = time.monotonic() + patience, 0.01
+    waiting, to_start = list(probes), list(probes) if start else []
+    while True:
+        while to_start and is_supervised(to_start[0]):
+            _start(to_start.pop(0))
+        while waiting and not to_start and _answers(probes[waiting[0]]):
+            waiting.pop(0)
+        if not waiting or (not to_start and failures()) or time.monotonic() >= deadline:
+            return {"waiting": waiting, "are_started": not to_start, "failures": failures()}
+        time.sleep(pause := min(pause * 1.5, 0.2))
+
+
+def _start(daemon: str) -> None:
+    remove(f"{LAYOUT['failures']}/{daemon}")
+    # Not `sv up`, which sends nothing if the status says "up", as while a stop waits to be read.
+    write(f"{service(daemon)}/supervise/control", "u")
+
+
+def _answers(probe: Probe) -> bool:
+    command, texts = probe
+    done = attempt(*command)
+    return done.returncode == 0 and all(text in done.stdout for text in texts)

@@ -1,0 +1,149 @@
+"""The files that slxc gives a node: finding what a user has changed, and installing new ones."""
+
+import hashlib
+import json
+import os
+import stat
+from contextlib import suppress
+
+from slxc.guest.agent import daemons
+from slxc.guest.agent.layout import LAYOUT, script
+from slxc.guest.agent.mounts import without_host_folders
+from slxc.guest.agent.node import lock_updates, set_fingerprint
+from slxc.guest.agent.system import attempt, read, received, run, write
+
+Manifest = dict[str, str]
+"""Each path with its mode, a blank, and its content as `content_of` gives it."""
+_UNPACK = ("tar", "-xC", "/", "--numeric-owner", "--keep-directory-symlink", "--touch")
+
+
+def content_of(path: str) -> str | None:
+    """None for what holds no data of its own: a folder, a socket, or nothing."""
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return f"link:{os.readlink(path)}"
+    if not stat.S_ISREG(mode):
+        return None
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def record_as_installed(paths: list[str]) -> None:
+    """These are in no manifest, and would otherwise look like the user's."""
+    lines = (f"{content}  {path}\n" for path in paths if (content := content_of(path)))
+    write(LAYOUT["installed"], "".join(lines), append=True)
+
+
+def examine(wanted: Manifest, volumes: list[str], ignored: list[str] | None) -> dict[str, object]:
+    """Which of the files that `wanted` would change hold something that no spec can bring back.
+
+    With `ignored`, also which others do that are on no volume and match none of those patterns.
+    """
+    present: Manifest = json.loads(read(LAYOUT["manifest"]) or "{}")
+    attempted: Manifest = json.loads(read(LAYOUT["attempted_manifest"]) or "null") or present
+    known = [present, attempted, wanted]
+    installed = set(read(LAYOUT["installed"]).splitlines())
+    # A node that was stopped during its first start has had no user.
+    born = os.stat(LAYOUT["born"]).st_mtime_ns if os.path.exists(LAYOUT["born"]) else float("inf")
+
+    def is_on_volume(path: str) -> bool:
+        return path.startswith(tuple(f"{each}/" for each in volumes))
+
+    def is_users(path: str) -> bool:
+        if not (content := content_of(path)) or f"{content}  {path}" in installed:
+            return False
+        given = [each[path].partition(" ")[2] for each in known if path in each]
+        if content in given or ("folder" in given and os.path.isdir(path)):
+            return False
+        is_the_images = not is_on_volume(path) and os.lstat(path).st_ctime_ns <= born
+        return path in present or not is_the_images
+
+    paths = {path for each in known for path in each}
+    changing = {path for path in paths if len({each.get(path) for each in known}) > 1}
+    with without_host_folders():
+        others = [] if ignored is None else [*_written_since_birth(ignored), *present]
+        return {
+            "manifest": present,
+            "attempted": attempted,
+            "edited": sorted(filter(is_users, changing)),
+            "written": sorted(
+                {path for path in others if not is_on_volume(path) and is_users(path)}
+            ),
+        }
+
+
+def _written_since_birth(ignored: list[str]) -> list[str]:
+    pruned = [word for pattern in ignored for word in ("-path", pattern, "-prune", "-o")]
+    is_new = ["!", "-type", "d", "-cnewer", LAYOUT["born"]]
+    return attempt("find", "/", "-xdev", *pruned, *is_new, "-print0").stdout.split("\0")[:-1]
+
+
+def update(
+    size: int,
+    manifest: Manifest,
+    to_stop: list[str],
+    removed: list[str],
+    restored: list[str],
+    in_homes: list[str],
+    writing_scripts: list[str],
+    other_scripts: list[str],
+    fingerprints: dict[str, str],
+) -> None:
+    """Unpacks the request's archive. The fingerprints are last, to vouch for the rest."""
+    lock_updates()
+    archive = received(size)
+    set_fingerprint("configuration", "changing")
+    present = json.loads(read(LAYOUT["manifest"]) or "{}")
+    os.close(os.open(LAYOUT["attempted_manifest"], os.O_CREAT, 0o600))
+    write(LAYOUT["attempted_manifest"], json.dumps(manifest, sort_keys=True))
+    daemons.stop(to_stop, 10)
+    with without_host_folders():
+        for path in sorted(removed, reverse=True):
+            _remove(path, is_folder=present.get(path, "").endswith(" folder"))
+        run(*_UNPACK, stdin=archive)
+        record_as_installed(restored)
+        for name in writing_scripts:
+            run(script(name))
+        for path in in_homes:
+            _give_to_owner_of_home(path)
+    for name in other_scripts:
+        run(script(name))
+    os.rename(LAYOUT["attempted_manifest"], LAYOUT["manifest"])
+    for name, text in fingerprints.items():
+        set_fingerprint(name, text)
+
+
+def _remove(path: str, *, is_folder: bool) -> None:
+    """A folder that holds a user's files stays, and so does a link that stands in for one."""
+    if content_of(path) and not (is_folder and os.path.isdir(path)):
+        os.unlink(path)
+    else:
+        with suppress(OSError):
+            os.rmdir(path)
+
+
+def _give_to_owner_of_home(path: str) -> None:
+    home = "/".join(path.split("/")[:3])
+    owner = os.stat(home)
+    while path != home:
+        if os.lstat(path).st_uid == 0:
+            os.lchown(path, owner.st_uid, owner.st_gid)
+        path = os.path.dirname(path)
+
+
+def hand_over(to_stop: list[str], replacing: list[str], merging: list[str]) -> None:
+    """Packs folders for the node that replaces this one, unless they are on the data volume."""
+    daemons.stop(to_stop, 30)
+    # When it is unpacked, a folder takes the place of the new node's, and a file joins that's.
+    paths = [each for each in replacing if os.path.isdir(each) and not os.path.islink(each)]
+    for folder in (each for each in merging if not os.path.islink(each)):
+        paths += [f"{root}/{name}" for root, _, names in os.walk(folder) for name in names]
+    if paths:
+        listing, new = f"{LAYOUT['runtime']}/hand-over", f"{LAYOUT['hand_over']}.new"
+        write(listing, "".join(f"{path[1:]}\0" for path in paths))
+        os.umask(0o077)
+        run("tar", "-cf", new, "-C", "/", "--null", f"--files-from={listing}")
+        os.rename(new, LAYOUT["hand_over"])

@@ -1,0 +1,155 @@
+"""The files that slxc gives a node."""
+
+import os
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from slxc.archive import Entry, entries_of
+from slxc.errors import SlxcError
+from slxc.host import HOST_NAME, SharedFolder, own_addresses, system_pythons
+from slxc.layout import LAYOUT
+from slxc.nodes import volumes
+from slxc.nodes.boot import boot_files
+from slxc.nodes.members import services_of
+from slxc.render import text_file
+from slxc.services import Context, Data, Member, Role, Service, all_services
+from slxc.spec.basics import COMMANDS
+
+_OF_SLURM = ("slurm.conf", "cgroup.conf", "gres.conf", "plugstack.conf", "prolog", "epilog")
+# A site's copy of /etc must not change who may read these.
+_OWN_FOLDERS = {
+    *("/etc", "/etc/enroot", "/etc/munge", "/etc/slurm", "/usr", "/usr/local", "/var"),
+    *volumes.SHARED,
+    *volumes.PRIVATE,
+}
+# The engine mounts its own files over these. A node's init copies ours into them.
+_ENGINE_MANAGED = ("/etc/hosts", "/etc/resolv.conf", "/etc/hostname")
+
+
+class Files:
+    """Renders once what all nodes share. Of two files with one path, the later one counts."""
+
+    def __init__(self, cluster: Context, secrets: Mapping[str, bytes]) -> None:
+        self._cluster, spec = cluster, cluster.spec
+        self._common = [*_of_slurm(cluster), *_of_the_system(cluster)]
+        for service in all_services():
+            if service.is_on(spec):
+                self._common += service.common_files(cluster) + service.secrets(cluster, secrets)
+            else:
+                self._common += service.files_while_off(cluster)
+        self._site = [
+            (each, list(entries_of(each.source, each.destination))) for each in spec.files
+        ]
+        self._mount_points = {each.destination for each in spec.mounts}
+        _refuse_files_in_host_mounts([entry for _, entries in self._site for entry in entries])
+
+    def of(
+        self,
+        node: Member,
+        services: Sequence[Service],
+        data: Sequence[Data],
+        folders: Mapping[str, SharedFolder],
+    ) -> tuple[Entry, ...]:
+        files = [
+            *self._common,
+            *(entry for each in services for entry in each.files(self._cluster, node)),
+            *boot_files(daemon for each in services for daemon in each.daemons),
+            *_lists_for_the_init(services, data, folders, self._cluster.spec.slurm.release),
+            *self._of_the_site(node, folders),
+        ]
+        return tuple({entry.path: entry for entry in map(_redirected, files)}.values())
+
+    def _of_the_site(self, node: Member, folders: Mapping[str, SharedFolder]) -> Iterator[Entry]:
+        hidden = tuple(f"{each.target}/" for each in folders.values())
+        for table, entries in self._site:
+            goes_here = table.goes_to(node.name)
+            for entry in entries:
+                is_shared = volumes.is_shared(entry.path)
+                # To remove a shared folder later would take another node's mount along.
+                is_kept_apart = entry.path in _OWN_FOLDERS or (
+                    is_shared and entry.path in self._mount_points
+                )
+                if (
+                    (Role.STORAGE in node.roles if is_shared else goes_here)
+                    and not (entry.is_folder and is_kept_apart)
+                    and not f"{entry.path}/".startswith(hidden)
+                ):
+                    yield entry
+
+
+def as_users_see_it(path: str) -> str:
+    return path.replace(LAYOUT.engine_managed, "/etc")
+
+
+def _of_slurm(cluster: Context) -> list[Entry]:
+    files = cluster.render(
+        {f"slurm/{name}": f"/etc/slurm/{name}" for name in _OF_SLURM},
+        hardware={name: each.hardware for name, each in cluster.members.items() if each.hardware},
+        service_settings=[
+            settings
+            for each in services_of(cluster.spec)
+            if (settings := each.slurm_settings(cluster))
+        ],
+    )
+    # Sites' scripts look for the commands where a build from source puts them.
+    commands = () if cluster.spec.slurm.source else COMMANDS
+    return files + [Entry(f"/usr/local/bin/{each}", link=f"/usr/bin/{each}") for each in commands]
+
+
+def _of_the_system(cluster: Context) -> list[Entry]:
+    spec, files = cluster.spec, []
+    targets = {
+        "system/hosts": "/etc/hosts",
+        "boot/neighbours": LAYOUT.neighbours,
+        "boot/user-list": LAYOUT.user_list,
+    }
+    if not spec.internet:
+        targets["system/resolv.conf"] = "/etc/resolv.conf"
+    if spec.env:
+        targets |= {"boot/login-env": LAYOUT.env, "system/profile": "/etc/profile.d/slxc.sh"}
+    if spec.host:
+        files += cluster.render({"boot/routes": LAYOUT.routes}, local_addresses=own_addresses())
+        pythons = [f"{python} {venv}" for venv, python in system_pythons(spec.host).items()]
+        files.append(_list(LAYOUT.system_pythons, pythons))
+    local_names = [HOST_NAME, *({socket.gethostname()} - {"localhost", *cluster.addresses})]
+    return cluster.render(targets, host_names=local_names) + files
+
+
+def _lists_for_the_init(
+    services: Sequence[Service],
+    data: Sequence[Data],
+    folders: Mapping[str, SharedFolder],
+    release: str,
+) -> Iterator[Entry]:
+    scripts = dict.fromkeys(script.name for each in services for script in each.boot_scripts)
+    yield _list(LAYOUT.boot_scripts, list(scripts))
+    owner = f"{os.getuid()}:{os.getgid()}"
+    mounts = [f"{each.kind} {owner} {mount} {each.target}" for mount, each in folders.items()]
+    yield _list(LAYOUT.shared_folders, mounts)
+    if lines := [
+        f"{volumes.folder_on_volume(each, release)} {each.owner} "
+        f"{'yes' if each.merges else 'no'} {each.path}"
+        for each in data
+        if not volumes.is_on_volume(each.path)
+    ]:
+        yield _list(LAYOUT.data_list, lines)
+
+
+def _list(path: str, lines: Sequence[str]) -> Entry:
+    return text_file(path, "".join(f"{line}\n" for line in lines))
+
+
+def _redirected(entry: Entry) -> Entry:
+    if entry.path not in _ENGINE_MANAGED:
+        return entry
+    return replace(entry, path=entry.path.replace("/etc", LAYOUT.engine_managed))
+
+
+def _refuse_files_in_host_mounts(entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        if entry.path.startswith(f"{LAYOUT.host_mounts}/"):
+            raise SlxcError(
+                f"[[files]] would write {entry.path}, where this machine's folders are mounted",
+                cure="Give another target.",
+            )

@@ -1,0 +1,35 @@
+"""Which nodes a cluster has, and the roles and services of each."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+from slxc.gpus import Hardware
+from slxc.services import Member, Role, Service, all_services
+from slxc.spec import CONTROLLER, ClusterSpec
+
+
+def members_of(
+    spec: ClusterSpec, hardware: Mapping[str, Hardware] = MappingProxyType({})
+) -> dict[str, Member]:
+    """The one place that knows which node has which role."""
+    compute = frozenset({Role.COMPUTE})
+    members = [
+        Member(CONTROLLER, frozenset(Role) - compute, capabilities=spec.controller.capabilities),
+        *(
+            Member(name, compute, group, hardware.get(name), group.capabilities)
+            for name, group in spec.compute_nodes.items()
+        ),
+    ]
+    return {each.name: each for each in members}
+
+
+def services_of(spec: ClusterSpec) -> list[Service]:
+    return [each for each in all_services() if each.is_on(spec)]
+
+
+def services_on(spec: ClusterSpec) -> dict[str, tuple[Service, ...]]:
+    services = services_of(spec)
+    return {
+        name: tuple(each for each in services if each.runs_on(member))
+        for name, member in members_of(spec).items()
+    }

@@ -1,0 +1,61 @@
+"""From a ClusterSpec to a NodeSpec for each node."""
+
+from collections.abc import Collection, Mapping
+from ipaddress import IPv4Network
+
+from slxc.gpus import hardware_of
+from slxc.host import Account, shared_folders
+from slxc.nodes.code import Code
+from slxc.nodes.container import container_of
+from slxc.nodes.files import Files
+from slxc.nodes.image import image_of
+from slxc.nodes.live_code import live_folders
+from slxc.nodes.manifest import Manifests
+from slxc.nodes.members import members_of, services_on
+from slxc.nodes.node_spec import NodeSpec
+from slxc.nodes.volumes import data_of
+from slxc.services import Context, Member
+from slxc.spec import ClusterSpec
+
+
+def context_of(
+    spec: ClusterSpec,
+    subnet: IPv4Network,
+    numbers: Mapping[str, int],
+    accounts: list[Account],
+    enforced: Collection[str],
+) -> Context:
+    """`numbers` gives each node's place in the subnet."""
+    addresses = {name: str(subnet[number]) for name, number in numbers.items()}
+    members = members_of(spec, hardware_of(spec))
+    return Context(spec, members, addresses, str(subnet[1]), accounts, enforced)
+
+
+def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, NodeSpec]:
+    """`secrets` are those that the cluster has. The rest are made."""
+    spec = cluster.spec
+    image, live, placement = image_of(spec), live_folders(Code.of(spec)), spec.placement
+    services, all_files, manifests = services_on(spec), Files(cluster, secrets), Manifests()
+    release = spec.slurm.release
+
+    def node_spec(node: Member) -> NodeSpec:
+        own, folders = services[node.name], shared_folders(spec, node.name)
+        data = data_of(own, spec.slurm.conf)
+        files = all_files.of(node, own, data, folders)
+        return NodeSpec(
+            node.name,
+            node.roles,
+            own,
+            image,
+            release,
+            has_own_slurm=bool(spec.slurm.source),
+            has_builtin_enroot=spec.enroot.is_builtin,
+            container=container_of(cluster, node, own, folders, live, placement),
+            mount_points=tuple(each.target for each in folders.values()),
+            live_sources={each.target: each.source for each in live.values() if not each.is_ours},
+            data=data,
+            files=files,
+            manifest=manifests.of(files),
+        )
+
+    return {name: node_spec(member) for name, member in cluster.members.items()}

@@ -1,0 +1,114 @@
+"""Actions on a cluster as a whole: its record, its faults, its jobs and its set-up."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from slxc import faults
+from slxc.connection import NodeConnection
+from slxc.connection.node_states import give_up_jobs, return_to_service
+from slxc.errors import SlxcError, last_lines
+from slxc.layout import LAYOUT
+from slxc.nodes.setup import SetupScript
+from slxc.parallel import in_parallel
+from slxc.reconcile.actions.action import Action, Work, some_of
+from slxc.reconcile.readiness import READY_JOB, wait_for_nodes
+from slxc.slurm import DEFAULT_TIMEOUT
+from slxc.spec.hostlist import fold
+from slxc.state import record
+from slxc.state.faults import FaultRecord
+from slxc.state.observed import Job
+
+
+@dataclass(frozen=True)
+class SaveRecord(Action):
+    record: record.Record
+
+    def apply(self, work: Work) -> None:
+        work.cluster.backend.set_annotation(
+            work.cluster.name, record.ANNOTATION, self.record.text()
+        )
+
+
+@dataclass(frozen=True)
+class UndoFaults(Action):
+    """Later actions start the nodes and daemons that they had stopped."""
+
+    faults: tuple[FaultRecord, ...]
+
+    def steps(self) -> Iterable[str]:
+        return (f"undo the fault: {each}" for each in self.faults)
+
+    def apply(self, work: Work) -> None:
+        faults.lift(work.cluster)
+
+
+@dataclass(frozen=True)
+class EndJobs(Action):
+    """Tells Slurm of the nodes that lose their jobs. The other jobs end by the new settings."""
+
+    nodes: tuple[str, ...]
+    jobs: tuple[Job, ...] | None
+    """None if they are not known."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.nodes) or self.jobs != ()
+
+    def losses(self) -> Iterable[str]:
+        if self.jobs is None:
+            yield "any job that the change touches, since Slurm cannot be asked"
+        elif self.jobs:
+            yield some_of([f"job {each.id} of {each.user}" for each in self.jobs])
+
+    def apply(self, work: Work) -> None:
+        with suppress(SlxcError):  # a later action says what is wrong with the controller
+            give_up_jobs(work.cluster.controller, self.nodes)
+
+
+@dataclass(frozen=True)
+class CancelReadyJob(Action):
+    """A controller that was killed just after an `up` has not saved that this job ended."""
+
+    def apply(self, work: Work) -> None:
+        work.cluster.controller.ask(["scancel", f"--name={READY_JOB}"], timeout=DEFAULT_TIMEOUT)
+
+
+@dataclass(frozen=True)
+class ReturnToService(Action):
+    nodes: tuple[str, ...]
+
+    def apply(self, work: Work) -> None:
+        work.cluster.controller.daemons.wait_until_answering(["slurmctld"])
+        return_to_service(work.cluster.controller, self.nodes)
+
+
+@dataclass(frozen=True)
+class RunScript(Action):
+    script: SetupScript
+    nodes: tuple[str, ...]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.nodes)
+
+    def steps(self) -> Iterable[str]:
+        yield f"run {self.script.name} on {fold(self.nodes)}"
+
+    def apply(self, work: Work) -> None:
+        wait_for_nodes(work.cluster, work.progress)  # since a script may use Slurm
+        work.progress.step(f"Running {self.script.name}")
+        in_parallel(self._run, [work.cluster.nodes[name] for name in self.nodes])
+
+    def _run(self, node: NodeConnection) -> None:
+        script = self.script
+        path = f"{LAYOUT.configuration}/{script.fingerprint}/{script.name}"
+        node.call("node.place_script", path=path, text=script.text.decode(errors="surrogateescape"))
+        done = node.run([path], user=script.user, timeout=None, check=False)
+        if not done.ok:
+            raise SlxcError(
+                f"{script.name} failed on {node.name} with status {done.returncode}",
+                details=last_lines(done.stdout + done.stderr),
+                cure="Mend the script. `slxc up --keep` keeps the cluster for a look.",
+            )
+        node.call("node.set_fingerprint", name=script.fingerprint, text="done")

@@ -1,0 +1,230 @@
+"""Actions on whole nodes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from slxc.connection.inspection import inspect
+from slxc.connection.node_states import give_up_jobs
+from slxc.connection.power import switch_on
+from slxc.errors import SlxcError
+from slxc.imaging.in_engine import ensure_node_image
+from slxc.layout import script_path
+from slxc.parallel import counted, in_parallel
+from slxc.reconcile.actions.action import Action, Work, on_nodes, some_of
+from slxc.reconcile.actions.files import edits, install
+from slxc.reconcile.actions.new_container import create_container
+from slxc.reconcile.succession import Arrival, Departure
+from slxc.sandbox.builder import Builder
+from slxc.services import Data
+from slxc.spec.hostlist import fold
+from slxc.state.observed import HANDED_OVER
+
+_SLURMS_LOGS = "/var/log/slurm"
+
+
+@dataclass(frozen=True)
+class RemoveLeftovers(Action):
+    """Of a killed slxc: nodes that never started, and builders."""
+
+    nodes: tuple[str, ...]
+
+    def apply(self, work: Work) -> None:
+        for name in self.nodes:
+            work.cluster.backend.remove(work.cluster.name, name)
+
+
+@dataclass(frozen=True)
+class Build(Action):
+    """The image and the software of new nodes."""
+
+    nodes: tuple[str, ...]
+    image_in_use: str | None
+    """That of the nodes which stay. New ones get it too, although a newer slxc has another."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.nodes)
+
+    def apply(self, work: Work) -> None:
+        backend, spec, image = work.cluster.backend, work.wanted.spec, self.image_in_use
+        if not image or image not in backend.images.names():
+            image = ensure_node_image(backend, spec, work.progress)
+        is_kept = bool(spec.slurm.source)
+        with Builder(backend, spec.name, image, work.progress, is_kept=is_kept) as builder:
+            work.image, work.software = image, work.software_on(image).for_new_nodes(builder)
+
+
+@dataclass(frozen=True)
+class Reconnect(Action):
+    nodes: tuple[str, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"reconnect {fold(self.nodes)}"
+
+    def apply(self, work: Work) -> None:
+        def reconnect(name: str) -> None:
+            address = work.wanted.nodes[name].container.address
+            assert address
+            work.cluster.backend.reconnect(work.cluster.name, name, address)
+            with suppress(SlxcError):  # it is stopped, and does this at its start
+                work.cluster.nodes[name].ask([script_path("prepare-network")])
+
+        in_parallel(reconnect, self.nodes)
+
+
+@dataclass(frozen=True)
+class Thaw(Action):
+    nodes: tuple[str, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"thaw {fold(self.nodes)}"
+
+    def apply(self, work: Work) -> None:
+        in_parallel(lambda name: work.cluster.nodes[name].set_running(True), self.nodes)
+
+
+@dataclass(frozen=True)
+class Start(Action):
+    nodes: tuple[str, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"start {fold(self.nodes)}"
+
+    def apply(self, work: Work) -> None:
+        work.progress.step(f"Starting {fold(self.nodes)}")
+        nodes = [work.cluster.nodes[name] for name in self.nodes]
+        switch_on(work.cluster.controller, nodes, work.progress)
+        in_parallel(inspect, nodes)  # which waits for each one's init
+
+
+@dataclass(frozen=True)
+class Remove(Action):
+    nodes: tuple[Departure, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"remove {fold(each.name for each in self.nodes)}"
+
+    def losses(self) -> Iterable[str]:
+        return _lost_with(self.nodes)
+
+    def apply(self, work: Work) -> None:
+        _remove(self.nodes, work)
+        with suppress(SlxcError):  # the controller is stopped or lost
+            give_up_jobs(work.cluster.controller, [each.name for each in self.nodes])
+
+
+@dataclass(frozen=True)
+class Replace(Action):
+    """The new containers are started by `StartReplacements`, once slurmctld expects them."""
+
+    old: tuple[Departure, ...]
+    new: tuple[Arrival, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"replace {fold(each.name for each in self.old)}"
+
+    def losses(self) -> Iterable[str]:
+        return [*_lost_to(self.new), *_lost_with(self.old)]
+
+    def apply(self, work: Work) -> None:
+        # All of it before any removal, so that a failure leaves every node there.
+        in_parallel(lambda each: _hand_over(each, work), self.old)
+        _remove(self.old, work)
+        counted(lambda each: create_container(each, work), self.new, work.progress)
+
+
+@dataclass(frozen=True)
+class StartReplacements(Action):
+    nodes: tuple[str, ...]
+
+    def apply(self, work: Work) -> None:
+        work.progress.step(f"Starting {fold(self.nodes)}")
+        counted(lambda name: work.cluster.nodes[name].set_running(True), self.nodes, work.progress)
+
+
+@dataclass(frozen=True)
+class Add(Action):
+    nodes: tuple[Arrival, ...]
+
+    def steps(self) -> Iterable[str]:
+        yield f"add {fold(each.name for each in self.nodes)}"
+
+    def losses(self) -> Iterable[str]:
+        return _lost_to(self.nodes)
+
+    def warnings(self) -> Iterable[str]:
+        if restored := [each.name for each in self.nodes if each.is_restored]:
+            yield (
+                f"The engine no longer has {fold(restored)}. "
+                "Files written there outside the volumes are lost, and so are the logs."
+            )
+        for each in self.nodes:
+            if data := _holdings(each.missing_data):
+                yield f"With {each.name} went {', '.join(data)}."
+
+    def apply(self, work: Work) -> None:
+        def add(node: Arrival) -> None:
+            create_container(node, work)
+            work.cluster.nodes[node.name].set_running(True)
+
+        work.progress.step(f"Starting {len(self.nodes)} node{'s' * (len(self.nodes) > 1)}")
+        counted(add, self.nodes, work.progress)
+
+
+def _hand_over(old: Departure, work: Work) -> None:
+    node, successor = work.cluster.nodes[old.name], work.wanted.nodes[old.name]
+    has_work = old.changes or old.handed_over
+    if old.failure or not (has_work or (old.runs and successor.data)):
+        return
+    if not old.runs:
+        node.set_running(True)
+        inspect(node)  # which waits for its init
+    if old.changes:
+        install(node, old.changes)
+    if successor.data:
+        # Each daemon saves its data as it stops.
+        node.call(
+            "files.hand_over",
+            to_stop=[each.name for each in sorted(successor.daemons, key=lambda d: -d.stage)],
+            replacing=[each.path for each in old.handed_over if not each.merges],
+            merging=[*(each.path for each in old.handed_over if each.merges), _SLURMS_LOGS],
+        )
+    if old.handed_over:
+        work.cluster.backend.set_annotation(work.cluster.name, HANDED_OVER, old.name)
+
+
+def _remove(nodes: Sequence[Departure], work: Work) -> None:
+    names, cluster = [each.name for each in nodes], work.cluster
+    work.progress.step(f"Removing {fold(names)}")
+    counted(lambda name: cluster.backend.remove(cluster.name, name), names, work.progress)
+
+
+def _holdings(data: Iterable[Data]) -> list[str]:
+    return [each.holds for each in data if each.holds]
+
+
+def _lost_with(nodes: Sequence[Departure]) -> Iterator[str]:
+    for each in nodes:
+        yield from _holdings(each.lost_data)
+        if each.failure:
+            yield (
+                f"whatever is on {each.name} outside the volumes, "
+                f"since it cannot be inspected: {each.failure}"
+            )
+    known = [each for each in nodes if not each.failure]
+    unknown = "any files of yours outside the volumes"
+    yield from on_nodes(
+        (unknown if e.written is None else some_of(e.written), e.name) for e in known
+    )
+    yield from on_nodes((edits(e.edited, is_certain=e.written is not None), e.name) for e in known)
+    if moved := [each.name for each in nodes if each.leaves_volumes_behind]:
+        yield f"/local and /tmp of {fold(moved)}, which stay on the old host"
+
+
+def _lost_to(nodes: Sequence[Arrival]) -> Iterator[str]:
+    for discarded in (discarded for each in nodes for discarded in each.discarded):
+        if discarded.data.holds:
+            reason = ", which another release of Slurm may not read" * discarded.is_of_other_release
+            yield discarded.data.holds + reason
+    yield from on_nodes((edits(each.overwritten, is_certain=False), each.name) for each in nodes)

@@ -1,0 +1,62 @@
+"""Actions on daemons."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from slxc.connection.agent import AgentError
+from slxc.errors import SlxcError
+from slxc.parallel import in_parallel
+from slxc.reconcile.actions.action import Action, Work, on_nodes
+from slxc.state.fingerprints import RECONFIGURE
+
+
+@dataclass(frozen=True)
+class AwaitDaemons(Action):
+    nodes: tuple[str, ...]
+
+    def apply(self, work: Work) -> None:
+        daemons = (work.cluster.nodes[name].daemons for name in self.nodes)
+        in_parallel(lambda each: each.wait_until_answering(each.names), daemons)
+
+
+@dataclass(frozen=True)
+class StartDaemons(Action):
+    stopped: Mapping[str, tuple[str, ...]]
+    """Those of each node that were found so."""
+    restarted: Mapping[str, tuple[str, ...]]
+    """Those that an update has stopped."""
+    unknown: tuple[str, ...]
+    """Nodes that did not run, so that any may be stopped."""
+
+    def steps(self) -> Iterable[str]:
+        return on_nodes(
+            (f"{verb} {daemon}", node)
+            for verb, by_node in [("start", self.stopped), ("restart", self.restarted)]
+            for node, daemons in by_node.items()
+            for daemon in daemons
+        )
+
+    def apply(self, work: Work) -> None:
+        def start(node: str) -> None:
+            chosen = [*self.stopped.get(node, ()), *self.restarted.get(node, ())]
+            work.cluster.nodes[node].daemons.start(None if node in self.unknown else chosen)
+
+        in_parallel(start, dict.fromkeys([*self.stopped, *self.restarted, *self.unknown]))
+
+
+@dataclass(frozen=True)
+class Reconfigure(Action):
+    def steps(self) -> Iterable[str]:
+        yield "reconfigure Slurm"
+
+    def apply(self, work: Work) -> None:
+        controller = work.cluster.controller
+        try:
+            controller.call("slurm.reconfigure", fingerprint=RECONFIGURE)
+        except AgentError as error:
+            controller.daemons.raise_if_any_failed()
+            raise SlxcError(
+                "Slurm does not take its new configuration",
+                details=error.details,
+                cure="Mend the setting, and run `slxc up` again. Jobs that run are not affected.",
+            ) from None

@@ -1,0 +1,55 @@
+"""Makes a node's container with all its files, ready to be started."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from slxc.archive import Entry, pack
+from slxc.layout import LAYOUT
+from slxc.nodes import NodeSpec, manifest
+from slxc.nodes.identity import identity_of
+from slxc.nodes.volumes import is_on_volume
+from slxc.reconcile.actions.action import Work
+from slxc.reconcile.succession import Arrival
+from slxc.render import text_file
+from slxc.state.fingerprints import CONFIGURATION, IDENTITY, RELEASE, fingerprint
+
+
+def create_container(arrival: Arrival, work: Work) -> None:
+    node, backend, cluster = (
+        work.wanted.nodes[arrival.name],
+        work.cluster.backend,
+        work.cluster.name,
+    )
+    backend.create_node(cluster, replace(node.container, image=work.image))
+    with TemporaryDirectory() as scratch:
+        files = [
+            *work.software,
+            *(each for each in node.files if not is_on_volume(each.path)),
+            *_for_the_first_start(node, arrival, Path(scratch)),
+            manifest.as_file(node.manifest),
+            fingerprint(CONFIGURATION, node.configuration),
+            fingerprint(RELEASE, node.release),
+            fingerprint(IDENTITY, identity_of(node)),
+        ]
+        with pack(files) as archive:
+            backend.seed(cluster, node.name, archive)
+
+
+def _for_the_first_start(node: NodeSpec, arrival: Arrival, scratch: Path) -> Iterator[Entry]:
+    """The node's init fills its volumes, since only it can see what they hold already."""
+    if arrival.discarded:
+        folders = "".join(f"{each.folder}\n" for each in arrival.discarded)
+        yield text_file(f"{LAYOUT.first_start}/discarded-data", folders)
+    overwritten = set(arrival.overwritten)
+    on_volumes = [each for each in node.files if is_on_volume(each.path)]
+    for name, files in {
+        "overwriting.tar": [each for each in on_volumes if each.path in overwritten],
+        "if-absent.tar": [each for each in on_volumes if each.path not in overwritten],
+    }.items():
+        if files:
+            with pack(files) as archive, (scratch / name).open("wb") as copy:
+                shutil.copyfileobj(archive, copy)
+            yield Entry(f"{LAYOUT.first_start}/{name}", scratch / name, mode=0o600)

@@ -1,0 +1,88 @@
+"""What becomes of each node."""
+
+from functools import cached_property
+
+from slxc.backends import volume_key
+from slxc.layout import LAYOUT
+from slxc.reconcile import slurm_conf
+from slxc.reconcile.file_changes import FileChanges
+from slxc.reconcile.wanted import Wanted
+from slxc.spec import ANY_RELEASE
+from slxc.state.observed import Observed
+
+# Since then, a reconfigure has the daemons execute themselves again, and so takes any change.
+_FULL_RECONFIGURE = "23.11"
+
+
+class Comparison:
+    def __init__(self, wanted: Wanted, observed: Observed) -> None:
+        self.wanted, self.observed, self.controller = wanted, observed, wanted.controller.name
+        found = observed.nodes
+        self.added = [name for name in wanted.nodes if name not in found]
+        self.removed = [name for name in found if name not in wanted.nodes]
+        self.kept, self.replaced = list[str](), list[str]()
+        for name in (name for name in wanted.nodes if name in found):
+            stays = not found[name].failure and wanted.keeps(name, found[name].fingerprints)
+            (self.kept if stays else self.replaced).append(name)
+        self.changes = {
+            name: FileChanges(files.manifest, files.attempted, node.manifest, node.files)
+            for name, node in wanted.nodes.items()
+            if name in found and (files := found[name].files)
+        }
+        """Also those of nodes that are replaced."""
+        self.updated = [name for name in self.kept if name in self.changes]
+
+    def runs(self, name: str) -> bool:
+        return name in self.observed.nodes and self.observed.nodes[name].state == "running"
+
+    def has_volume(self, path: str, node: str | None = None) -> bool:
+        return volume_key(path, node) in self.observed.volumes
+
+    @cached_property
+    def has_queue(self) -> bool:
+        """Whether there may be jobs. A lost controller's queue stays on its volume."""
+        is_there = self.controller in self.observed.nodes
+        return is_there or self.has_volume(LAYOUT.data_volume, self.controller)
+
+    @cached_property
+    def disturbed(self) -> list[str]:
+        """No job outlives what happens to these."""
+        resized = [name for name in self.updated if self.changes[name].matches([LAYOUT.size])]
+        return [*self.removed, *self.replaced, *resized]
+
+    @cached_property
+    def slurm_confs(self) -> tuple[str, str]:
+        """The controller's old one and its new one. Both are empty if the old one is not known."""
+        if self.observed.slurm_conf is None:
+            return "", ""
+        return self.observed.slurm_conf, slurm_conf.whole(self.wanted.controller.files)[1]
+
+    @cached_property
+    def changes_vital_settings(self) -> bool:
+        old, new = map(slurm_conf.vital_settings, self.slurm_confs)
+        return old != new
+
+    @cached_property
+    def will_reconfigure(self) -> bool:
+        release = self.wanted.controller.release
+        is_able = release != ANY_RELEASE and release >= _FULL_RECONFIGURE
+        has_news = self.controller in self.updated and self.changes[self.controller].changes_slurm
+        return is_able and has_news and not self.changes_vital_settings
+
+    def restarts(self, name: str) -> tuple[str, ...]:
+        """The daemons that have to read the new files of a node that stays."""
+        if name not in self.changes:
+            return ()
+        return tuple(
+            daemon.name
+            for daemon in self.wanted.nodes[name].daemons
+            if self.changes[name].restarts(daemon, will_reconfigure=self.will_reconfigure)
+        )
+
+    def changes_key(self, key: str) -> bool:
+        """Of cluster.toml, since the record was made. Without a record, any may have."""
+        old, new = self.observed.record, self.wanted.record
+        return not old or any(
+            before.get(key) != now.get(key)
+            for before, now in [(old.settings, new.settings), (old.contents, new.contents)]
+        )

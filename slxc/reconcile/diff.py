@@ -1,0 +1,142 @@
+"""The actions that lead from the observed cluster to the wanted one, in their order.
+
+It is pure. After a crash at any point, the next diff finds what is left to do.
+"""
+
+from collections.abc import Iterator
+
+from slxc.nodes import NodeSpec
+from slxc.reconcile.actions import Action, cluster, containers, daemons, files
+from slxc.reconcile.comparison import Comparison
+from slxc.reconcile.lost_jobs import lost_jobs
+from slxc.reconcile.succession import arrival_of, departure_of
+from slxc.reconcile.wanted import Wanted
+from slxc.services import CoreService, Role
+from slxc.state.fingerprints import IMAGE, RECONFIGURE
+from slxc.state.observed import Observed
+
+
+def diff(wanted: Wanted, observed: Observed) -> list[Action]:
+    nodes = Comparison(wanted, observed)
+    # slurmctld has to hear of nodes that went, and to know new ones before they call.
+    first = [nodes.controller] if nodes.has_queue or nodes.kept else []
+    phases = [
+        _prepare(nodes),
+        _remove_and_replace(nodes),
+        _bring_up_new(nodes, first),
+        _update_kept(nodes),
+        _bring_up_new(nodes, [name for name in wanted.nodes if name not in first]),
+        _finish(nodes),
+    ]
+    return [action for phase in phases for action in phase if action.has_work]
+
+
+def _prepare(nodes: Comparison) -> Iterator[Action]:
+    wanted, observed, found = nodes.wanted, nodes.observed, nodes.observed.nodes
+    # A builder that has Slurm's build tree is worth keeping.
+    builders = () if wanted.controller.has_own_slurm else observed.builders
+    yield containers.RemoveLeftovers((*observed.unstarted, *builders))
+    # Before any change, so that a failed build leaves the cluster as it was.
+    images = (found[name].fingerprints.get(IMAGE) for name in nodes.kept)
+    yield containers.Build((*nodes.replaced, *nodes.added), next(filter(None, images), None))
+    yield containers.Reconnect(
+        tuple(n for n in wanted.nodes if n in found and not found[n].is_connected)
+    )
+    yield cluster.UndoFaults(observed.faults)
+    by_a_fault = {
+        name for fault in observed.faults if fault.kind == "freeze" for name in fault.nodes
+    }
+    yield containers.Thaw(
+        tuple(n for n in nodes.kept if found[n].state == "frozen" and n not in by_a_fault)
+    )
+    # Format 1 keeps its record, since its nodes lack what a newer one would promise.
+    if wanted.record != observed.record and observed.format > 1:
+        yield cluster.SaveRecord(wanted.record)
+
+
+def _remove_and_replace(nodes: Comparison) -> Iterator[Action]:
+    yield containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))
+    yield containers.Replace(
+        tuple(departure_of(name, nodes) for name in nodes.replaced),
+        tuple(arrival_of(name, nodes) for name in nodes.replaced),
+    )
+
+
+def _bring_up_new(nodes: Comparison, names: list[str]) -> Iterator[Action]:
+    replaced, added = ([n for n in names if n in each] for each in (nodes.replaced, nodes.added))
+    yield containers.StartReplacements(tuple(replaced))
+    yield containers.Add(tuple(arrival_of(name, nodes) for name in added))
+    new = [nodes.wanted.nodes[name] for name in (*replaced, *added)]
+    # Slurm says when a plain compute node is there, which saves a request to each.
+    yield daemons.AwaitDaemons(tuple(each.name for each in new if not _is_plain(each)))
+
+
+def _is_plain(node: NodeSpec) -> bool:
+    further = [each for each in node.services if each.daemons and not isinstance(each, CoreService)]
+    return node.roles == {Role.COMPUTE} and not further
+
+
+def _update_kept(nodes: Comparison) -> Iterator[Action]:
+    found, controller = nodes.observed.nodes, nodes.controller
+    yield containers.Start(tuple(name for name in nodes.kept if found[name].state == "stopped"))
+    if nodes.has_queue:
+        yield cluster.EndJobs((*nodes.disturbed, *nodes.added), lost_jobs(nodes))
+    # Before the files, since the old build may be what keeps a daemon from starting.
+    if nodes.observed.record and nodes.observed.record.code is not None:
+        outdated = {name: found[name].outdated_software for name in nodes.kept}
+        yield files.Reload({n: each for n, each in outdated.items() if each or not nodes.runs(n)})
+    yield files.UpdateFiles(tuple(_update_of(name, nodes) for name in nodes.updated))
+    yield _start_daemons(nodes, [name for name in nodes.kept if name == controller])
+    is_pending = controller in nodes.kept and RECONFIGURE in found[controller].fingerprints
+    if nodes.will_reconfigure or is_pending:
+        yield daemons.Reconfigure()
+    yield _start_daemons(nodes, [name for name in nodes.kept if name != controller])
+
+
+def _update_of(name: str, nodes: Comparison) -> files.Update:
+    found = nodes.observed.nodes[name]
+    assert found.files
+    return files.Update(
+        name,
+        nodes.changes[name],
+        found.fingerprints[IMAGE],
+        found.files.edited,
+        is_certain=found.files.is_certain,
+        to_stop=nodes.restarts(name),
+        needs_reconfigure=name == nodes.controller and nodes.will_reconfigure,
+    )
+
+
+def _start_daemons(nodes: Comparison, names: list[str]) -> Action:
+    stopped = {name: nodes.observed.nodes[name].stopped_daemons for name in names}
+    return daemons.StartDaemons(
+        stopped={name: each for name, each in stopped.items() if each},
+        restarted={name: each for name in names if (each := nodes.restarts(name))},
+        unknown=tuple(name for name in names if not nodes.runs(name)),
+    )
+
+
+def _finish(nodes: Comparison) -> Iterator[Action]:
+    found = nodes.observed.nodes
+    if nodes.has_queue and nodes.controller in nodes.added:
+        yield cluster.CancelReadyJob()
+    if nodes.has_queue:
+        yield cluster.ReturnToService(tuple(_touched(nodes)))
+    for script in nodes.wanted.scripts:
+        has_run = {name for name in nodes.kept if script.fingerprint in found[name].fingerprints}
+        yield cluster.RunScript(script, tuple(name for name in script.nodes if name not in has_run))
+
+
+def _touched(nodes: Comparison) -> list[str]:
+    """The compute nodes to resume. One that the user has set down stays so, if it is left alone."""
+    found, disturbed = nodes.observed.nodes, set(nodes.disturbed)
+
+    def was_absent(name: str) -> bool:
+        return not (nodes.runs(name) and found[name].is_connected)
+
+    were_all_missed = bool(nodes.observed.faults) or was_absent(nodes.controller)
+    return [
+        name
+        for name in nodes.wanted.record.nodes_with(Role.COMPUTE)
+        if were_all_missed or name in disturbed or was_absent(name) or found[name].stopped_daemons
+    ]

@@ -1,0 +1,100 @@
+"""Ready means that every node is in service and a step has run as an ordinary user."""
+
+import time
+
+from slxc.connection.cluster import ClusterConnection
+from slxc.connection.daemons import start_timeout
+from slxc.connection.node_states import SlurmState, slurm_states
+from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
+from slxc.errors import SlxcError, last_lines
+from slxc.progress import Progress
+from slxc.spec import ClusterSpec
+from slxc.spec.hostlist import fold
+from slxc.waiting import NotYet, TimedOut, wait_for
+
+READY_JOB = "slxc-ready"
+_ADMINISTRATOR_MUST_ACT = ("drain", "inval", "fail")
+# A healthy start is over by then, and is not slowed by looking for failures.
+_SUSPICION_DELAY = 1.5
+
+
+class NotReady(SlxcError):
+    """The daemons run, and what is in the way can be mended in the running cluster."""
+
+
+def wait_until_ready(cluster: ClusterConnection, spec: ClusterSpec, progress: Progress) -> None:
+    states = wait_for_nodes(cluster, progress)
+    progress.step("Running a first job")
+    # Where the user's own jobs fill the cluster, they are the proof.
+    is_full = bool(states) and not any(each.state == "idle" for each in states.values())
+    if spec.ready.enabled and not is_full:
+        try:
+            cluster.login.run(_first_step(spec))
+        except SlxcError as error:
+            raise _failed_step(cluster, error.details or error.brief) from None
+
+
+def _first_step(spec: ClusterSpec) -> list[str]:
+    # One node speaks for all, unless the site's files make them differ.
+    everywhere = [f"--nodes=1-{len(spec.compute_nodes)}"] if spec.nodes_differ else []
+    command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST
+    options = spec.ready.options or everywhere
+    return ["srun", f"--job-name={READY_JOB}", "--immediate=30", *options, *command]
+
+
+def wait_for_nodes(cluster: ClusterConnection, progress: Progress) -> dict[str, SlurmState]:
+    began = time.monotonic()
+    suspects = [cluster.controller]
+
+    def all_in_service() -> dict[str, SlurmState]:
+        if time.monotonic() > began + _SUSPICION_DELAY:
+            suspects[0].daemons.raise_if_any_failed()
+        states = slurm_states(cluster.controller)
+        missing = {name: each for name, each in states.items() if not each.in_service}
+        for name, each in missing.items():
+            if each.state.startswith(_ADMINISTRATOR_MUST_ACT):
+                raise NotReady(
+                    f"{name} is {each.state}: {each.reason}",
+                    cure=f"Mend that, then run in the cluster: sudo scontrol update node={name} "
+                    "state=resume",
+                )
+        if missing:
+            progress.detail(f"waiting for {fold(missing)}")
+            suspects[0] = cluster.node(next(iter(missing)))
+            raise NotYet(f"not in service: {fold(missing)}")
+        return states
+
+    try:
+        return wait_for("the nodes", all_in_service, timeout=start_timeout() + len(cluster.nodes))
+    except TimedOut as error:
+        error.details += "\n" + _log_tail(cluster, suspects[0].name)
+        raise
+
+
+def _failed_step(cluster: ClusterConnection, step: str) -> SlxcError:
+    if "unshare: " in step:
+        return NoUserNamespaces(step)
+    if "Invalid MPI type" in step:
+        return NotReady(
+            f"the cluster {cluster.name} is up, but its Slurm lacks the plugin of MpiDefault",
+            details=step,
+            cure="Choose another [slurm] version, turn [services] mpi off, or set MpiDefault "
+            "under [slurm.conf] to one of `srun --mpi=list`.",
+        )
+    try:
+        drained = [name for name, each in slurm_states(cluster.controller).items() if each.reason]
+    except NotYet:
+        drained = []
+    tails = [_log_tail(cluster, node) for node in (drained or list(cluster.nodes))[:2]]
+    return NotReady(
+        f"the cluster {cluster.name} is up, but its first job failed",
+        details="\n".join([step, *tails]),
+        cure="The cluster was kept. If a policy refuses the job, give srun's options in "
+        'cluster.toml, as [ready] options = ["--time=1"], or set enabled = false there.',
+    )
+
+
+def _log_tail(cluster: ClusterConnection, name: str) -> str:
+    node = cluster.node(name)
+    daemon = node.daemons.names[0]
+    return f"{daemon} on {name}:\n{last_lines(node.daemons.log(daemon), 10)}"

@@ -1,0 +1,1 @@
+"""Building, reloading, tracing and packaging slxc's guest code, plugins and a Slurm from source."""

@@ -1,0 +1,56 @@
+"""All of one cluster's software: which parts it has, and the files of each."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from slxc.archive import Entry
+from slxc.backends import Backend
+from slxc.nodes.code import Code
+from slxc.nodes.installation import IN_NODES, Installation
+from slxc.nodes.live_code import live_list
+from slxc.progress import Progress
+from slxc.sandbox.builder import Builder
+from slxc.sandbox.parts import Part, Parts
+from slxc.sandbox.slurm_source import SlurmSource
+from slxc.state.fingerprints import IMAGE, fingerprint
+
+
+class Software:
+    """As it is built on one image. It reads each source once."""
+
+    def __init__(
+        self,
+        code: Code,
+        image: str,
+        backend: Backend,
+        progress: Progress,
+        installation: Installation = IN_NODES,
+    ) -> None:
+        self.code, self.image, self._backend, self._progress = code, image, backend, progress
+        self._slurm = SlurmSource(code.slurm, image) if code.slurm.source else None
+        self.parts = Parts(code, self._slurm.interface if self._slurm else image, installation)
+
+    @cached_property
+    def all_parts(self) -> list[Part | SlurmSource]:
+        slurm = [self._slurm] if self._slurm else []
+        return [*slurm, *self.parts.all(self._backend, self._progress)]
+
+    def outdated_in(self, fingerprints: Mapping[str, str]) -> list[Part | SlurmSource]:
+        return [part for part in self.all_parts if fingerprints.get(part.name) != part.digest]
+
+    def for_new_nodes(self, builder: Builder) -> list[Entry]:
+        files = [each for part in self.all_parts for each in self.update(builder, part, "")]
+        return [*files, live_list(self.code), fingerprint(IMAGE, self.image)]
+
+    def update(self, builder: Builder, part: Part | SlurmSource, installed: str) -> list[Entry]:
+        """What a node needs that has that build. The fingerprint is last, to vouch for the rest."""
+        if isinstance(part, SlurmSource):
+            files = part.files(builder, installed)
+        else:
+            files = self.build(builder, part)
+        return [*files, fingerprint(part.name, part.digest)]
+
+    def build(self, builder: Builder, part: Part) -> list[Entry]:
+        if self._slurm:
+            self._slurm.build(builder)
+        return builder.build(part)

@@ -1,0 +1,31 @@
+"""One module for each service, which holds all that is known of it. Each is found by its SERVICE.
+
+Every command reads them, so they import nothing that is slow to load.
+"""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from slxc.services.context import Context, Member, Role
+from slxc.services.service import BootScript, CoreService, Daemon, Data, Probe, Service
+
+__all__ = [
+    "BootScript",
+    "Context",
+    "CoreService",
+    "Daemon",
+    "Data",
+    "Member",
+    "Probe",
+    "Role",
+    "Service",
+    "all_services",
+]
+
+
+@cache
+def all_services() -> tuple[Service, ...]:
+    modules = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
+    found = (module.SERVICE for module in modules if hasattr(module, "SERVICE"))
+    return tuple(sorted(found, key=lambda service: (service.order, service.name)))

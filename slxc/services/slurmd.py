@@ -1,0 +1,40 @@
+"""What makes a node a compute node: slurmd, and the size that it shows."""
+
+from typing import TYPE_CHECKING
+
+from slxc.archive import Entry
+from slxc.layout import LAYOUT
+from slxc.services.context import Context, Member, Role
+from slxc.services.service import BootScript, CoreService, Daemon, listens
+
+if TYPE_CHECKING:
+    pass
+
+
+class Slurmd(CoreService):
+    name, order = "slurmd", 0
+    roles = frozenset({Role.COMPUTE})
+    daemons = (
+        Daemon(
+            "slurmd",
+            "/var/log/slurm/slurmd.log",
+            listens("slurmd"),
+            reads=(LAYOUT.size,),
+            writes=("/var/spool/slurmd",),
+            reads_slurm_conf=True,
+            takes_reconfigure=True,
+            loads_slurm=True,
+            keeps_node_in_service=True,
+        ),
+    )
+    boot_scripts = (
+        BootScript("shadow-sysctls"),
+        BootScript("prepare-cgroups"),
+        BootScript("prepare-size", reads=(LAYOUT.size,)),
+    )
+
+    def files(self, cluster: Context, node: Member) -> list[Entry]:
+        return cluster.render({"boot/size": LAYOUT.size}, node=node)
+
+
+SERVICE = Slurmd()

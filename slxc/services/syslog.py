@@ -1,0 +1,18 @@
+"""The system's log, in which prologs and site scripts write."""
+
+from typing import TYPE_CHECKING
+
+from slxc.services.context import Role
+from slxc.services.service import CoreService, Daemon, Probe
+
+if TYPE_CHECKING:
+    pass
+
+
+class Syslog(CoreService):
+    name, order = "syslog", 2
+    roles = frozenset(Role)
+    daemons = (Daemon("syslog", "/var/log/syslog", Probe(("ss", "-Hxa"), ("/dev/log",))),)
+
+
+SERVICE = Syslog()

@@ -1,0 +1,61 @@
+"""The faults that a cluster has had. The engine keeps the list, so it outlives any node."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from slxc.backends import Backend, ClusterState
+
+Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk"]
+_ANNOTATION = "faults"
+_MOST_ENDED = 200
+
+
+@dataclass(frozen=True)
+class FaultRecord:
+    id: int
+    kind: Kind
+    nodes: list[str]
+    targets: list[str]
+    """The daemon, the folder, or the nodes on the other side of the cut."""
+    began: float
+    """In seconds since 1970."""
+    ended: float | None = None
+
+    @property
+    def touches(self) -> list[str]:
+        return self.nodes + self.targets if self.kind == "cut" else self.nodes
+
+    def cuts_off(self, node: str) -> list[str]:
+        """Those that a node cannot reach because of it."""
+        if self.kind != "cut" or node not in self.touches:
+            return []
+        return self.targets if node in self.nodes else self.nodes
+
+    def __str__(self) -> str:
+        from slxc.spec.hostlist import fold  # slow to import
+
+        nodes, targets = fold(self.nodes), self.targets
+        match self.kind:
+            case "cut":
+                return f"{nodes} cut off from {fold(targets)}"
+            case "stop-daemon":
+                return f"{targets[0]} stopped on {nodes}"
+            case "fill-disk":
+                return f"{targets[0]} full on {nodes}"
+        return f"{nodes} " + {"kill": "killed", "freeze": "frozen", "reboot": "rebooted"}[self.kind]
+
+
+def history_of(state: ClusterState) -> list[FaultRecord]:
+    """The oldest first."""
+    return [FaultRecord(**each) for each in json.loads(state.annotations.get(_ANNOTATION, "[]"))]
+
+
+def in_force(state: ClusterState) -> list[FaultRecord]:
+    return [each for each in history_of(state) if each.ended is None]
+
+
+def save(backend: Backend, cluster: str, history: list[FaultRecord]) -> None:
+    forgotten = [each for each in history if each.ended][:-_MOST_ENDED]
+    kept = [asdict(each) for each in history if each not in forgotten]
+    backend.set_annotation(cluster, _ANNOTATION, json.dumps(kept))

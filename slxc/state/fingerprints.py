@@ -1,0 +1,20 @@
+"""Small files in a node that say which version it has of each thing that slxc put there.
+
+Each part of the software has one, each set-up script that has run, and so do these.
+"""
+
+from slxc.archive import Entry
+from slxc.layout import LAYOUT
+
+IMAGE, IDENTITY, CONFIGURATION, RELEASE = "image", "identity", "configuration", "release"
+RECONFIGURE = "reconfigure"
+"""It is there while slurmctld has yet to read its new files."""
+OF_THE_NODE = (IMAGE, IDENTITY, CONFIGURATION, RELEASE, RECONFIGURE)
+
+
+def path_of(name: str) -> str:
+    return f"{LAYOUT.fingerprints}/{name}"
+
+
+def fingerprint(name: str, text: str) -> Entry:
+    return Entry(path_of(name), f"{text}\n".encode())

@@ -1,0 +1,126 @@
+"""Makes the record of a spec, and compares it with a cluster's."""
+
+import os
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from slxc.archive import digest, entries_of
+from slxc.errors import SlxcError
+from slxc.host import accounts_of, host_user, shared_folders
+from slxc.nodes import members_of, services_on
+from slxc.nodes.code import Code
+from slxc.services import Role
+from slxc.spec import ClusterSpec
+from slxc.spec.explain import explain
+from slxc.state.record import NodeRecord, Numbers, Record
+
+_FIRST_ADDRESS = 2  # after the gateway
+# Files count by their content, wherever the host keeps them.
+_NOT_COMPARED: Any = {
+    "ready": True,
+    "plugins": {"__all__": {"source"}},
+    "files": {"__all__": {"source"}},
+    "setup": {"__all__": {"source"}},
+    "services": {"htcondor": {"wrapper"}},
+}
+
+
+def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
+    # Without defaults, so that a key added by a later release changes no record.
+    settings = spec.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_COMPARED)
+    for part in ("slurm", "pyxis", "enroot"):
+        if isinstance(getattr(spec, part).source, Path):
+            settings[part]["source"] = "supplied"
+    contents = {
+        "plugins": [
+            _digest_of(each.source) if each.source.is_file() else None for each in spec.plugins
+        ],
+        "pyxis": None if spec.pyxis.python_copy else _digest_of(spec.pyxis.source),
+        "enroot": _digest_of(spec.enroot.source),
+        "files": [_digest_of(each.source) for each in spec.files],
+    }
+    if spec.services.htcondor:
+        contents["services"] = _digest_of(spec.services.htcondor.wrapper.source)
+    if spec.setup:
+        contents["setup"] = [_digest_of(each.source) for each in spec.setup]
+    members, services = members_of(spec), services_on(spec)
+    login = next(name for name, each in members.items() if Role.LOGIN in each.roles)
+    folders = shared_folders(spec, login).values()
+    return Record(
+        nodes={
+            name: NodeRecord(
+                roles=tuple(sorted(member.roles)),
+                services=tuple(each.name for each in services[name]),
+            )
+            for name, member in members.items()
+        },
+        release=spec.slurm.release,
+        settings=settings,
+        contents=contents,
+        code=Code.of(spec).model_dump(mode="json", exclude_defaults=True),
+        host_user=host_user().name if spec.host else None,
+        host_folders=tuple(each.source for each in folders if each.target == str(each.source)),
+        numbers=_extended(earlier.numbers if earlier else Numbers(), spec),
+    )
+
+
+def _extended(given: Numbers, spec: ClusterSpec) -> Numbers:
+    """A node that is gone frees its address. A user's ids stay taken, as their home does."""
+    kept = {name: given.nodes[name] for name in spec.hostnames if name in given.nodes}
+    taken = set(kept.values())
+    free = (number for number in count(_FIRST_ADDRESS) if number not in taken)
+    accounts = accounts_of(spec, given.users, given.groups)
+    groups = dict(pair for each in accounts for pair in [(each.group, each.gid), *each.groups])
+    return Numbers(
+        nodes={name: kept.get(name) or next(free) for name in spec.hostnames},
+        users=given.users | {each.name: each.uid for each in accounts},
+        groups=given.groups | groups,
+    )
+
+
+def code_of(record: Record, cluster: str) -> Code:
+    if record.code is None:
+        raise SlxcError(
+            f"{cluster} was made by an earlier slxc, which did not note where its sources are",
+            cure="Copy out what you need, and make the cluster again: slxc down && slxc up",
+        )
+    try:
+        return Code.model_validate(record.code)
+    except ValidationError as error:
+        brief = f"cannot use the sources that {cluster} was made from"
+        raise SlxcError(brief, details="\n".join(explain(error, ""))) from None
+
+
+def _digest_of(source: str | Path) -> str | None:
+    return (
+        digest(entries_of(source, "/" if source.is_dir() else source.name))
+        if isinstance(source, Path)
+        else None
+    )
+
+
+def differences(old: Record, new: Record) -> set[str]:
+    """The spec's keys that differ. A source that was edited in place is a matter for `reload`."""
+    changed = set()
+    for key in {*old.settings, *new.settings, *old.contents, *new.contents}:
+        is_alike = old.contents.get(key) == new.contents.get(key)
+        if key in ("slurm", "pyxis", "enroot", "plugins") and old.code is not None:
+            here, there = (_sources((each.code or {}).get(key, {})) for each in (old, new))
+            # A source may have moved, if its digest shows that it is still the same.
+            has_digest = key == "enroot" or not any(map(os.path.isdir, there))
+            is_alike = here == there or (is_alike and has_digest)
+        if not is_alike or old.settings.get(key) != new.settings.get(key):
+            changed.add(key)
+    return changed
+
+
+def _sources(tables: Any) -> list[str]:
+    listed = tables if isinstance(tables, list) else [tables]
+    return [
+        os.path.realpath(each["source"])
+        for each in listed
+        if each.get("source", "").startswith("/")
+    ]

@@ -1,0 +1,250 @@
+"""What `up` would do, found without an engine."""
+
+import random
+from dataclasses import replace
+
+import pytest
+from model_cluster import ModelCluster
+from wanted import wanted_for
+
+from slxc.nodes.volumes import is_on_volume
+from slxc.reconcile import diff, losses_of, steps_of, warnings_of
+from slxc.spec import parse_spec
+from slxc.spec.hostlist import expand
+from slxc.state.observed import Job
+
+NO_ANSWER = "any job that the change touches, since Slurm cannot be asked"
+
+
+class Site:
+    """A folder with a few sources, and a cluster that follows the keys which it is given."""
+
+    def __init__(self, folder):
+        self.folder, self.cluster = folder, ModelCluster()
+        (folder / "data").mkdir()
+        for name in ("one", "two"):
+            (folder / name).write_text(name)
+
+    def plan(self, **keys):
+        spec = parse_spec(keys, self.folder, origin="the test")
+        self.wanted = wanted_for(spec, self.cluster.record)
+        return diff(self.wanted, self.cluster.observe(self.wanted))
+
+    def up(self, **keys):
+        for action in self.plan(**keys):
+            self.cluster.perform(action, self.wanted)
+        return self.cluster
+
+    def steps(self, **keys):
+        return steps_of(self.plan(**keys))
+
+    def losses(self, **keys):
+        return losses_of(self.plan(**keys))
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+def file_at(target, source="one"):
+    return {"source": source, "target": target}
+
+
+def test_new_cluster_is_added_at_once_and_then_needs_nothing(site):
+    assert site.steps() == ["add cn[1-2],ctl"]
+    site.up()
+    assert site.plan() == []
+
+
+def test_new_node_comes_after_slurm_has_heard_of_it(site):
+    site.up()
+    assert site.steps(nodes=[{"names": "cn[1-3]", "gpus": 2}]) == [
+        "update /etc/slurm/slurm.conf, /etc/slurm/gres.conf, /etc/hosts, /etc/slxc/neighbours "
+        "on cn[1-2],ctl",
+        "reconfigure Slurm",
+        "add cn3",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("slurm", "conf"), [({"version": "22.05"}, {"KillWait": 7}), ({}, {"SlurmdPort": 7000})]
+)
+def test_daemons_restart_where_a_reconfigure_would_not_do(site, slurm, conf):
+    site.up(slurm=slurm)
+    assert site.steps(slurm=slurm | {"conf": conf})[1:] == [
+        "restart slurmctld on ctl",
+        "restart slurmd on cn[1-2]",
+    ]
+
+
+def test_only_the_daemon_that_reads_a_file_restarts(site):
+    site.up()
+    assert site.steps(registry={"logins": {"ada": "secret"}})[1:] == ["restart registry on ctl"]
+
+
+def test_disconnected_node_is_reconnected_and_not_replaced(site):
+    site.up().nodes["ctl"].is_connected = False
+    assert (site.steps(), site.losses()) == (["reconnect ctl"], [])
+
+
+def test_node_that_cannot_be_inspected_is_replaced_only_with_a_question(site):
+    site.up().nodes["cn2"].is_broken = True
+    assert site.steps() == ["replace cn2"]
+    assert site.losses() == [
+        "whatever is on cn2 outside the volumes, since it cannot be inspected: it is broken"
+    ]
+
+
+@pytest.mark.parametrize("has_volume", [True, False])
+def test_lost_controller_is_reported_with_what_went(site, has_volume):
+    keys = {"services": {"accounting": True}}
+    cluster = site.up(**keys)
+    if not has_volume:
+        cluster.remove_data_volume("ctl")
+    del cluster.nodes["ctl"]
+    actions = site.plan(**keys)
+    assert (steps_of(actions), losses_of(actions)) == (["add ctl"], [])
+    gone = "the queue and the job history, the registry's images, the accounting database"
+    assert warnings_of(actions)[0].startswith("The engine no longer has ctl.")
+    assert warnings_of(actions)[1:] == ([] if has_volume else [f"With ctl went {gone}."])
+
+
+def test_node_that_a_killed_up_never_made_is_not_reported_as_lost(site):
+    site.up()
+    actions = site.plan(nodes=[{"names": "cn[1-3]", "gpus": 2}])
+    for action in actions[:-3]:
+        site.cluster.perform(action, site.wanted)
+    again = site.plan(nodes=[{"names": "cn[1-3]", "gpus": 2}])
+    assert (steps_of(again)[-1], warnings_of(again)) == ("add cn3", [])
+
+
+def test_data_that_a_new_controller_cannot_use_is_named(site):
+    site.up(services={"accounting": True})
+    assert site.losses(services={"accounting": True, "ssh": True}) == []
+    assert site.losses() == ["the accounting database"]
+    assert site.losses(services={"accounting": True}, slurm={"version": "26.05"}) == [
+        "the queue and the job history, which another release of Slurm may not read",
+        "the accounting database, which another release of Slurm may not read",
+    ]
+
+
+ACCOUNTS = {"qos": [{"name": "short"}], "accounts": [{"name": "lab", "users": ["ada", "user1"]}]}
+BUSY = {
+    "users": [{"name": "ada"}],
+    "partitions": [{"name": "main"}, {"name": "extra"}],
+    "services": {"accounting": ACCOUNTS},
+    "nodes": [{"names": "cn1"}, {"names": "cn2"}],
+}
+JOB = Job("", "user1", frozenset({"main"}), account="users", qos="normal")
+JOBS = [
+    replace(JOB, id="1", nodes=frozenset({"cn1"})),
+    replace(JOB, id="2", required_nodes=frozenset({"cn2"})),
+    replace(JOB, id="3", user="ada", account="lab"),
+    replace(JOB, id="4", partitions=frozenset({"extra"}), is_batch=False),
+    replace(JOB, id="5", partitions=frozenset({"extra", "main"}), qos="short"),
+]
+
+
+@pytest.mark.parametrize(
+    ("keys", "lost"),
+    [
+        ({"env": {"A": "b"}}, ""),
+        ({"nodes": [{"names": "cn1", "cpus": 2}, {"names": "cn2", "cpus": 2}]}, "1"),
+        ({"nodes": [{"names": "cn1"}]}, "2"),
+        ({"users": [{"name": "ada", "uid": 2000}]}, "3"),
+        ({"services": {"accounting": {"qos": ACCOUNTS["qos"]}}}, "3"),
+        ({"partitions": [{"name": "main"}]}, "4"),
+        ({"controller": {"capabilities": ["IPC_LOCK"]}}, "4"),
+        ({"services": {"accounting": {"accounts": ACCOUNTS["accounts"]}}}, "5"),
+        ({"slurm": {"conf": {"SelectType": "select/linear"}}}, "12345"),
+    ],
+)
+def test_only_jobs_that_a_change_ends_are_named(site, keys, lost):
+    cluster = site.up(**BUSY)
+    cluster.jobs = JOBS
+    ended = [job.id for each in site.plan(**BUSY | keys) for job in getattr(each, "jobs", ())]
+    assert "".join(ended) == lost
+    cluster.nodes["ctl"].state = "stopped"
+    assert (NO_ANSWER in site.losses(**BUSY | keys)) == bool(lost)
+
+
+def test_file_on_the_volume_of_a_node_that_comes_back_is_not_overwritten_unasked(site):
+    files = [file_at("/local/f")]
+    site.up(files=files)
+    site.up(files=files, nodes=[{"names": "cn1", "gpus": 2}])
+    assert site.losses(files=files) == ["any edits to /local/f on cn2"]
+
+
+PATHS = ["/etc/motd", "/local/f", "/shared/f"]
+CHOICES = {
+    "nodes": [
+        [{"names": names, **more}]
+        for names in ("cn1", "cn[1-2]", "cn[2-3]")
+        for more in ({}, {"gpus": 1}, {"cpus": 2})
+    ],
+    "files": [[], *([file_at(path, source)] for path in PATHS for source in ("one", "two"))],
+    "services": [{}, {"accounting": True}, {"ssh": True}],
+    "slurm": [{}, {"conf": {"KillWait": 7}}, {"version": "22.05"}],
+    "users": [[], [{"name": "ada"}]],
+    "mounts": [[], [{"source": "data", "target": "/data"}]],
+    "setup": [[], ["one"], ["two", "one"]],
+}
+
+
+def live_a_little(cluster, seeded):
+    """What users, jobs and accidents do to a cluster between two `up`s."""
+    started = [name for name, node in cluster.nodes.items() if node.state != "new"]
+    for name in seeded.sample(started, min(2, len(started))):
+        node = cluster.nodes[name]
+        match seeded.choice(["write"] * 4 + ["job", "stop", "freeze", "cut", "break", "lose"]):
+            case "write":
+                cluster.write(name, seeded.choice([*PATHS, "/opt/mine"]))
+            case "job" if name != "ctl" and len(cluster.jobs) < 4:
+                job = Job(str(seeded.getrandbits(32)), "user1", frozenset({"batch"}))
+                cluster.jobs.append(replace(job, nodes=frozenset({name})))
+            case "stop" | "freeze" as how:
+                node.state = {"stop": "stopped", "freeze": "frozen"}[how]
+            case "cut":
+                node.is_connected = False
+            case "break":
+                node.is_broken = True
+            case "lose":
+                del cluster.nodes[name]
+    running = {name for name, node in cluster.nodes.items() if node.state != "new"}
+    cluster.jobs = [job for job in cluster.jobs if job.nodes <= running]
+
+
+def is_listed(possession, losses):
+    words, node = possession
+    if words.startswith("job"):
+        return any(words in line or line == NO_ANSWER for line in losses)
+    if words.startswith("the "):
+        return any(words in line for line in losses)
+    return any(
+        f"whatever is on {node} " in line
+        or (
+            (words in line or (line.startswith("any files") and not is_on_volume(words)))
+            and node in expand(line.rpartition(" on ")[2])
+        )
+        for line in losses
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_actions_finish_the_work_and_drop_nothing_that_they_do_not_list(site, seed):
+    seeded, keys, cluster = random.Random(seed), {}, site.cluster
+    site.up()
+    if seed % 2:
+        cluster.remove_data_volume("ctl")
+    for _ in range(15):
+        live_a_little(cluster, seeded)
+        keys |= {key: seeded.choice(CHOICES[key]) for key in seeded.sample(list(CHOICES), 2)}
+        actions = site.plan(**keys)
+        is_killed = seeded.random() < 0.3
+        for action in actions[: seeded.randint(0, len(actions)) if is_killed else None]:
+            before = cluster.possessions()
+            cluster.perform(action, site.wanted)
+            for dropped in before - cluster.possessions():
+                assert is_listed(dropped, list(action.losses())), (dropped, action)
+        assert is_killed or site.plan(**keys) == []

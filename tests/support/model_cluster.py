@@ -1,0 +1,196 @@
+"""A cluster in memory, on which actions do what they would on a real one.
+
+It knows nothing of what an action says that it loses, so a test can compare the two.
+"""
+
+from dataclasses import dataclass, field
+
+from slxc.backends import volume_key
+from slxc.nodes.identity import identity_of
+from slxc.nodes.manifest import version_of
+from slxc.nodes.volumes import folder_on_volume, is_on_volume, is_shared
+from slxc.reconcile import slurm_conf
+from slxc.reconcile.actions import cluster, containers, daemons, files
+from slxc.state.observed import Observed, ObservedFiles, ObservedNode
+
+DATA = "/var/lib/slxc"
+
+
+@dataclass
+class Container:
+    fingerprints: dict
+    manifest: dict
+    slurm_conf: str
+    state: str = "new"
+    stopped_daemons: set = field(default_factory=set)
+    is_connected: bool = True
+    is_broken: bool = False
+    users_files: set = field(default_factory=set)
+    data: dict = field(default_factory=dict)
+    """What it has in its own files for lack of a data volume: each folder with what it holds."""
+
+
+class ModelCluster:
+    def __init__(self):
+        self.record, self.nodes, self.jobs = None, {}, []
+        self.volumes, self.handed_over = set(), {}
+        self.data, self.users_files_on_volumes = {}, set()
+
+    def possessions(self):
+        """What a user would miss, each as the words that name it, with its node."""
+        found = {(path, name) for name, node in self.nodes.items() for path in node.users_files}
+        found |= self.users_files_on_volumes
+        places = [self.data, self.handed_over, *(node.data for node in self.nodes.values())]
+        found |= {(holds, folder) for each in places for folder, holds in each.items() if holds}
+        return found | {(f"job {job.id} of", "") for job in self.jobs}
+
+    def write(self, name, path):
+        if is_on_volume(path):
+            self.users_files_on_volumes.add(self._place(name, path))
+        else:
+            self.nodes[name].users_files.add(path)
+
+    def remove_data_volume(self, name):
+        """Makes it a node of format 2."""
+        self.nodes[name].data, self.data = self.data, {}
+        self.volumes.remove(volume_key(DATA, name))
+
+    def observe(self, wanted):
+        started = {name: node for name, node in self.nodes.items() if node.state != "new"}
+        nodes = {name: self._observe(name, wanted) for name in started}
+        controller = nodes.get("ctl")
+        answers = controller and controller.state == "running" and controller.is_connected
+        return Observed(
+            3,
+            self.record,
+            nodes,
+            unstarted=tuple(set(self.nodes) - set(started)),
+            volumes=frozenset(self.volumes),
+            slurm_conf=self.nodes["ctl"].slurm_conf if controller and controller.files else None,
+            jobs=tuple(self.jobs) if answers and not controller.failure else None,
+            handed_over=frozenset(["ctl"] if self.handed_over else []),
+        )
+
+    def _observe(self, name, wanted):
+        node = self.nodes[name]
+        runs, stays = node.state == "running", wanted.keeps(name, node.fingerprints)
+        if node.is_broken:
+            return ObservedNode(node.state, is_connected=node.is_connected, failure="it is broken")
+        found = None
+        if not stays or wanted.has_other_files(name, node.fingerprints):
+            new = wanted.nodes[name].manifest if name in wanted.nodes else {}
+            changing = [p for p in {*node.manifest, *new} if node.manifest.get(p) != new.get(p)]
+            edited = [
+                path
+                for path in sorted(changing)
+                if path in node.users_files
+                or self._place(name, path) in self.users_files_on_volumes
+                or (is_on_volume(path) and not runs)
+            ]
+            written = sorted(node.users_files) if runs and not stays else []
+            found = ObservedFiles(node.manifest, node.manifest, tuple(edited), tuple(written), runs)
+        stopped = tuple(sorted(node.stopped_daemons)) if runs else ()
+        return ObservedNode(
+            node.state, dict(node.fingerprints), stopped, (), found, node.is_connected
+        )
+
+    def perform(self, action, wanted):
+        match action:
+            case containers.RemoveLeftovers(names):
+                for name in names:
+                    del self.nodes[name]
+            case containers.Reconnect(names):
+                for name in names:
+                    self.nodes[name].is_connected = True
+            case (
+                containers.Start(names)
+                | containers.Thaw(names)
+                | containers.StartReplacements(names)
+            ):
+                for name in names:
+                    self._start(name, wanted)
+            case containers.Remove(old):
+                for each in old:
+                    del self.nodes[each.name]
+            case containers.Replace(old, new):
+                for each in old:
+                    self._hand_over(each)
+                    del self.nodes[each.name]
+                for each in new:
+                    self._create(each, wanted)
+            case containers.Add(new):
+                for each in new:
+                    self._create(each, wanted)
+                    self._start(each.name, wanted)
+            case files.UpdateFiles(updates):
+                for each in updates:
+                    self._update(each)
+            case daemons.StartDaemons(stopped, restarted, unknown):
+                for name, started in [*stopped.items(), *restarted.items()]:
+                    self.nodes[name].stopped_daemons -= set(started)
+                for name in unknown:
+                    self.nodes[name].stopped_daemons.clear()
+            case daemons.Reconfigure():
+                del self.nodes["ctl"].fingerprints["reconfigure"]
+            case cluster.SaveRecord(record):
+                self.record = record
+            case cluster.EndJobs(names, _):
+                # A node that was found missing has lost its jobs already.
+                self.jobs = [job for job in self.jobs if job.nodes.isdisjoint(names)]
+            case cluster.RunScript(script, names):
+                for name in names:
+                    self.nodes[name].fingerprints[script.fingerprint] = "done"
+            case cluster.CancelReadyJob():
+                pass
+            case (
+                containers.Build()
+                | daemons.AwaitDaemons()
+                | files.Reload()
+                | cluster.ReturnToService()
+            ):
+                pass
+            case _:
+                raise AssertionError(f"the model does not know {action}")
+
+    def _place(self, name, path):
+        return path, "ctl" if is_shared(path) else name
+
+    def _overwrite(self, name, paths):
+        self.users_files_on_volumes -= {self._place(name, path) for path in paths}
+
+    def _hand_over(self, old):
+        node, names = self.nodes[old.name], {each.name for each in old.handed_over}
+        self._overwrite(old.name, old.changes.paths if old.changes else ())
+        self.handed_over |= {f: holds for f, holds in node.data.items() if f.split("-")[0] in names}
+
+    def _create(self, arrival, wanted):
+        node = wanted.nodes[arrival.name]
+        self.volumes |= {volume_key(path) for path in node.container.shared_paths}
+        self.volumes |= {volume_key(path, node.name) for path in node.container.private_paths}
+        self._overwrite(node.name, arrival.overwritten)
+        for each in arrival.discarded:
+            self.data.pop(each.folder, None)
+        fingerprints = {"identity": identity_of(node), "configuration": node.configuration}
+        fingerprints |= {"release": node.release, "image": "image"}
+        conf = slurm_conf.whole(node.files)[1]
+        self.nodes[node.name] = Container(fingerprints, node.manifest, conf)
+
+    def _start(self, name, wanted):
+        node, spec = self.nodes[name], wanted.nodes[name]
+        if node.state == "new" and spec.data:
+            fresh = {folder_on_volume(each, spec.release): each.holds for each in spec.data}
+            self.data, self.handed_over = fresh | self.data | self.handed_over, {}
+        if node.state != "frozen":
+            node.stopped_daemons.clear()
+        node.state = "running"
+
+    def _update(self, update):
+        node, changes = self.nodes[update.node], update.changes
+        assert node.state == "running"
+        node.users_files -= set(changes.paths)
+        self._overwrite(update.node, changes.paths)
+        node.manifest, node.slurm_conf = changes.new, slurm_conf.whole(changes.files)[1]
+        node.stopped_daemons |= set(update.to_stop)
+        node.fingerprints["configuration"] = version_of(changes.new)
+        if update.needs_reconfigure:
+            node.fingerprints["reconfigure"] = "pending"
