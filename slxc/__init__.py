@@ -6,7 +6,7 @@ libraries, and they start once for every job step.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.cluster import Cluster, Fault, Node, attach, down, up
+    from slxc.cluster import Cluster, Fault, Mail, Node, attach, down, up
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
     from slxc.slurm import Allocation, BatchJob, JobInfo, NodeInfo, StepInfo
@@ -22,6 +22,7 @@ __all__ = [
     "CommandError",
     "Fault",
     "JobInfo",
+    "Mail",
     "Node",
     "NodeInfo",
     "Result",

@@ -6,10 +6,11 @@ from slxc.cluster.cluster import Cluster, attach
 from slxc.cluster.faults import Fault
 from slxc.cluster.node import Node
 from slxc.lazy import from_modules
+from slxc.services.mail import Mail
 
 if TYPE_CHECKING:
     from slxc.cluster.lifecycle import down, up
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
 
-__all__ = ["Cluster", "Fault", "Node", "attach", "down", "up"]
+__all__ = ["Cluster", "Fault", "Mail", "Node", "attach", "down", "up"]

@@ -9,10 +9,13 @@ from slxc.cluster.faults import Faults
 from slxc.cluster.node import Node
 from slxc.connection import ClusterConnection, connect_to
 from slxc.connection.lock import changing
+from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.services import Role
+from slxc.services.mail import MAILBOXES, Mail, mail_in
 from slxc.slurm import DEFAULT_USER, JobInfo, SlurmClient, queries
+from slxc.waiting import NotYet, wait_for
 
 
 class Cluster(SlurmClient):
@@ -54,6 +57,30 @@ class Cluster(SlurmClient):
     def jobs(self) -> list[JobInfo]:
         """Everybody's, with those that ended lately."""
         return queries.jobs(self._connection.login.ask)
+
+    def mail(
+        self, user: str | None = None, *, at_least: int = 0, timeout: float = 30
+    ) -> list[Mail]:
+        """What is in a user's mailbox, or in everybody's, with the oldest first.
+
+        Slurm mails a moment after a job has changed, so this waits for `at_least` messages.
+        """
+        record, server = self._connection.present_record(), self._connection.controller
+        users = list(dict.fromkeys(["root", *record.numbers.users]))
+        if not record.has_service("mail"):
+            raise SlxcError(f"{self.name} has no mail", cure="Add mail = true under [services].")
+        if user not in (None, *users):
+            raise SlxcError(f"{self.name} has no user {user!r}", cure=suggest(str(user), users))
+        paths = {f"{MAILBOXES}/{each}": each for each in users if user in (None, each)}
+
+        def read() -> list[Mail]:
+            boxes = server.read_all(list(paths)).items()
+            found = [each for path, text in boxes for each in mail_in(paths[path], text)]
+            if len(found) < at_least:
+                raise NotYet(f"there are {found}")
+            return sorted(found, key=lambda each: each.date)
+
+        return wait_for(f"{at_least} messages", read, timeout=timeout)
 
     def host_environment(self) -> dict[str, str]:
         """The variables that make srun, sbatch and the rest on this host act on the cluster."""

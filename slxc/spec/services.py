@@ -68,6 +68,9 @@ class Services(Table):
     )
     slurmrestd: StrictBool = Field(default=False, description="Slurm's REST API, with JWT")
     ssh: StrictBool = Field(default=False, description="An SSH server on `ctl`")
+    mail: StrictBool = Field(
+        default=False, description="A mail server, so that `--mail-type` reaches users' mailboxes"
+    )
     mpi: StrictBool = Field(
         default=False, description="Open MPI with PMIx, on nodes and in a sample image"
     )
