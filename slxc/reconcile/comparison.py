@@ -8,6 +8,7 @@ from slxc.reconcile import slurm_conf
 from slxc.reconcile.file_changes import FileChanges
 from slxc.reconcile.wanted import Wanted
 from slxc.spec import ANY_RELEASE
+from slxc.spec.accounting import Accounting
 from slxc.state.observed import Observed
 
 # Since then, a reconfigure has the daemons execute themselves again, and so takes any change.
@@ -68,6 +69,12 @@ class Comparison:
         is_able = release != ANY_RELEASE and release >= _FULL_RECONFIGURE
         has_news = self.controller in self.updated and self.changes[self.controller].changes_slurm
         return is_able and has_news and not self.changes_vital_settings
+
+    @cached_property
+    def old_accounting(self) -> Accounting | None:
+        record = self.observed.record
+        table = record.settings.get("services", {}).get("accounting") if record else None
+        return None if table is None else Accounting.model_validate(table)
 
     def restarts(self, name: str) -> tuple[str, ...]:
         """The daemons that have to read the new files of a node that stays."""

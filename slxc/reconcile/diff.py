@@ -118,6 +118,13 @@ def _start_daemons(nodes: Comparison, names: list[str]) -> Action:
 
 def _finish(nodes: Comparison) -> Iterator[Action]:
     found = nodes.observed.nodes
+    if (old := nodes.old_accounting) and (new := nodes.wanted.spec.services.accounting):
+        accounts, qos = {each.name for each in new.all_accounts([])}, {"normal"}
+        qos.update(each.name for each in new.qos)
+        yield cluster.DeleteAccounts(
+            tuple(each.name for each in old.accounts if each.name not in accounts),
+            tuple(each.name for each in old.qos if each.name not in qos),
+        )
     if nodes.has_queue and nodes.controller in nodes.added:
         yield cluster.CancelReadyJob()
     if nodes.has_queue:

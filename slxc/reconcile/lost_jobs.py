@@ -64,9 +64,8 @@ def _tests_of_accounts(nodes: Comparison) -> Tests:
     record, new = nodes.observed.record, nodes.wanted.spec.services.accounting
     if not (record and new):
         return []
-    if not record.has_service("accounting"):
+    if not (old := nodes.old_accounting):
         return [lambda _: True]  # jobs from before accounting belong to no account
-    old = type(new).model_validate(record.settings["services"]["accounting"])
     users = [each.name for each in nodes.wanted.accounts]
     before, now = (
         {

@@ -169,6 +169,14 @@ def test_only_jobs_that_a_change_ends_are_named(site, keys, lost):
     assert (NO_ANSWER in site.losses(**BUSY | keys)) == bool(lost)
 
 
+def test_accounts_and_qos_that_leave_the_file_are_named(site):
+    site.up(**BUSY)
+    assert site.losses(**BUSY | {"services": {"accounting": True}}) == [
+        "the account lab, with its settings and usage",
+        "the QOS short, with its settings and usage",
+    ]
+
+
 def test_file_on_the_volume_of_a_node_that_comes_back_is_not_overwritten_unasked(site):
     files = [file_at("/local/f")]
     site.up(files=files)

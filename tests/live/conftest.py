@@ -39,6 +39,17 @@ def name(slxc, new_name):
 
 
 @pytest.fixture
+def backend():
+    return "docker"
+
+
+@pytest.fixture
+def write(slxc, name, backend):
+    """Writes the cluster.toml of the `slxc` fixture's cluster."""
+    return lambda text: (slxc.folder / "cluster.toml").write_text(f"backend = '{backend}'\n{text}")
+
+
+@pytest.fixture
 def suite(monkeypatch, request):
     """pytester, which moves HOME, so that the images would be built again."""
     monkeypatch.setenv("SLXC_CACHE_DIR", str(cache_dir("")))

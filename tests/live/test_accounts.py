@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import pytest
-from slxc.render.service_files import render_service_files
 
-from slxc.host.users import accounts_of
+import slxc
 from slxc.spec import parse_spec
 
 pytestmark = pytest.mark.slow
@@ -33,40 +32,51 @@ AFTER = {
 }
 
 
-def script_for(cluster, accounting):
-    keys = {"name": cluster.name, "services": {"accounting": accounting}}
-    spec = parse_spec(keys, Path(), origin="the test")
-    files = render_service_files(spec, {"ctl": "10.0.0.2"}, accounts_of(spec))
-    return next(each.content for each in files[True] if each.path == "/etc/slxc/add-accounts")
+def test_database_follows_the_file_and_keeps_what_was_made_by_hand(new_name):
+    name = new_name()
 
+    def up(accounting, **options):
+        keys = {"name": name, "services": {"accounting": accounting}}
+        return slxc.up(parse_spec(keys, Path(), origin="the test"), **options)
 
-@pytest.mark.cluster(services={"accounting": BEFORE})
-def test_script_changes_a_database_and_can_be_repeated(cluster):
     def listed(words):
-        return cluster.controller.run(["sacctmgr", "-nP", "list", *words.split()]).stdout.split()
+        return sorted(
+            cluster.controller.run(["sacctmgr", "-nP", "list", *words.split()]).stdout.split()
+        )
 
-    for comment in (b"# once", b"# again"):
-        cluster.controller.stop_daemon("slurmctld")
-        script = script_for(cluster, AFTER) + comment
-        cluster.controller.run(["tee", "/etc/slxc/add-accounts"], input=script, user="root")
-        cluster.controller.start_daemon("slurmctld")
-        assert sorted(listed("qos format=name,maxwall,priority")) == [
-            "long||0",
-            "normal||3",
-            "short|00:20:00|0",
-        ]
-        columns = "format=user,parentname,qos,defaultqos,maxjobs"
-        assert sorted(listed(f"associations account=physics {columns}")) == [
+    cluster = up(BEFORE)
+    up(AFTER)
+    for is_repeated in (False, True):
+        if is_repeated:  # as after a start that was cut short
+            cluster.controller.stop_daemon("slurmctld")
+            cluster.controller.run(["rm", "/var/lib/mysql/.slxc-accounts"], user="root")
+            cluster.controller.start_daemon("slurmctld")
+        qos = listed("qos format=name,maxwall,priority")
+        assert qos == ["long||0", "normal||3", "short|00:20:00|0"]
+        assert listed(
+            "associations account=physics format=user,parentname,qos,defaultqos,maxjobs"
+        ) == [
             "user2||long,normal|long|4",
             "user3||long,normal|long|4",
             "|science|long,normal|long|4",
         ]
         assert listed("user user2 format=defaultaccount") == ["science"]
-    assert cluster.sbatch("true", user="user3", account="physics").info.qos == "long"
+    job = cluster.sbatch("true", user="user3", account="physics")
+    assert job.info.qos == "long"
+    job.wait()
 
-    for name in ("short", "new"):
-        mistaken = script_for(cluster, {"qos": [{"name": name, "conf": {"MaxWal1": "1"}}]})
-        refusal = cluster.controller.run(["sh"], input=mistaken, user="root", check=False)
-        assert not refusal.ok
-        assert "Unknown option: MaxWal1=1" in refusal.stdout
-        assert f"refuses the qos {name}. Mend it under [services.accounting]" in refusal.stdout
+    for qos in ("short", "new"):
+        with pytest.raises(slxc.SlxcError, match="Unknown option: MaxWal1=1") as refusal:
+            up({"qos": [{"name": qos, "conf": {"MaxWal1": "1"}}]}, yes=True)
+        assert f"refuses the qos {qos}. Mend it under [services.accounting]" in str(refusal.value)
+
+    up(AFTER, yes=True)
+    cluster.controller.run(["sacctmgr", "-i", "add", "qos", "mine"], user="root")
+    with pytest.raises(slxc.SlxcError, match="the account physics"):
+        up(True)
+    up(True, yes=True)
+    assert listed("qos format=name,priority") == ["mine|0", "normal|0"]
+    assert listed("accounts format=account") == ["root", "users"]
+    assert (
+        "physics" in cluster.controller.run(["sacct", "-aX", "-o", "account"], user="root").stdout
+    )

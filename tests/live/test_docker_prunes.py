@@ -2,11 +2,11 @@
 
 import pytest
 from docker.types import Mount
-from slxc.cluster.images import ensure_node_image
 
 from slxc import ClusterSpec
 from slxc.addresses import hardware_address
 from slxc.backends import NodePlan, connect, volume_key
+from slxc.imaging.in_engine import ensure_node_image
 from slxc.progress import Progress
 
 RECORD = '{"hostnames": ["a", "b"]}'

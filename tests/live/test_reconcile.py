@@ -3,27 +3,11 @@
 import json
 
 import pytest
+from live_clusters import ON_BOTH, out
 
 import slxc as api
 
 IMAGE = "registry.test#debian"
-ON_BOTH = pytest.mark.parametrize(
-    "backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)]
-)
-
-
-@pytest.fixture
-def backend():
-    return "docker"
-
-
-@pytest.fixture
-def write(slxc, name, backend):
-    return lambda text: (slxc.folder / "cluster.toml").write_text(f"backend = '{backend}'\n{text}")
-
-
-def out(cluster, script, node="ctl"):
-    return cluster.node(node).run(["bash", "-ec", script]).stdout.strip()
 
 
 def pids(cluster, *nodes):
@@ -81,7 +65,6 @@ def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
     assert out(cluster, "getent passwd ada || ls -d /home/ada") == "/home/ada"
 
 
-@pytest.mark.slow
 @ON_BOTH
 def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, write):
     (slxc.folder / "motd").write_text("one")
@@ -111,8 +94,10 @@ def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, wr
     assert step.stdout.split() == ["two1", "Size", "1.0G"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("release", ["24.11", "22.05", "26.05"])
+@pytest.mark.parametrize(
+    "release",
+    ["24.11", *(pytest.param(each, marks=pytest.mark.slow) for each in ("22.05", "26.05"))],
+)
 def test_wrong_setting_can_be_mended_and_costs_no_job(slxc, name, write, release):
     write(f"slurm.version = '{release}'")
     slxc("up")
@@ -126,7 +111,6 @@ def test_wrong_setting_can_be_mended_and_costs_no_job(slxc, name, write, release
     assert job.wait().ok
 
 
-@pytest.mark.slow
 def test_partition_with_jobs_and_the_network_are_not_changed_unasked(slxc, name, write):
     write("")
     slxc("up")
@@ -138,7 +122,6 @@ def test_partition_with_jobs_and_the_network_are_not_changed_unasked(slxc, name,
     assert "made with host = false, and its network cannot change" in slxc.error("up", "--host")
 
 
-@pytest.mark.slow
 def test_accounting_is_turned_on_changed_and_carried_to_a_new_controller(slxc, name, write):
     def qos(limit):
         return f"services.accounting.qos = [{{name = 'short', conf = {{MaxWall = {limit}}}}}]\n"
@@ -192,7 +175,6 @@ def test_stopped_cluster_keeps_homes_containers_queue_and_accounting(slxc, name,
         assert "touch|COMPLETED" in out(cluster, "sacct -nPX -o jobname,state")
 
 
-@pytest.mark.slow
 @ON_BOTH
 def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
     write("[[nodes]]\nnames = 'cn[1-4]'")
@@ -220,7 +202,6 @@ def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
     assert "fault" not in slxc("status").stdout
 
 
-@pytest.mark.slow
 def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, write):
     def losses():
         return [each for each in slxc("up", "--dry-run").stdout.splitlines() if "LOSE" in each]
@@ -258,7 +239,6 @@ def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, wri
     assert "any edits to /home/user1/new/f" in slxc.error("up")
 
 
-@pytest.mark.slow
 def test_ports_included_files_and_scripts_follow_the_file(slxc, name, write):
     def describe(partition, *more):
         (slxc.folder / "parts").write_text(f"PartitionName={partition} Nodes=ALL Default=YES\n")
@@ -281,7 +261,6 @@ def test_ports_included_files_and_scripts_follow_the_file(slxc, name, write):
     assert cluster.srun(["true"], nodes=2).ok
 
 
-@pytest.mark.slow
 def test_update_that_failed_is_taken_back(slxc, name, write):
     (slxc.folder / "f").write_text("one")
     write("files = [{source = 'f', target = '/etc/f'}]")

@@ -67,6 +67,21 @@ class EndJobs(Action):
 
 
 @dataclass(frozen=True)
+class DeleteAccounts(Action):
+    """Accounts and QOS that have left the spec. slurmctld's start has the database follow that."""
+
+    accounts: tuple[str, ...]
+    qos: tuple[str, ...]
+
+    def losses(self) -> Iterable[str]:
+        for kind, names in [("account", self.accounts), ("QOS", self.qos)]:
+            yield from (f"the {kind} {name}, with its settings and usage" for name in names)
+
+    def apply(self, work: Work) -> None:
+        work.cluster.controller.daemons.wait_until_answering(["slurmctld"])
+
+
+@dataclass(frozen=True)
 class CancelReadyJob(Action):
     """A controller that was killed just after an `up` has not saved that this job ended."""
 

@@ -1,0 +1,145 @@
+"""`up` after accidents, and around the folders of the local machine."""
+
+import pytest
+from live_clusters import ON_BOTH, hold_a_job, out, runs_when_released
+
+import slxc as api
+from slxc.backends import connect
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.is_file() and path.read_text()
+        for path in folder.rglob("*")
+    }
+
+
+@ON_BOTH
+@pytest.mark.parametrize("place", ["/data", pytest.param("/shared/data", marks=pytest.mark.slow)])
+def test_nothing_is_written_through_a_mount(slxc, name, write, place):
+    for folder in ("data", "sample"):
+        (slxc.folder / folder).mkdir()
+        (slxc.folder / folder / "results.csv").write_text(folder)
+    mount = f"mounts = [{{source = 'data', target = '{place}'}}]\n"
+    files = f"files = [{{source = 'sample', target = '{place}'}}]\n"
+    write(mount)
+    slxc("up")
+    for change, seen in [(files, "sample"), (mount, "data")]:  # it goes, and it comes
+        write(change)
+        slxc("up")
+        assert out(api.attach(name), f"cat {place}/results.csv", "cn1") == seen
+        assert contents(slxc.folder / "data") == {"results.csv": "data"}
+
+    # It stays, and a link leads into it.
+    out(api.attach(name), f"sudo ln -s {place} /opt/link")
+    write(mount + "files = [{source = 'sample/results.csv', target = '/opt/link/', nodes = 'ctl'}]")
+    slxc("up", "--yes")
+    assert contents(slxc.folder / "data") == {"results.csv": "data"}
+
+
+@ON_BOTH
+def test_user_who_is_added_later_owns_mounted_files_and_leaves_them_alone(slxc, name, write):
+    (slxc.folder / "data").mkdir()
+    (slxc.folder / "data/file").write_text("one\n")
+    mounts = (
+        "mounts = [{source = 'data', target = '/data'}, {source = 'data', target = '/home/ada'}]\n"
+    )
+    write(mounts)
+    slxc("up")
+    cluster = api.attach(name)
+    job = cluster.sbatch("cd /data; touch ~/began; until [ -e ~/go ]; do sleep 0.1; done; cat file")
+    out(cluster, "until [ -e began ]; do sleep 0.1; done")
+    write(mounts + "users = [{name = 'ada'}]")
+    assert "replace" not in slxc("up").stderr
+    step = cluster.srun(["sh", "-ec", "stat -c %U /data/file; echo two >>/data/file"], user="ada")
+    assert step.stdout == "ada\n"
+    out(cluster, "touch go")
+    assert job.wait().stdout == "one\ntwo\n"
+    assert contents(slxc.folder / "data") == {"file": "one\ntwo\n"}
+
+
+def test_disconnected_and_paused_nodes_come_back_with_their_jobs(slxc, name, engine):
+    slxc("up")
+    cluster = api.attach(name)
+    held = hold_a_job(cluster)
+    out(cluster, "sudo touch /opt/mine")
+    (network,) = engine.networks.list(filters={"label": f"slxc.cluster={name}"})
+    network.disconnect(f"slxc.{name}.ctl")
+    engine.containers.get(f"slxc.{name}.cn1").pause()
+    assert slxc("up", "--dry-run").stdout == "reconnect ctl\nthaw cn1\n"
+    slxc("up")
+    assert out(cluster, "ls /opt/mine") == "/opt/mine"
+    assert runs_when_released(cluster, held)
+    with cluster.faults.cut("ctl"):
+        assert out(cluster, "busybox ping -c1 -W1 cn2 >/dev/null || echo cut off") == "cut off"
+
+
+@ON_BOTH
+def test_node_that_cannot_be_inspected_is_replaced_only_with_a_yes(slxc, name, write):
+    write("")
+    slxc("up")
+    cluster = api.attach(name)
+    out(cluster, "sudo touch /opt/mine; sudo mv /usr/bin/python3 /usr/bin/moved", "cn2")
+    assert "cn2 outside the volumes, since it cannot be inspected" in slxc.error("up")
+    assert out(cluster, "ls /opt/mine", "cn2") == "/opt/mine"
+    slxc("up", "--yes")
+    assert cluster.srun(["python3", "-V"], nodelist="cn2").ok
+
+
+@ON_BOTH
+def test_daemons_data_outlives_the_container(slxc, name, write, backend):
+    (slxc.folder / "motd").write_text("one")
+    write("services.accounting = true\nfiles = [{source = 'motd', target = '/shared/motd'}]")
+    slxc("up")
+    cluster = api.attach(name)
+    slxc("cp", "ctl:/srv/images/debian.sqsh", "mine.sqsh")
+    image = slxc("image", "add", "mine.sqsh").stdout.strip()
+    cluster.srun(["true"], job_name="remembered")
+    out(cluster, "until sacct -X -o jobname | grep -q remembered; do sleep 0.1; done")
+    out(cluster, "echo edited | sudo tee /shared/motd")
+    held = hold_a_job(cluster)
+
+    connect(backend).remove(name, "ctl")
+    said = slxc("up").stderr
+    assert "warning: The engine no longer has ctl." in said
+    assert "went" not in said
+    assert runs_when_released(cluster, held)
+    assert "remembered" in out(cluster, "sacct -nPX -o jobname")
+    assert cluster.srun(["true"], container_image=image).ok
+    assert out(cluster, "cat /shared/motd") == "edited"
+
+
+def test_prunes_are_outlived_or_noticed(slxc, name, engine):
+    ours = {"label": f"slxc.cluster={name}"}
+
+    def prune_volumes():
+        for volume in engine.volumes.list(filters=ours | {"dangling": True}):
+            volume.remove()
+
+    slxc("up", "--nodes", 1)
+    slxc("up")
+    prune_volumes()
+    cluster = api.attach(name)
+    assert [node.name for node in cluster.nodes] == ["ctl", "cn1", "cn2"]
+    assert slxc("up", "--dry-run").stdout == "Nothing to change\n"
+    held = hold_a_job(cluster)
+    out(cluster, "sudo touch ~/mine /opt/mine")
+
+    slxc("stop")
+    engine.networks.prune(ours)
+    assert "Reconnect with `slxc up" in slxc.error("start")
+    assert "replace" not in slxc("up").stderr
+    assert out(cluster, "ls /opt/mine") == "/opt/mine"
+
+    slxc("stop")
+    engine.containers.prune(ours)
+    engine.networks.prune(ours)
+    assert "The engine no longer has cn[1-2],ctl. Files written there" in slxc("up").stderr
+    assert out(cluster, "ls mine") == "mine"
+    assert runs_when_released(cluster, held)
+
+    slxc("stop")
+    engine.containers.prune(ours)
+    engine.networks.prune(ours)
+    prune_volumes()
+    assert "the engine no longer has any of it" in slxc("up").stderr
