@@ -42,7 +42,7 @@ def start(cluster: ClusterConnection, progress: Progress) -> None:
         stopped = [node for name, node in cluster.nodes.items() if state.nodes[name] != "running"]
         switch_on(cluster.controller, stopped, progress)
         in_parallel(lambda node: node.daemons.start(), cluster.nodes.values())
-        return_to_service(cluster.controller, cluster.nodes)
+        return_to_service(cluster.controller, cluster.nodes.values())
         _mark_of_stop(cluster.name).unlink(missing_ok=True)
 
 

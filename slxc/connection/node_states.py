@@ -1,5 +1,6 @@
 """What Slurm thinks of nodes, and telling it of those that go and come back."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from slxc.layout import script_path
 from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.waiting import NotYet, wait_for
 
+SUSPICION_DELAY = 1.5
+"""Seconds. A healthy start is over by then, and is not slowed by looking for failures."""
 _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "reserved", "maint", "planned")
 _WITH_JOBS = ("mixed", "allocated", "completing", "draining", "failing", "maint", "reserved")
 
@@ -53,15 +56,19 @@ def give_up_jobs(controller: NodeConnection, nodes: Collection[str]) -> None:
         _update(controller, names, "State=DOWN", f"Reason={reason}")
 
 
-def return_to_service(controller: NodeConnection, nodes: Collection[str]) -> None:
+def return_to_service(controller: NodeConnection, nodes: Collection[NodeConnection]) -> None:
     """Whatever the site's ReturnToService says. A drained node stays drained."""
+
+    by_name, began = {node.name: node for node in nodes}, time.monotonic()
 
     def are_back() -> None:
         states = slurm_states(controller)
-        missed = {name: states[name].state for name in nodes if name in states}
+        missed = {name: states[name].state for name in by_name if name in states}
         missed = {name: state for name, state in missed.items() if states[name].is_missed}
         if down := [name for name, state in missed.items() if state.startswith("down")]:
             _update(controller, down, "State=RESUME")
+        if missed and time.monotonic() > began + SUSPICION_DELAY:
+            by_name[next(iter(missed))].daemons.raise_if_any_failed()
         if missed:
             raise NotYet(", ".join(f"{name} is {state}" for name, state in missed.items()))
 

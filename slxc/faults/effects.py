@@ -74,7 +74,9 @@ class Effects:
         if self._runs(controller) and controller.name not in still_hurt:
             names = self._nodes if controller.name in hurt else hurt
             back = [name for name in names if self._runs(self._nodes[name])]
-            return_to_service(controller, [name for name in back if name not in still_hurt])
+            return_to_service(
+                controller, [self._nodes[name] for name in back if name not in still_hurt]
+            )
 
     def _set(self, node: NodeConnection, fault: FaultRecord, *, is_on: bool) -> None:
         if fault.kind == "stop-daemon" and is_on:

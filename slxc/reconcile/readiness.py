@@ -4,7 +4,7 @@ import time
 
 from slxc.connection.cluster import ClusterConnection
 from slxc.connection.daemons import start_timeout
-from slxc.connection.node_states import SlurmState, slurm_states
+from slxc.connection.node_states import SUSPICION_DELAY, SlurmState, slurm_states
 from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.errors import SlxcError, last_lines
 from slxc.progress import Progress
@@ -14,8 +14,6 @@ from slxc.waiting import NotYet, TimedOut, wait_for
 
 READY_JOB = "slxc-ready"
 _ADMINISTRATOR_MUST_ACT = ("drain", "inval", "fail")
-# A healthy start is over by then, and is not slowed by looking for failures.
-_SUSPICION_DELAY = 1.5
 
 
 class NotReady(SlxcError):
@@ -47,7 +45,7 @@ def wait_for_nodes(cluster: ClusterConnection, progress: Progress) -> dict[str, 
     suspects = [cluster.controller]
 
     def all_in_service() -> dict[str, SlurmState]:
-        if time.monotonic() > began + _SUSPICION_DELAY:
+        if time.monotonic() > began + SUSPICION_DELAY:
             suspects[0].daemons.raise_if_any_failed()
         states = slurm_states(cluster.controller)
         missing = {name: each for name, each in states.items() if not each.in_service}

@@ -60,6 +60,11 @@ class Arrival:
 def departure_of(name: str, nodes: Comparison) -> Departure:
     found, successor = nodes.observed.nodes[name], nodes.wanted.nodes.get(name)
     files, changes = found.files, nodes.changes.get(name)
+    edited = tuple(filter(volumes.is_on_volume, files.edited)) if files and changes else ()
+    if not successor and files and files.is_certain:
+        # Its volumes stay for a later node of its name, whose spec may have other files.
+        kept = {path: files.manifest[path] for path in files.edited if path in files.manifest}
+        changes = FileChanges(files.manifest, files.manifest, kept, ())
     changes = changes.on_volumes() if changes else None
     on_root = [] if nodes.has_volume(LAYOUT.data_volume, name) else _inherited_data(name, nodes)
     return Departure(
@@ -67,7 +72,7 @@ def departure_of(name: str, nodes: Comparison) -> Departure:
         nodes.runs(name),
         found.failure,
         written=files.written if files and files.is_certain else None,
-        edited=tuple(filter(volumes.is_on_volume, files.edited)) if files and changes else (),
+        edited=edited,
         changes=changes if changes and changes.paths else None,
         handed_over=() if found.failure else tuple(on_root),
         lost_data=tuple(

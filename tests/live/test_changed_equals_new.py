@@ -49,11 +49,13 @@ cut -d: -f1 /etc/group | sort; cut -d' ' -f2- /etc/hosts | sort; env | grep '^[A
 places="/etc/slurm /etc/enroot /etc/issue /etc/profile.d /home/user1 /shared /local/site /opt/site"
 find $places /usr/bin/nvidia* ! -type d -printf '%p %y %m %u\n' 2>/dev/null | sort
 find $places -type f 2>/dev/null | sort | xargs grep -ahv -e ^ClusterName -e '^$'
-grep -c ^processor /proc/cpuinfo; df --output=size /dev/shm; nvidia-smi -L 2>/dev/null | cut -d'(' -f1
+grep -c ^processor /proc/cpuinfo; df --output=size /dev/shm
+nvidia-smi -L 2>/dev/null | cut -d'(' -f1
 grep -c BEGIN /etc/ssl/certs/ca-certificates.crt
 """
 OF_SLURM = """
-sinfo -aN -o '%N %P %c %m %f %b %G %l %T'; scontrol show config | grep -e KillWait -e DefMem -e GresTypes
+sinfo -aN -o '%N %P %c %m %f %b %G %l %T' | sort
+scontrol show config | grep -e KillWait -e DefMem -e GresTypes
 [ -e /run/slxc/service/slurmdbd ] || exit 0
 sacctmgr -nP list associations format=account,user,qos,defaultqos,maxjobs | sort
 sacctmgr -nP list qos format=name,maxwall,maxtres | sort

@@ -134,7 +134,8 @@ def test_prunes_are_outlived_or_noticed(slxc, name, engine):
     slxc("stop")
     engine.containers.prune(ours)
     engine.networks.prune(ours)
-    assert "The engine no longer has cn[1-2],ctl. Files written there" in slxc("up").stderr
+    said = slxc("up").stderr
+    assert all(f"no longer has {each}. Files written there" in said for each in ("ctl", "cn[1-2]"))
     assert out(cluster, "ls mine") == "mine"
     assert runs_when_released(cluster, held)
 
@@ -143,3 +144,18 @@ def test_prunes_are_outlived_or_noticed(slxc, name, engine):
     engine.networks.prune(ours)
     prune_volumes()
     assert "the engine no longer has any of it" in slxc("up").stderr
+
+
+@pytest.mark.slow
+def test_node_that_comes_back_keeps_what_is_in_the_way_of_new_files(slxc, name, write):
+    (slxc.folder / "f").write_text("ours")
+    write("")
+    slxc("up")
+    out(api.attach(name), "cd /local; echo a >file; mkdir folder; echo b >folder/inner", "cn2")
+    slxc("up", "--nodes", 1)
+    targets = ("/local/file/f", "/local/folder")
+    write("".join(f"[[files]]\nsource = 'f'\ntarget = '{each}'\n" for each in targets))
+    assert "any edits to /local/file/f, /local/folder on cn2" in slxc.error("up")
+    slxc("up", "--yes")
+    look = "cd /local; cat file.before-slxc folder.before-slxc/inner file/f folder"
+    assert out(api.attach(name), look, "cn2") == "a\nb\noursours"

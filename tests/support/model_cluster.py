@@ -111,6 +111,7 @@ class ModelCluster:
                     self._start(name, wanted)
             case containers.Remove(old):
                 for each in old:
+                    self._hand_over(each)
                     del self.nodes[each.name]
             case containers.Replace(old, new):
                 for each in old:

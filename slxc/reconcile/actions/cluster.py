@@ -95,7 +95,7 @@ class ReturnToService(Action):
 
     def apply(self, work: Work) -> None:
         work.cluster.controller.daemons.wait_until_answering(["slurmctld"])
-        return_to_service(work.cluster.controller, self.nodes)
+        return_to_service(work.cluster.controller, [work.cluster.nodes[n] for n in self.nodes])
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,7 @@ class Remove(Action):
         return _lost_with(self.nodes)
 
     def apply(self, work: Work) -> None:
+        in_parallel(lambda each: _hand_over(each, work), self.nodes)
         _remove(self.nodes, work)
         with suppress(SlxcError):  # the controller is stopped or lost
             give_up_jobs(work.cluster.controller, [each.name for each in self.nodes])
@@ -173,16 +174,16 @@ class Add(Action):
 
 
 def _hand_over(old: Departure, work: Work) -> None:
-    node, successor = work.cluster.nodes[old.name], work.wanted.nodes[old.name]
+    node, successor = work.cluster.any_node(old.name), work.wanted.nodes.get(old.name)
     has_work = old.changes or old.handed_over
-    if old.failure or not (has_work or (old.runs and successor.data)):
+    if old.failure or not (has_work or (old.runs and successor and successor.data)):
         return
     if not old.runs:
         node.set_running(True)
         inspect(node)  # which waits for its init
     if old.changes:
         install(node, old.changes)
-    if successor.data:
+    if successor and successor.data:
         # Each daemon saves its data as it stops.
         node.call(
             "files.hand_over",
