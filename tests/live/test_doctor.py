@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from slxc.backends import NAMES
+from slxc.cluster.cluster import connection_of
 from slxc.doctor import kernel
 
 # A node of its own to spoil.
@@ -22,7 +23,7 @@ def mounted(cluster):
         node.run(["mount", *options.split(), target], user="root")
         targets.append(target)
         node.run(["sh", "-ec", then], user="root")
-        return node
+        return connection_of(cluster).node("sick")
 
     yield mount
     for target in targets:
