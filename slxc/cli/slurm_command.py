@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from slxc.cli import streams
 from slxc.cli.slurm_arguments import is_file, reads_input, script_among
 from slxc.cli.terminal import run_attached
 from slxc.cluster.access import folder_of
@@ -101,6 +102,7 @@ def _with_script(session: Session, arguments: list[str], index: int | None) -> I
 
 
 def main() -> None:
+    streams.guard()
     name, command, *arguments = sys.argv[1:]
     try:
         sys.exit(run(name, command, arguments))

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Queue
 from typing import NamedTuple
 
 from slxc.connection.cluster import ClusterConnection
@@ -12,6 +12,8 @@ from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 from slxc.services import Daemon
+
+_MOST_UNREAD_LINES = 1000
 
 
 class Log(NamedTuple):
@@ -49,7 +51,7 @@ def collect(logs: Sequence[Log], folder: Path) -> None:
 
 def follow(logs: Sequence[Log]) -> Iterator[tuple[Log, str]]:
     """The last lines of each log, then new ones as they come, until every node has stopped."""
-    arrived: SimpleQueue[tuple[Log, str] | None] = SimpleQueue()
+    arrived: Queue[tuple[Log, str] | None] = Queue(_MOST_UNREAD_LINES)
 
     def relay(log: Log, tail: RunningCommand) -> None:
         unfinished = b""
