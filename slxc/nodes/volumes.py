@@ -7,6 +7,7 @@ from slxc.services import Data, Service
 
 SHARED = ("/home", "/shared")
 PRIVATE = ("/local", "/tmp")
+ALL = (*SHARED, *PRIVATE)
 
 
 def is_shared(path: str) -> bool:
@@ -14,7 +15,7 @@ def is_shared(path: str) -> bool:
 
 
 def is_on_volume(path: str) -> bool:
-    return f"/{path.split('/')[1]}" in (*SHARED, *PRIVATE)
+    return f"/{path.split('/')[1]}" in ALL
 
 
 def data_of(services: Iterable[Service], slurm_conf: Mapping[str, object]) -> tuple[Data, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from slxc.nodes import NodeSpec
 from slxc.reconcile.actions import Action, cluster, containers, daemons, files
 from slxc.reconcile.comparison import Comparison
-from slxc.reconcile.lost_jobs import lost_jobs
+from slxc.reconcile.lost_jobs import jobs_without_account, lost_jobs
 from slxc.reconcile.succession import arrival_of, departure_of
 from slxc.reconcile.wanted import Wanted
 from slxc.services import CoreService, Role
@@ -22,6 +22,7 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
     first = [nodes.controller] if nodes.has_queue or nodes.kept else []
     phases = [
         _prepare(nodes),
+        _withdraw_accounts(nodes),
         _remove_and_replace(nodes),
         _bring_up_new(nodes, first),
         _update_kept(nodes),
@@ -54,6 +55,17 @@ def _prepare(nodes: Comparison) -> Iterator[Action]:
         yield cluster.SaveRecord(wanted.record)
 
 
+def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
+    if (old := nodes.old_accounting) and (new := nodes.wanted.spec.services.accounting):
+        accounts = {each.name for each in new.all_accounts([])}
+        qos = {"normal", *(each.name for each in new.qos)}
+        yield cluster.WithdrawAccounts(
+            tuple(each.name for each in old.accounts if each.name not in accounts),
+            tuple(each.name for each in old.qos if each.name not in qos),
+            jobs_without_account(nodes),
+        )
+
+
 def _remove_and_replace(nodes: Comparison) -> Iterator[Action]:
     yield containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))
     yield containers.Replace(
@@ -80,7 +92,9 @@ def _update_kept(nodes: Comparison) -> Iterator[Action]:
     found, controller = nodes.observed.nodes, nodes.controller
     yield containers.Start(tuple(name for name in nodes.kept if found[name].state == "stopped"))
     if nodes.has_queue:
-        yield cluster.EndJobs((*nodes.disturbed, *nodes.added), lost_jobs(nodes))
+        jobs, cancelled = lost_jobs(nodes), jobs_without_account(nodes)
+        others = jobs and tuple(each for each in jobs if each not in cancelled)
+        yield cluster.EndJobs((*nodes.disturbed, *nodes.added), others)
     # Before the files, since the old build may be what keeps a daemon from starting.
     if nodes.observed.record and nodes.observed.record.code is not None:
         outdated = {name: found[name].outdated_software for name in nodes.kept}
@@ -118,13 +132,6 @@ def _start_daemons(nodes: Comparison, names: list[str]) -> Action:
 
 def _finish(nodes: Comparison) -> Iterator[Action]:
     found = nodes.observed.nodes
-    if (old := nodes.old_accounting) and (new := nodes.wanted.spec.services.accounting):
-        accounts, qos = {each.name for each in new.all_accounts([])}, {"normal"}
-        qos.update(each.name for each in new.qos)
-        yield cluster.DeleteAccounts(
-            tuple(each.name for each in old.accounts if each.name not in accounts),
-            tuple(each.name for each in old.qos if each.name not in qos),
-        )
     if nodes.has_queue and nodes.controller in nodes.added:
         yield cluster.CancelReadyJob()
     if nodes.has_queue:

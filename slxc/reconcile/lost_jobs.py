@@ -5,6 +5,7 @@ from collections.abc import Callable
 from slxc.reconcile import slurm_conf
 from slxc.reconcile.comparison import Comparison
 from slxc.services import Role
+from slxc.spec.accounting import Accounting
 from slxc.state.observed import Job
 
 _SHAPE_THE_QUEUE = ("slurm", "partitions", "nodes", "users")
@@ -66,15 +67,24 @@ def _tests_of_accounts(nodes: Comparison) -> Tests:
         return []
     if not (old := nodes.old_accounting):
         return [lambda _: True]  # jobs from before accounting belong to no account
-    users = [each.name for each in nodes.wanted.accounts]
-    before, now = (
-        {
+    withdrawn = _withdrawn(old, new, nodes)
+    return [lambda job: (job.account, job.user, job.qos) in withdrawn] if withdrawn else []
+
+
+def jobs_without_account(nodes: Comparison) -> tuple[Job, ...]:
+    """Those of the lost jobs whose account, QOS or membership leaves the database."""
+    tests = _tests_of_accounts(nodes) if nodes.old_accounting else []
+    return tuple(job for job in nodes.observed.jobs or () if any(test(job) for test in tests))
+
+
+def _withdrawn(old: Accounting, new: Accounting, nodes: Comparison) -> set[tuple[str, str, str]]:
+    def permitted(table: Accounting, users: list[str]) -> set[tuple[str, str, str]]:
+        return {
             (account.name, user, qos)
             for account in table.all_accounts(users)
             for user in account.users or ()
             for qos in account.qos or ["normal", *(each.name for each in table.qos)]
         }
-        for table in (old, new)
-    )
-    withdrawn = before - now
-    return [lambda job: (job.account, job.user, job.qos) in withdrawn] if withdrawn else []
+
+    users = [each.name for each in nodes.wanted.accounts]
+    return permitted(old, [*users, *_users_that_go(nodes)]) - permitted(new, users)

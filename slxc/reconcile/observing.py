@@ -24,13 +24,12 @@ from slxc.reconcile.file_changes import FileChanges
 from slxc.reconcile.wanted import Wanted
 from slxc.sandbox.builder import BUILDERS
 from slxc.sandbox.reloading import SoftwareOn
-from slxc.services import all_services
 from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import expand
 from slxc.state import faults, fingerprints
 from slxc.state.observed import HANDED_OVER, Job, Observed, ObservedFiles, ObservedNode
-from slxc.state.record import record_in
+from slxc.state.record import Record, record_in
 
 # These hold only what the system and slxc write. Each service names its own.
 _NOT_THE_USERS = (
@@ -80,7 +79,7 @@ def observe(
     cluster: ClusterConnection, state: ClusterState, wanted: Wanted, software_on: SoftwareOn
 ) -> Observed:
     record, names = record_in(state) if state.record else None, started_nodes(state)
-    found = in_parallel(lambda name: _node(cluster.any_node(name), state, wanted), names)
+    found = in_parallel(lambda name: _node(cluster.any_node(name), state, record, wanted), names)
     nodes = dict(zip(names, found, strict=True))
     if record and record.code is not None:
         nodes = {name: _with_software(name, nodes[name], wanted, software_on) for name in nodes}
@@ -101,7 +100,9 @@ def observe(
     )
 
 
-def _node(node: NodeConnection, state: ClusterState, wanted: Wanted) -> ObservedNode:
+def _node(
+    node: NodeConnection, state: ClusterState, record: Record | None, wanted: Wanted
+) -> ObservedNode:
     name = node.name
     found = ObservedNode(
         state.nodes[name],
@@ -117,10 +118,12 @@ def _node(node: NodeConnection, state: ClusterState, wanted: Wanted) -> Observed
         stays = wanted.keeps(name, versions)
         if stays and not wanted.has_other_files(name, versions):
             return found
+        # Across hosts, a look at /home would wait for as long as the node that serves it is frozen.
+        may_hang = state.spans_hosts and "frozen" in state.nodes.values()
+        if found.state == "running" and not may_hang:
+            return replace(found, files=_files(node, wanted, record, stays=stays))
         new = wanted.nodes[name].manifest if name in wanted.nodes else {}
-        if found.state != "running":
-            return replace(found, files=_files_of_stopped(node, new))
-        return replace(found, files=_files(node, new, None if stays else _ignored(wanted)))
+        return replace(found, files=_files_of_stopped(node, new))
     except SlxcError as error:
         return replace(found, failure=error.details.strip().rpartition("\n")[2] or error.brief)
 
@@ -142,17 +145,24 @@ def _fingerprints_of_stopped(node: NodeConnection, wanted: Wanted) -> dict[str, 
     return {name: text for name, text in texts.items() if text}
 
 
-def _ignored(wanted: Wanted) -> list[str]:
-    """The actions say what becomes of daemons' data."""
-    services = all_services()
-    data = [*(each for s in services for each in s.data), *wanted.controller.data]
-    written = [path for service in services for each in service.daemons for path in each.writes]
-    return [*_NOT_THE_USERS, *written, *dict.fromkeys(each.path for each in data)]
-
-
-def _files(node: NodeConnection, wanted: Manifest, ignored: list[str] | None) -> ObservedFiles:
-    on_volumes = [*volumes.SHARED, *volumes.PRIVATE]
-    found = node.call("files.examine", wanted=wanted, volumes=on_volumes, ignored=ignored)
+def _files(
+    node: NodeConnection, wanted: Wanted, record: Record | None, *, stays: bool
+) -> ObservedFiles:
+    spec = wanted.nodes.get(node.name)
+    recorded = (
+        record.nodes[node.name].known_services if record and node.name in record.nodes else []
+    )
+    services = [*recorded, *(spec.services if spec else ())]
+    by_daemons = [path for service in services for each in service.daemons for path in each.writes]
+    # The actions say what becomes of daemons' data.
+    data = [*(each for service in services for each in service.data), *(spec.data if spec else ())]
+    found = node.call(
+        "files.examine",
+        wanted=spec.manifest if spec else {},
+        volumes=volumes.ALL,
+        ignored=None if stays else [*_NOT_THE_USERS, *by_daemons],
+        data=[each.path for each in data],
+    )
     edited, written = tuple(found["edited"]), tuple(found["written"])
     return ObservedFiles(found["manifest"], found["attempted"], edited, written)
 
@@ -164,6 +174,7 @@ def _files_of_stopped(node: NodeConnection, wanted: Manifest) -> ObservedFiles:
 
     def may_be_edited(path: str) -> bool:
         known = [content_hash(each[path]) for each in (old, attempted, wanted) if path in each]
+        # Format 2 has these in its image. The agent moves one aside if it finds it edited.
         is_the_images = is_boot_file(path) and path not in old
         if is_the_images or any(each.startswith(("link:", "folder")) for each in known):
             return False

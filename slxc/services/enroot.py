@@ -1,14 +1,10 @@
 """enroot's configuration. The program comes with the guest code."""
 
-from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context
 from slxc.services.service import CoreService
-
-if TYPE_CHECKING:
-    pass
 
 
 class Enroot(CoreService):

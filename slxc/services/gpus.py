@@ -1,14 +1,10 @@
 """A node's GPUs, their driver and NVIDIA's container toolkit."""
 
-from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import BootScript, CoreService
-
-if TYPE_CHECKING:
-    pass
 
 _TOOLKIT = ("nvidia-container-cli", "nvidia-container-runtime", "nvidia-container-runtime-hook")
 

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
-from slxc.layout import LAYOUT
+from slxc.layout import LAYOUT, script_path
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import Daemon, Probe, Service
 
 if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
 
-from slxc.layout import script_path
 
 _OUR_WRAPPER, _SITES_WRAPPER = f"{LAYOUT.programs}/condor-docker", "/etc/condor/docker-wrapper"
 

@@ -1,13 +1,9 @@
 """What users find on the login node: their homes, and enroot's folders."""
 
-from typing import TYPE_CHECKING
 
 from slxc.layout import LAYOUT
 from slxc.services.context import Role
 from slxc.services.service import BootScript, CoreService
-
-if TYPE_CHECKING:
-    pass
 
 
 class Login(CoreService):
@@ -15,7 +11,9 @@ class Login(CoreService):
     roles = frozenset({Role.LOGIN})
     boot_scripts = (
         BootScript(
-            "prepare-logins", reads=(LAYOUT.user_list, LAYOUT.enroot_paths), writes_files=True
+            "prepare-logins",
+            reads=(LAYOUT.user_list, LAYOUT.enroot_paths, "/home/*"),
+            writes_files=True,
         ),
     )
 

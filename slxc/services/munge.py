@@ -2,14 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.services.context import Context, Role
 from slxc.services.service import CoreService, Daemon, Probe
-
-if TYPE_CHECKING:
-    pass
 
 KEY = "/etc/munge/munge.key"
 

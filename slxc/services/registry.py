@@ -1,15 +1,11 @@
 """The cluster's own image registry, with nginx in front."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Role
 from slxc.services.service import CoreService, Daemon, Data, Probe
-
-if TYPE_CHECKING:
-    pass
 
 AUTHORITY = "/usr/local/share/ca-certificates/slxc.crt"
 _FOLDER = f"{LAYOUT.configuration}/registry"
@@ -30,7 +26,13 @@ class Registry(CoreService):
         ),
     )
     data = (
-        Data("registry", "/var/lib/docker-registry", "root", "the registry's images", merges=True),
+        Data(
+            "registry",
+            "/var/lib/docker-registry",
+            "docker-registry",
+            "the registry's images",
+            merges=True,
+        ),
     )
     secret_paths = (AUTHORITY, _NAMES, _KEY_AND_CERTIFICATE)
 

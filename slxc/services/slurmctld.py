@@ -1,13 +1,9 @@
 """Slurm's controller."""
 
-from typing import TYPE_CHECKING
 
 from slxc.layout import LAYOUT
 from slxc.services.context import Role
 from slxc.services.service import BootScript, CoreService, Daemon, Data, listens
-
-if TYPE_CHECKING:
-    pass
 
 
 class Slurmctld(CoreService):

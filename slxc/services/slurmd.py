@@ -1,14 +1,10 @@
 """What makes a node a compute node: slurmd, and the size that it shows."""
 
-from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import BootScript, CoreService, Daemon, listens
-
-if TYPE_CHECKING:
-    pass
 
 
 class Slurmd(CoreService):

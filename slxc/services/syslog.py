@@ -1,12 +1,8 @@
 """The system's log, in which prologs and site scripts write."""
 
-from typing import TYPE_CHECKING
 
 from slxc.services.context import Role
 from slxc.services.service import CoreService, Daemon, Probe
-
-if TYPE_CHECKING:
-    pass
 
 
 class Syslog(CoreService):

@@ -164,7 +164,7 @@ def test_only_jobs_that_a_change_ends_are_named(site, keys, lost):
     cluster = site.up(**BUSY)
     cluster.jobs = JOBS
     ended = [job.id for each in site.plan(**BUSY | keys) for job in getattr(each, "jobs", ())]
-    assert "".join(ended) == lost
+    assert "".join(sorted(ended)) == lost
     cluster.nodes["ctl"].state = "stopped"
     assert (NO_ANSWER in site.losses(**BUSY | keys)) == bool(lost)
 

@@ -72,7 +72,9 @@ def test_database_follows_the_file_and_keeps_what_was_made_by_hand(new_name):
 
     up(AFTER, yes=True)
     cluster.controller.run(["sacctmgr", "-i", "add", "qos", "mine"], user="root")
-    with pytest.raises(slxc.SlxcError, match="the account physics"):
+    job = cluster.sbatch("sleep 600", user="user3", account="physics")
+    job.wait_until_running()
+    with pytest.raises(slxc.SlxcError, match=f"(?s)the account physics.*job {job.id} of user3"):
         up(True)
     up(True, yes=True)
     assert listed("qos format=name,priority") == ["mine|0", "normal|0"]

@@ -96,8 +96,10 @@ def test_format_2_is_taken_over_whole_and_its_data_then_moves_to_a_volume(
 def test_format_2_says_what_went_with_its_controller(slxc, name, write, earlier_up, backend):
     write("")
     earlier_up(2)
+    out(cluster := api.attach(name), "echo '# mine' | sudo tee -a /etc/sv/slurmd/run", "cn1")
     slxc("stop")
     assert "replace" not in slxc("up").stderr
+    assert out(cluster, "tail -qn1 /etc/sv/*/*.before-slxc", "cn1") == "# mine"
     connect(backend).remove(name, "ctl")
     assert "With ctl went the queue and the job history" in slxc("up").stderr
 

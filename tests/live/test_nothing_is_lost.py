@@ -159,3 +159,36 @@ def test_node_that_comes_back_keeps_what_is_in_the_way_of_new_files(slxc, name, 
     slxc("up", "--yes")
     look = "cd /local; cat file.before-slxc folder.before-slxc/inner file/f folder"
     assert out(api.attach(name), look, "cn2") == "a\nb\noursours"
+
+
+@pytest.mark.slow
+def test_homes_stay_their_users_and_data_beside_the_volume_is_named(slxc, name, write):
+    (slxc.folder / "homes/user1").mkdir(parents=True)
+    (slxc.folder / "homes/user1/.vimrc").touch()
+    write("slurm.conf.StateSaveLocation = '/var/spool/slurmctld/state'")
+    slxc("up")
+    files = "files = [{source = 'homes', target = '/home'}]\n"
+    write(files)
+    slxc("up", "--yes")
+    cluster = api.attach(name)
+    assert out(cluster, "stat -c %U . .vimrc; readlink /var/spool/slurmctld").split() == [
+        *("user1", "user1", "/var/lib/slxc/queue-24.11")
+    ]
+    by_hand = "rm /var/lib/docker-registry; mkdir /var/lib/docker-registry"
+    out(cluster, f"{by_hand}; touch /var/lib/docker-registry/x /var/mail/y", user="root")
+    write(files + "controller.capabilities = ['IPC_LOCK']")
+    assert "LOSE /var/lib/docker-registry/x, /var/mail/y on ctl" in slxc("up", "--dry-run").stdout
+
+
+@pytest.mark.slow
+def test_cut_works_on_a_node_with_a_second_interface(slxc, name, engine):
+    """A swarm's nodes have one, for their route out."""
+    slxc("up")
+    other = engine.networks.create(f"slxc-test-{name}", internal=True)
+    try:
+        other.connect(f"slxc.{name}.cn1")
+        with (cluster := api.attach(name)).faults.cut("cn1"):
+            assert out(cluster, "ip neighbour | grep -c 'eth0.*02:00:00:00:00:01'", "cn1") == "2"
+    finally:
+        slxc("down")
+        other.remove()

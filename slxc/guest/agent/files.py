@@ -37,41 +37,56 @@ def record_as_installed(paths: list[str]) -> None:
     write(LAYOUT["installed"], "".join(lines), append=True)
 
 
-def examine(wanted: Manifest, volumes: list[str], ignored: list[str] | None) -> dict[str, object]:
-    """Which of the files that `wanted` would change hold something that no spec can bring back.
+class _Users:
+    """Tells the files that hold something which no spec can bring back."""
+
+    def __init__(self, wanted: Manifest, volumes: list[str]) -> None:
+        self.present: Manifest = json.loads(read(LAYOUT["manifest"]) or "{}")
+        self.attempted = json.loads(read(LAYOUT["attempted_manifest"]) or "null") or self.present
+        self._known, self._volumes = [self.present, self.attempted, wanted], volumes
+        self._installed = set(read(LAYOUT["installed"]).splitlines())
+        # A node that was stopped during its first start has had no user.
+        is_born = os.path.exists(LAYOUT["born"])
+        self._born = os.stat(LAYOUT["born"]).st_mtime_ns if is_born else float("inf")
+
+    def is_on_volume(self, path: str) -> bool:
+        return path.startswith(tuple(f"{each}/" for each in self._volumes))
+
+    def own(self, path: str) -> bool:
+        if not (content := content_of(path)) or f"{content}  {path}" in self._installed:
+            return False
+        given = [each[path].partition(" ")[2] for each in self._known if path in each]
+        if content in given or ("folder" in given and os.path.isdir(path)):
+            return False
+        is_the_images = not self.is_on_volume(path) and os.lstat(path).st_ctime_ns <= self._born
+        return path in self.present or not is_the_images
+
+    def edits(self) -> list[str]:
+        """Among the files that would change."""
+        paths = sorted({path for each in self._known for path in each})
+        changing = (path for path in paths if len({each.get(path) for each in self._known}) > 1)
+        return list(filter(self.own, changing))
+
+
+def examine(
+    wanted: Manifest, volumes: list[str], ignored: list[str] | None, data: list[str]
+) -> dict[str, object]:
+    """Which of the files that `wanted` would change hold something of a user's.
 
     With `ignored`, also which others do that are on no volume and match none of those patterns.
     """
-    present: Manifest = json.loads(read(LAYOUT["manifest"]) or "{}")
-    attempted: Manifest = json.loads(read(LAYOUT["attempted_manifest"]) or "null") or present
-    known = [present, attempted, wanted]
-    installed = set(read(LAYOUT["installed"]).splitlines())
-    # A node that was stopped during its first start has had no user.
-    born = os.stat(LAYOUT["born"]).st_mtime_ns if os.path.exists(LAYOUT["born"]) else float("inf")
-
-    def is_on_volume(path: str) -> bool:
-        return path.startswith(tuple(f"{each}/" for each in volumes))
-
-    def is_users(path: str) -> bool:
-        if not (content := content_of(path)) or f"{content}  {path}" in installed:
-            return False
-        given = [each[path].partition(" ")[2] for each in known if path in each]
-        if content in given or ("folder" in given and os.path.isdir(path)):
-            return False
-        is_the_images = not is_on_volume(path) and os.lstat(path).st_ctime_ns <= born
-        return path in present or not is_the_images
-
-    paths = {path for each in known for path in each}
-    changing = {path for path in paths if len({each.get(path) for each in known}) > 1}
+    users, others = _Users(wanted, volumes), []
     with without_host_folders():
-        others = [] if ignored is None else [*_written_since_birth(ignored), *present]
+        if ignored is not None:
+            # A node with no data volume hands its data over. In one that has, a folder is left.
+            has_volume = os.path.ismount(LAYOUT["data_volume"])
+            kept = [path for path in data if os.path.islink(path) or not has_volume]
+            others = [*_written_since_birth([*ignored, *kept]), *users.present]
         return {
-            "manifest": present,
-            "attempted": attempted,
-            "edited": sorted(filter(is_users, changing)),
-            "written": sorted(
-                {path for path in others if not is_on_volume(path) and is_users(path)}
-            ),
+            "manifest": users.present,
+            "attempted": users.attempted,
+            "edited": users.edits(),
+            "written": sorted({p for p in others if not users.is_on_volume(p) and users.own(p)}),
         }
 
 
@@ -84,6 +99,8 @@ def _written_since_birth(ignored: list[str]) -> list[str]:
 def update(
     size: int,
     manifest: Manifest,
+    volumes: list[str],
+    given_up: list[str],
     to_stop: list[str],
     removed: list[str],
     restored: list[str],
@@ -92,17 +109,22 @@ def update(
     other_scripts: list[str],
     fingerprints: dict[str, str],
 ) -> None:
-    """Unpacks the request's archive. The fingerprints are last, to vouch for the rest."""
+    """Unpacks the request's archive. The fingerprints are last, to vouch for the rest.
+
+    An edit that is not among those `given_up` was not asked about, and is moved aside.
+    """
     lock_updates()
     archive = received(size)
     set_fingerprint("configuration", "changing")
-    present = json.loads(read(LAYOUT["manifest"]) or "{}")
+    users = _Users(manifest, volumes)
     os.close(os.open(LAYOUT["attempted_manifest"], os.O_CREAT, 0o600))
     write(LAYOUT["attempted_manifest"], json.dumps(manifest, sort_keys=True))
     daemons.stop(to_stop, 10)
     with without_host_folders():
+        for path in set(users.edits()).difference(given_up):
+            run("mv", "--backup=numbered", "-T", path, f"{path}.before-slxc")
         for path in sorted(removed, reverse=True):
-            _remove(path, is_folder=present.get(path, "").endswith(" folder"))
+            _remove(path, is_folder=users.present.get(path, "").endswith(" folder"))
         run(*_UNPACK, stdin=archive)
         record_as_installed(restored)
         for name in writing_scripts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from slxc import faults
 from slxc.connection import NodeConnection
+from slxc.connection.daemons import start_timeout
 from slxc.connection.node_states import give_up_jobs, return_to_service
 from slxc.errors import SlxcError, last_lines
 from slxc.layout import LAYOUT
@@ -18,6 +19,7 @@ from slxc.spec.hostlist import fold
 from slxc.state import record
 from slxc.state.faults import FaultRecord
 from slxc.state.observed import Job
+from slxc.waiting import NotYet, wait_for
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,7 @@ class EndJobs(Action):
     def losses(self) -> Iterable[str]:
         if self.jobs is None:
             yield "any job that the change touches, since Slurm cannot be asked"
-        elif self.jobs:
-            yield some_of([f"job {each.id} of {each.user}" for each in self.jobs])
+        yield from _named(self.jobs or ())
 
     def apply(self, work: Work) -> None:
         with suppress(SlxcError):  # a later action says what is wrong with the controller
@@ -67,18 +68,29 @@ class EndJobs(Action):
 
 
 @dataclass(frozen=True)
-class DeleteAccounts(Action):
-    """Accounts and QOS that have left the spec. slurmctld's start has the database follow that."""
+class WithdrawAccounts(Action):
+    """slurmctld's next start has the database follow the spec. That deletes nothing in use."""
 
     accounts: tuple[str, ...]
     qos: tuple[str, ...]
+    jobs: tuple[Job, ...]
 
     def losses(self) -> Iterable[str]:
         for kind, names in [("account", self.accounts), ("QOS", self.qos)]:
             yield from (f"the {kind} {name}, with its settings and usage" for name in names)
+        yield from _named(self.jobs)
 
     def apply(self, work: Work) -> None:
-        work.cluster.controller.daemons.wait_until_answering(["slurmctld"])
+        controller, ids = work.cluster.controller, [each.id for each in self.jobs]
+
+        def have_ended() -> None:
+            ends = ["sacct", "-nX", "--format=end", f"--jobs={','.join(ids)}"]
+            if "Unknown" in controller.ask(ends, timeout=DEFAULT_TIMEOUT).check().stdout:
+                raise NotYet("the database has not heard of their end")
+
+        if ids:
+            controller.ask(["scancel", "--quiet", *ids], timeout=DEFAULT_TIMEOUT)
+            wait_for("the jobs of withdrawn accounts", have_ended, timeout=start_timeout())
 
 
 @dataclass(frozen=True)
@@ -127,3 +139,7 @@ class RunScript(Action):
                 cure="Mend the script. `slxc up --keep` keeps the cluster for a look.",
             )
         node.call("node.set_fingerprint", name=script.fingerprint, text="done")
+
+
+def _named(jobs: tuple[Job, ...]) -> list[str]:
+    return [some_of([f"job {each.id} of {each.user}" for each in jobs])] if jobs else []

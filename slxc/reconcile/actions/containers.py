@@ -182,7 +182,7 @@ def _hand_over(old: Departure, work: Work) -> None:
         node.set_running(True)
         inspect(node)  # which waits for its init
     if old.changes:
-        install(node, old.changes)
+        install(node, old.changes, old.edited)
     if successor and successor.data:
         # Each daemon saves its data as it stops.
         node.call(

@@ -10,10 +10,10 @@ from slxc.connection import NodeConnection, agent
 from slxc.connection.inspection import inspect
 from slxc.errors import SlxcError
 from slxc.layout import LAYOUT
+from slxc.nodes import volumes
 from slxc.nodes.boot import is_boot_file
 from slxc.nodes.files import as_users_see_it
 from slxc.nodes.manifest import version_of
-from slxc.nodes.volumes import is_on_volume
 from slxc.parallel import counted, in_parallel
 from slxc.reconcile.actions.action import Action, Work, on_nodes, some_of
 from slxc.reconcile.file_changes import FileChanges
@@ -76,6 +76,7 @@ class UpdateFiles(Action):
             install(
                 work.cluster.nodes[each.node],
                 each.changes,
+                each.edited,
                 restored=[e for e in originals[each.image] if e.path in each.changes.removed],
                 scripts=[script for script in scripts if each.changes.matches(script.reads)],
                 to_stop=each.to_stop,
@@ -92,7 +93,9 @@ class UpdateFiles(Action):
         removed = {
             path for each in self.updates if each.image == image for path in each.changes.removed
         }
-        paths = sorted(path for path in removed if not (is_on_volume(path) or _is_slxcs(path)))
+        paths = sorted(
+            path for path in removed if not (volumes.is_on_volume(path) or _is_slxcs(path))
+        )
         if not paths:
             return []
         cluster, is_kept = work.cluster, work.wanted.controller.has_own_slurm
@@ -106,6 +109,7 @@ class UpdateFiles(Action):
 def install(
     node: NodeConnection,
     changes: FileChanges,
+    given_up: Sequence[str],
     *,
     restored: Sequence[Entry] = (),
     scripts: Sequence[BootScript] = (),
@@ -118,6 +122,8 @@ def install(
         [*restored, *files],
         "files.update",
         manifest=changes.new,
+        volumes=volumes.ALL,
+        given_up=given_up,
         to_stop=sorted(to_stop, key=lambda name: -node.daemons[name].stage),
         removed=sorted(changes.removed),
         restored=[each.path for each in restored],
