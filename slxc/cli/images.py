@@ -71,7 +71,7 @@ def list_(file: File = None, json: Json = False) -> None:
 
 def prune(
     file: File = None,
-    everything: Annotated[bool, Option("--all", help="Also the current in_engine.")] = False,
+    everything: Annotated[bool, Option("--all", help="Also the current images.")] = False,
 ) -> None:
     """Free caches: outdated images and plugin builds. What a cluster uses stays."""
     removed = list(in_engine.prune(_engines(), load_spec(file), everything=everything))

@@ -1,6 +1,5 @@
 """enroot's configuration. The program comes with the guest code."""
 
-
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context

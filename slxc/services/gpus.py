@@ -1,6 +1,5 @@
 """A node's GPUs, their driver and NVIDIA's container toolkit."""
 
-
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Member, Role

@@ -1,6 +1,5 @@
 """What users find on the login node: their homes, and enroot's folders."""
 
-
 from slxc.layout import LAYOUT
 from slxc.services.context import Role
 from slxc.services.service import BootScript, CoreService

@@ -1,6 +1,5 @@
 """Slurm's controller."""
 
-
 from slxc.layout import LAYOUT
 from slxc.services.context import Role
 from slxc.services.service import BootScript, CoreService, Daemon, Data, listens

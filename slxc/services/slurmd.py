@@ -1,6 +1,5 @@
 """What makes a node a compute node: slurmd, and the size that it shows."""
 
-
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Member, Role

@@ -1,6 +1,5 @@
 """The system's log, in which prologs and site scripts write."""
 
-
 from slxc.services.context import Role
 from slxc.services.service import CoreService, Daemon, Probe
 
