@@ -127,10 +127,13 @@ def _lists_for_the_init(
     owner = f"{os.getuid()}:{os.getgid()}"
     mounts = [f"{each.kind} {owner} {mount} {each.target}" for mount, each in folders.items()]
     yield _list(LAYOUT.shared_folders, mounts)
+    # The usual folder of data that a site has moved may still get files, as the job log.
+    usual = [each for service in services for each in service.data]
+    moved = [replace(each, merges=True) for each in data if each not in usual]
     if lines := [
         f"{volumes.folder_on_volume(each, release)} {each.owner} "
         f"{'yes' if each.merges else 'no'} {each.path}"
-        for each in data
+        for each in [*usual, *moved]
         if not volumes.is_on_volume(each.path)
     ]:
         yield _list(LAYOUT.data_list, lines)

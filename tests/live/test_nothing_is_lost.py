@@ -167,6 +167,7 @@ def test_homes_stay_their_users_and_data_beside_the_volume_is_named(slxc, name, 
     (slxc.folder / "homes/user1/.vimrc").touch()
     write("slurm.conf.StateSaveLocation = '/var/spool/slurmctld/state'")
     slxc("up")
+    job = hold_a_job(api.attach(name))
     files = "files = [{source = 'homes', target = '/home'}]\n"
     write(files)
     slxc("up", "--yes")
@@ -174,6 +175,7 @@ def test_homes_stay_their_users_and_data_beside_the_volume_is_named(slxc, name, 
     assert out(cluster, "stat -c %U . .vimrc; readlink /var/spool/slurmctld").split() == [
         *("user1", "user1", "/var/lib/slxc/queue-24.11")
     ]
+    assert runs_when_released(cluster, job)
     by_hand = "rm /var/lib/docker-registry; mkdir /var/lib/docker-registry"
     out(cluster, f"{by_hand}; touch /var/lib/docker-registry/x /var/mail/y", user="root")
     write(files + "controller.capabilities = ['IPC_LOCK']")
