@@ -13,25 +13,33 @@ from slxc.spec.schema import Schema, json_schema, keys_of
 _INTRODUCTION = """\
 <!-- Written by scripts/write-reference.py. Each meaning is a field's description in slxc/spec. -->
 
-# cluster.toml reference
+# Keys of cluster.toml
 
-Every key of [cluster.toml](cluster-toml.md). A path on the local machine is relative to the file.
+This page lists every key of [cluster.toml](cluster-toml.md). Paths on the local machine are
+relative to that file.
 
-[cluster.schema.json](cluster.schema.json) has the same for editors. Those that use Taplo complete
-and check keys once the file starts with `#:schema PATH/cluster.schema.json`. Only slxc checks
-names, paths and keys that conflict.
+[cluster.schema.json](cluster.schema.json) describes the same keys for editors. An editor that uses
+Taplo completes and checks them if your file starts with `#:schema PATH/cluster.schema.json`. The
+schema does not check names, paths or keys that conflict. slxc checks those when it reads the file.
+
+## Top-level keys
+
+Write these above the first table.
 """
 _PAGES = {
-    "slurm": "cluster-toml.md#slurmconf",
-    "nodes": "gpus.md",
-    "pyxis": "pyxis.md#plugstack-arguments",
-    "enroot": "enroot.md#settings",
-    "registry": "images.md#the-clusters-registry",
-    "services": "services.md",
-    "plugins": "plugins.md",
-    "files": "cluster-toml.md#a-sites-own-files",
-    "host": "launchers.md#what-host-does",
-    **dict.fromkeys(["controller", "partitions", "users", "mounts", "setup"], "own-cluster.md"),
+    "slurm": "[cluster.toml](cluster-toml.md#slurmconf)",
+    "nodes": "[Give nodes GPUs](gpus.md)",
+    "pyxis": "[pyxis](pyxis.md#plugstack-arguments)",
+    "enroot": "[The built-in enroot](enroot.md#settings)",
+    "registry": "[Images](images.md)",
+    "services": "[Turn on services](services.md)",
+    "plugins": "[Load your plugins](plugins.md)",
+    "files": "[cluster.toml](cluster-toml.md#a-sites-own-files)",
+    "host": "[Test a launcher](launchers.md#what-host-does)",
+    **dict.fromkeys(
+        ["controller", "partitions", "users", "mounts", "setup"],
+        "[Describe your own cluster](own-cluster.md)",
+    ),
 }
 _HEADING = "| Key | Type | Default | Meaning |\n|---|---|---|---|"
 _WORDS = {"string": "text", "object": "table", "array": "list"}
@@ -57,7 +65,7 @@ def type_of(schema: Schema) -> str:
 def row(key: str, schema: Schema, is_required: bool) -> str:
     default = f"`{json.dumps(schema['default'])}`" if "default" in schema else ""
     cells = [f"`{key}`", type_of(schema), "required" if is_required else default]
-    return f"| {' | '.join(cells)} | {schema['description']} |"
+    return f"| {' | '.join(cells)} | {schema['description']}. |"
 
 
 def lines(schema: Schema) -> Iterator[str]:
@@ -67,11 +75,7 @@ def lines(schema: Schema) -> Iterator[str]:
     for name, table in tables.items():
         is_list = "list of" in type_of(table)
         yield f"\n## `[[{name}]]`\n" if is_list else f"\n## `[{name}]`\n"
-        page = (
-            f" See also [{_PAGES[name].partition('#')[0]}]({_PAGES[name]})."
-            if name in _PAGES
-            else ""
-        )
+        page = f" See also {_PAGES[name]}." if name in _PAGES else ""
         yield from (f"{table['description']}.{page}\n", _HEADING)
         yield from (row(*each) for each in keys_of(table))
 

@@ -21,32 +21,40 @@ class Qos(Table):
     name: _Name = Field(description="The name that `--qos` takes")
     conf: Options = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="sacctmgr's settings for it, such as `MaxWall`",
+        description="The settings that sacctmgr gives this QOS, such as `MaxWall`",
     )
 
 
 class Account(Table):
     name: _Name = Field(description="The account's name")
     parent: _Name = Field(
-        default="root", description='`"root"`, or an account above this one in the file'
+        default="root",
+        description='The parent account. It is `"root"`, or an account that comes earlier in the '
+        "file",
     )
     users: tuple[UserName, ...] | None = Field(
-        default=None, description="Its members. By default all users"
+        default=None, description="The account's members. By default these are all users"
     )
     qos: tuple[_Name, ...] = Field(
-        default=(), description="Those that it may use, with its default one first. By default all"
+        default=(),
+        description="The QOS that the account may use, with its default one first. If you list "
+        "none, it may use all",
     )
     conf: Options = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="sacctmgr's settings for it, such as `GrpTRES`",
+        description="The settings that sacctmgr gives this account, such as `GrpTRES`",
     )
 
 
 class Accounting(Table):
     accounts: tuple[Account, ...] = Field(
-        default=(), description="More accounts. A user's default one is the first that lists them"
+        default=(),
+        description="Accounts to add. A user's default account is the first one that lists that "
+        "user",
     )
-    qos: tuple[Qos, ...] = Field(default=(), description="Qualities of service, besides `normal`")
+    qos: tuple[Qos, ...] = Field(
+        default=(), description="Qualities of service to add. `normal` always exists"
+    )
 
     def all_accounts(self, users: Sequence[str]) -> list[Account]:
         """A user's first account is the default, so everybody's comes last unless it is listed."""

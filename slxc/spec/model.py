@@ -38,74 +38,100 @@ class ClusterSpec(Table):
 
     format: Literal[1] = Field(default=1, description="The version of this file's format")
     name: ClusterName = Field(
-        default=DEFAULT_NAME, description="Up to 40 lower-case letters, digits, `-` and `_`"
+        default=DEFAULT_NAME,
+        description="The cluster's name. It may have up to 40 lower-case letters, digits, `-` and "
+        "`_`",
     )
     backend: Literal["docker", "lxd"] = Field(
-        default="docker", description='What runs the nodes. `"lxd"` also means Incus'
+        default="docker",
+        description='The kind of engine that runs the nodes. Write `"lxd"` for Incus too',
     )
     internet: StrictBool = Field(
         default=True,
-        description="`false` gives nodes no route out, as do `--offline` and `SLXC_OFFLINE=1`",
+        description="Whether nodes have a route out. `--offline` and `SLXC_OFFLINE=1` also turn "
+        "it off",
     )
     base_image: DockerImage | None = Field(
         default=None, description="An apt-based Docker image to build the node image on"
     )
     packages: tuple[Package, ...] = Field(
-        default=(), description="More of Debian's packages for the node image"
+        default=(), description="Debian packages to add to the node image"
     )
-    slurm: Slurm = Field(default_factory=Slurm, description="Which Slurm runs, and its settings")
-    cgroup: Cgroup = Field(default_factory=Cgroup, description="Slurm's use of cgroups")
+    slurm: Slurm = Field(
+        default_factory=Slurm,
+        description="This table says which Slurm runs, and with which settings",
+    )
+    cgroup: Cgroup = Field(
+        default_factory=Cgroup, description="This table says how Slurm uses cgroups"
+    )
     nodes: tuple[NodeGroup, ...] = Field(
         default_factory=lambda: (NodeGroup(gpus=Gpus(count=2)),),
-        description="Groups of like compute nodes. Without any, there is one with two GPUs in "
-        "each node",
+        description="Each table describes a group of compute nodes that are alike. If you write "
+        "none, you get one group with two GPUs in each node",
     )
     pyxis: Pyxis = Field(
-        default_factory=Pyxis, description="The plugin that gives srun its `--container-*` options"
+        default_factory=Pyxis,
+        description="pyxis is the plugin that gives srun its `--container-*` options",
     )
-    enroot: Enroot = Field(default_factory=Enroot, description="The container runtime")
+    enroot: Enroot = Field(default_factory=Enroot, description="enroot is the container runtime")
     registry: Registry = Field(
-        default_factory=Registry, description="The cluster's own image registry, `registry.test`"
+        default_factory=Registry,
+        description="This table configures the cluster's own image registry, `registry.test`",
     )
-    services: Services = Field(default_factory=Services, description="What runs besides Slurm")
+    services: Services = Field(
+        default_factory=Services,
+        description="This table turns on the services that run besides Slurm",
+    )
     ready: Ready = Field(
         default_factory=Ready,
-        description="The first job, which `up` runs before it calls the cluster ready",
+        description="This table configures the first job, which `up` runs before it calls the "
+        "cluster ready",
     )
     plugins: tuple[Plugin, ...] = Field(
-        default=(), description="Your own plugins, loaded in this order"
+        default=(),
+        description="Each table names one of your own plugins. They load in the order that you "
+        "list them",
     )
     files: tuple[File, ...] = Field(
-        default=(), description="A site's own files, copied into nodes before any daemon starts"
+        default=(),
+        description="Each table names a file or folder that slxc copies into nodes before any "
+        "daemon starts",
     )
-    controller: Controller = Field(default_factory=Controller, description="The node `ctl`")
+    controller: Controller = Field(
+        default_factory=Controller, description="This table configures the node `ctl`"
+    )
     partitions: tuple[Partition, ...] = Field(
-        default=(), description="In place of the one partition, `batch`"
+        default=(),
+        description="Each table describes a partition. Together they replace the stock partition, "
+        "`batch`",
     )
     users: tuple[User, ...] = Field(
         default=(),
-        description="They join `user1`, `user2` and `user3`, or replace the one of their name",
+        description="Each table adds a user to the stock ones, `user1`, `user2` and `user3`. A "
+        "table with one of those names replaces that user",
     )
     mounts: tuple[Mount, ...] = Field(
-        default=(), description="Folders of the local machine that nodes see live"
+        default=(), description="Each table mounts a folder of the local machine in nodes"
     )
     setup: Setups = Field(
         default=(),
-        description="Scripts that run once before the first job. One may be a bare path: `setup = "
-        '"x.sh"`',
+        description="Each table names a script that runs once, before the first job. For a single "
+        'script, a path is enough, as in `setup = "x.sh"`',
     )
     env: Variables = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="Variables for every login, and so for jobs. Values are not expanded",
+        description="Environment variables for every login, which jobs inherit. Their values are "
+        "not expanded",
     )
     host: SwitchOrTable[Host] = Field(
         default=None,
-        description="Shares your user, project and Python, for `slxc env`. `host = true` is enough",
+        description="This table shares your user, project and Python with the cluster, for `slxc "
+        "env`. To take its defaults, write `host = true`",
     )
     shared_path: SharedPath | None = Field(
         default=None,
-        description="A folder that all hosts already share at this path. It then holds `/home` "
-        "and `/shared`",
+        description="A folder that all hosts already share at the same path. slxc keeps `/home` "
+        "and `/shared` in it",
     )
 
     @property

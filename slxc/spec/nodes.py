@@ -47,18 +47,26 @@ def _type(text: str) -> str:
 class Gpus(Table):
     """Simulated ones."""
 
-    count: int = Field(default=1, ge=0, le=MAX_GPUS, strict=True, description="Up to 32")
+    count: int = Field(
+        default=1,
+        ge=0,
+        le=MAX_GPUS,
+        strict=True,
+        description="The number of GPUs in each node, up to 32",
+    )
     model: Annotated[str, AfterValidator(_type), AfterValidator(str.lower)] = Field(
-        default="a100", description="Their type in Slurm"
+        default="a100",
+        description="The GPUs' model, which is also their type in Slurm unless you give `type`",
     )
     memory: Mebibytes = Field(
         default=40 << 10,
-        description="What nvidia-smi reports",
+        description="The memory that nvidia-smi reports for each GPU",
         json_schema_extra={"default": "40G"},
     )
     type: Annotated[str, AfterValidator(_type)] | None = Field(
         default=None,
-        description="Their type in Slurm, where case counts. By default the model in lower case",
+        description="The GPUs' type in Slurm, where letter case counts. By default it is the "
+        "model in lower case",
     )
 
 
@@ -109,28 +117,33 @@ _HostGpu = Annotated[
 
 class NodeGroup(Table):
     names: NodeNames = Field(
-        default="cn[1-2]", description="A hostlist. A cluster has at most 256 compute nodes"
+        default="cn[1-2]",
+        description="The nodes' names, as a hostlist. A cluster has at most 256 compute nodes",
     )
     cpus: int = Field(
         default=4,
         ge=1,
         le=4096,
         strict=True,
-        description="What Slurm advertises. It may exceed the engine host's",
+        description="The number of CPUs that Slurm advertises for each node. It may be more than "
+        "the host has",
     )
     memory: Mebibytes = Field(
         default=2048,
-        description='What Slurm advertises. Units are binary, in any spelling (`"2g"`, `"2GB"`, '
-        '`"2 GiB"`), and a bare number is MiB',
+        description='The memory that Slurm advertises for each node. Units are binary, so `"2g"`, '
+        '`"2GB"` and `"2 GiB"` are the same. A bare number is in MiB',
         json_schema_extra={"default": "2G"},
     )
     gpus: _CountOrGpus = Field(
         default_factory=lambda: Gpus(count=0),
-        description="Simulated GPUs in each node: their number, or a table",
+        description="The simulated GPUs in each node. Give their number, or a table that "
+        "describes them",
         json_schema_extra={"default": 0},
     )
     host_gpus: tuple[_HostGpu, ...] = Field(
-        default=(), description="The engine host's real GPUs, by index or UUID, in place of `gpus`"
+        default=(),
+        description="The host's real GPUs that the nodes get, by index or UUID. Use this in place "
+        "of `gpus`",
     )
     gpu_driver: StrictBool = Field(
         default=True,
@@ -141,26 +154,26 @@ class NodeGroup(Table):
         default=True, description="`false` leaves out nvidia-container-cli and Docker's `--gpus`"
     )
     docker: StrictBool = Field(
-        default=False, description="Runs a Docker engine in each of these nodes"
+        default=False, description="Whether each of these nodes runs a Docker engine"
     )
     features: tuple[SlurmName, ...] = Field(
-        default=(), description="What `--constraint` can ask for"
+        default=(), description="The nodes' features, which a job can ask for with `--constraint`"
     )
     gres: tuple[Annotated[str, AfterValidator(_resource)], ...] = Field(
         default=(), description='Counted resources other than GPUs, such as `"scratch:100G"`'
     )
     conf: Annotated[Options, without_keys(_OURS)] = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="The other words of the group's line in slurm.conf, such as `Weight`",
+        description="Further settings for the group's line in slurm.conf, such as `Weight`",
     )
     capabilities: Capabilities = Field(
         default=(),
-        description='Linux capabilities beyond those of every node, such as `"IPC_LOCK"`',
+        description='Linux capabilities to add to those that every node has, such as `"IPC_LOCK"`',
     )
     hosts: Hosts = Field(
         default=(LOCAL,),
-        description='Where the nodes run, dealt out in turn: `"local"`, Docker contexts or '
-        "addresses, or members of an LXD cluster",
+        description="The hosts that run the nodes, which are dealt out to them in turn. Each is "
+        '`"local"`, a Docker context or address, or a member of an LXD cluster',
         json_schema_extra={"default": LOCAL},
     )
 

@@ -19,25 +19,28 @@ class Plugin(Table):
 
     source: LocalPath = Field(description="A `.py`, `.c` or `.lua` file, or a folder to build")
     type: Literal["spank", "job_submit", "cli_filter"] = Field(
-        default="spank", validate_default=True, description="The last two are written in C or Lua"
+        default="spank",
+        validate_default=True,
+        description="The kind of plugin. You write job_submit and cli_filter plugins in C or Lua",
     )
     args: tuple[PlugstackWord, ...] = Field(
-        default=(), description="A SPANK plugin's words in plugstack.conf"
+        default=(), description="A SPANK plugin's arguments in plugstack.conf"
     )
     required: StrictBool = Field(
         default=True,
-        description="`false` makes a SPANK plugin `optional`: its failures are shown, and the "
-        "step goes on",
+        description="`false` makes a SPANK plugin `optional`. Its failures are then shown, and "
+        "the step goes on",
     )
     build: Word | None = Field(
         default=None,
-        description="A shell command, run in a copy of the source's folder. By default `make`, or "
-        "`cc` for a C file",
+        description="The shell command that builds the plugin. It runs in a copy of the source's "
+        "folder. The default is `make`, or `cc` for a C file",
     )
     output: str | None = Field(
         default=None,
         validate_default=True,
-        description="The library that the build leaves. A folder or a `build` needs it",
+        description="The library that the build produces. You must give it if `source` is a "
+        "folder, or if you give `build`",
     )
 
     @property

@@ -16,7 +16,8 @@ from slxc.spec.values import BuiltinOrPath
 
 class Wrapper(Table):
     source: BuiltinOrPath = Field(
-        default="builtin", description='`"builtin"`, or the site\'s own program'
+        default="builtin",
+        description="The path of the site's own wrapper, or `\"builtin\"` for slxc's",
     )
 
     @field_validator("source")
@@ -36,11 +37,11 @@ class Wrapper(Table):
 
 class HTCondor(Table):
     wrapper: Wrapper = Field(
-        default_factory=Wrapper, description="What HTCondor runs in place of `docker`"
+        default_factory=Wrapper, description="The program that HTCondor runs in place of `docker`"
     )
     conf: CondorConf = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="More settings for every node of the pool",
+        description="HTCondor settings to add on every node of the pool",
     )
 
 
@@ -61,16 +62,20 @@ SwitchOrTable = Annotated[
 
 class Services(Table):
     htcondor: SwitchOrTable[HTCondor] = Field(
-        default=None, description="An HTCondor pool on the nodes that have `docker = true`"
+        default=None, description="Runs an HTCondor pool on the nodes that have `docker = true`"
     )
     accounting: SwitchOrTable[Accounting] = Field(
-        default=None, description="slurmdbd on MariaDB, with every user in the account `users`"
+        default=None, description="Runs slurmdbd on MariaDB. Every user is in the account `users`"
     )
-    slurmrestd: StrictBool = Field(default=False, description="Slurm's REST API, with JWT")
-    ssh: StrictBool = Field(default=False, description="An SSH server on `ctl`")
+    slurmrestd: StrictBool = Field(
+        default=False, description="Runs Slurm's REST API, which takes JSON Web Tokens"
+    )
+    ssh: StrictBool = Field(default=False, description="Runs an SSH server on `ctl`")
     mail: StrictBool = Field(
-        default=False, description="A mail server, so that `--mail-type` reaches users' mailboxes"
+        default=False,
+        description="Runs a mail server, so that the mail of `--mail-type` reaches users' "
+        "mailboxes",
     )
     mpi: StrictBool = Field(
-        default=False, description="Open MPI with PMIx, on nodes and in a sample image"
+        default=False, description="Installs Open MPI with PMIx, on nodes and in a sample image"
     )

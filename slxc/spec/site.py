@@ -56,23 +56,26 @@ def check_mount_point(path: str) -> None:
 
 class Controller(Table):
     capabilities: Capabilities = Field(
-        default=(), description="Linux capabilities beyond those of every node"
+        default=(), description="Linux capabilities to add to those that every node has"
     )
 
 
 class Partition(Table):
     name: PartitionName = Field(description="The name that `--partition` takes")
     nodes: Hostlist | None = Field(
-        default=None, description="A hostlist. By default all compute nodes"
+        default=None,
+        description="The partition's nodes, as a hostlist. By default it has all compute nodes",
     )
     default: StrictBool = Field(
-        default=False, description="Makes it the default partition, which is otherwise the first"
+        default=False,
+        description="Makes this the default partition. If no partition says so, the first is the "
+        "default",
     )
     conf: Annotated[
         Options, without_keys({"partitionname": "name", "nodes": "nodes", "default": "default"})
     ] = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="The other words of its line in slurm.conf, such as `MaxTime`",
+        description="Further settings for the partition's line in slurm.conf, such as `MaxTime`",
     )
 
     @field_validator("nodes", mode="before")
@@ -83,7 +86,9 @@ class Partition(Table):
 
 class ForNodes(Table):
     nodes: Hostlist | None = Field(
-        default=None, description="A hostlist, which may include `ctl`. By default all"
+        default=None,
+        description="The nodes that this applies to, as a hostlist that may include `ctl`. By "
+        "default it applies to all",
     )
 
     def goes_to(self, node: str) -> bool:
@@ -91,8 +96,8 @@ class ForNodes(Table):
 
 
 class File(ForNodes):
-    source: LocalPath = Field(description="A file or folder")
-    target: NodePath = Field(description="Its absolute path in nodes")
+    source: LocalPath = Field(description="The file or folder to copy")
+    target: NodePath = Field(description="The absolute path of the copy in nodes")
 
     @property
     def destination(self) -> str:
@@ -103,12 +108,15 @@ class File(ForNodes):
 
 
 class Mount(ForNodes):
-    source: LocalPath = Field(description="A folder")
+    source: LocalPath = Field(description="The folder to mount")
     target: NodePath | None = Field(
         default=None,
-        description="Its absolute path in nodes. By default the same as on the local machine",
+        description="The folder's absolute path in nodes. By default it is the same as on the "
+        "local machine",
     )
-    readonly: StrictBool = Field(default=False, description="Keeps nodes from writing to it")
+    readonly: StrictBool = Field(
+        default=False, description="Keeps nodes from writing to the folder"
+    )
 
     @property
     def destination(self) -> str:
@@ -126,8 +134,10 @@ class Mount(ForNodes):
 
 
 class Setup(ForNodes):
-    source: LocalPath = Field(description="The script. One with no `#!` line is for `bash -e`")
-    user: UserName = Field(default="root", description="Who runs it")
+    source: LocalPath = Field(
+        description="The script to run. If it has no `#!` line, `bash -e` runs it"
+    )
+    user: UserName = Field(default="root", description="The user who runs the script")
 
     @field_validator("source")
     @classmethod
@@ -160,12 +170,13 @@ class Host(Table):
     project: LocalPath = Field(
         default=Path(),
         validate_default=True,
-        description="The folder to mount, writable, at its own path",
+        description="The project's folder. slxc mounts it at the same path in nodes, and they can "
+        "write to it",
     )
     python: LocalPath | None = Field(
         default=None,
-        description="The interpreter to mount. By default that of your active or the project's "
-        "environment",
+        description="The Python interpreter to mount. By default slxc mounts those of your active "
+        "environment, of the project's `.venv` and of slxc itself",
     )
 
     @field_validator("project")

@@ -50,18 +50,19 @@ class Table(BaseModel):
 class Slurm(Table):
     version: SlurmRelease = Field(
         default="24.11",
-        description='`"22.05"`, `"24.11"` or `"26.05"`. With `base_image` the default is `"any"`: '
-        "the one that its sources have",
+        description='The release, which is `"22.05"`, `"24.11"` or `"26.05"`. With `base_image` '
+        'the default is `"any"`, which takes the release that the image\'s apt sources have',
     )
     source: LocalPath | None = Field(
-        default=None, description="A source tree to build in place of `version`"
+        default=None, description="A source tree of Slurm to build. Use this in place of `version`"
     )
     configure: tuple[Word, ...] = Field(
-        default=(), description="More words for the source's configure script"
+        default=(), description="Arguments to add to that tree's configure script"
     )
     conf: SlurmConf = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="Laid over slurm.conf. A list repeats a key, and `false` removes it",
+        description="Settings to add to slurm.conf, or to replace there. A list repeats a key, "
+        "and `false` removes it",
     )
 
     @property
@@ -105,7 +106,8 @@ def _release_of(tree: Path) -> str:
 
 class Cgroup(Table):
     conf: Options = Field(
-        default_factory=lambda: MappingProxyType({}), description="Laid over cgroup.conf"
+        default_factory=lambda: MappingProxyType({}),
+        description="Settings to add to cgroup.conf, or to replace there",
     )
 
 
@@ -113,30 +115,36 @@ class PyxisConf(Table):
     """pyxis's arguments in plugstack.conf. One that is left out keeps pyxis's default."""
 
     runtime_path: PlugstackWord | None = Field(
-        default=None, description="Scratch space that only root can write. By default `/run/pyxis`"
+        default=None,
+        description="A folder for scratch files, to which only root can write. The default is "
+        "`/run/pyxis`",
     )
     execute_entrypoint: _Switch | None = Field(
-        default=None, description="The default for `--container-entrypoint`, which is otherwise off"
+        default=None,
+        description="The default for `--container-entrypoint`. Without this key, that option is "
+        "off",
     )
     container_scope: Literal["job", "global"] | None = Field(
         default=None,
         description='With `"job"`, a named container ends with its job. By default it stays',
     )
     sbatch_support: _Switch | None = Field(
-        default=None, description="Offers the options in sbatch and salloc. On by default"
+        default=None,
+        description="Whether sbatch and salloc offer the options too. By default they do",
     )
     remap_root: _Switch | None = Field(
-        default=None, description="Old key: the default for `--container-remap-root`"
+        default=None, description="An old key, which sets the default for `--container-remap-root`"
     )
     epilog: _Switch | None = Field(
-        default=None, description='Old key: `true` is `container_scope = "job"`'
+        default=None, description='An old key. `true` means `container_scope = "job"`'
     )
     use_enroot_load: _Switch | None = Field(
-        default=None, description="Imports with no intermediate squashfs"
+        default=None, description="Imports an image without an intermediate squashfs file"
     )
     use_squashfuse: _Switch | None = Field(
         default=None,
-        description="Runs an unnamed, unsaved container from its squashfs without unpacking it",
+        description="Runs a container straight from its squashfs file, without unpacking it. This "
+        "applies only if the container is neither named nor saved",
     )
     importer: PlugstackWord | None = Field(
         default=None, description="The path in nodes of a program that fetches images"
@@ -146,13 +154,13 @@ class PyxisConf(Table):
 class Pyxis(Table):
     source: Annotated[str | Path, choice_or_path("builtin", "none"), TEXT] = Field(
         default="builtin",
-        description='`"builtin"`, `"none"`, a copy of the built-in one\'s folder, or NVIDIA\'s '
-        "spank_pyxis.so or .deb",
+        description='Which pyxis to load. Write `"builtin"`, `"none"` or a path. The path may be '
+        "a copy of the built-in one's folder, or NVIDIA's spank_pyxis.so or .deb",
     )
     conf: PyxisConf = Field(
         default_factory=PyxisConf,
-        description='Its arguments in plugstack.conf. A switch may also be `0`, `1`, `"yes"` or '
-        '`"no"`',
+        description="pyxis's arguments in plugstack.conf. In place of a boolean, you may write "
+        '`0`, `1`, `"yes"` or `"no"`',
     )
 
     @property
@@ -176,18 +184,18 @@ class Pyxis(Table):
 class Enroot(Table):
     source: BuiltinOrPath = Field(
         default="builtin",
-        description='`"builtin"`, or NVIDIA\'s build: a .deb, a folder of them, or an installed '
-        "tree",
+        description='Which enroot to install. Write `"builtin"`, or the path of NVIDIA\'s build. '
+        "That may be a .deb, a folder of them, or an installed tree",
     )
     version: str | None = Field(
         default=None,
         pattern=r"^[0-9]+\.[0-9]+\.[0-9]+$",
-        description="A release of NVIDIA's enroot to download, in place of `source`",
+        description="A release of NVIDIA's enroot to download. Use this in place of `source`",
     )
     conf: EnrootConf = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="Laid over enroot.conf. `true` is `y`; `false` turns a switch off and removes "
-        "any other key",
+        description="Settings to add to enroot.conf, or to replace there. `true` is written as "
+        "`y`. `false` turns off a key that is a switch, and removes a key that is not",
     )
 
     @property
@@ -218,17 +226,18 @@ class Enroot(Table):
 class Registry(Table):
     aliases: tuple[DnsName, ...] | None = Field(
         default=None,
-        description="Other registries' names that lead to it. By default Docker Hub's when "
-        "offline, and else none",
+        description="The names of other registries that should lead to this one. By default an "
+        "offline cluster has Docker Hub's name, and any other cluster has none",
     )
     logins: Logins = Field(
         default_factory=lambda: MappingProxyType({}),
-        description="Each login with its password. Every pull then needs one",
+        description="Login names, each with its password. If you give any, every pull needs a "
+        "login",
     )
 
 
 class Ready(Table):
-    enabled: StrictBool = Field(default=True, description="`false` skips that job")
+    enabled: StrictBool = Field(default=True, description="Whether `up` runs the first job")
     options: tuple[Word, ...] = Field(
-        default=(), description='Words for its srun, such as `"--partition=debug"`'
+        default=(), description='Options for that job\'s srun, such as `"--partition=debug"`'
     )

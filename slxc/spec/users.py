@@ -39,10 +39,12 @@ class User(Table):
         ge=1000,
         le=60000,
         strict=True,
-        description="From 1000 to 60000. By default the next free one",
+        description="The user's id, from 1000 to 60000. By default it is the next free one",
     )
     group: UserName = Field(
-        default="group1", description="The primary group, which is made if need be"
+        default="group1", description="The user's primary group. slxc makes it if it does not exist"
     )
-    groups: tuple[UserName, ...] = Field(default=(), description="Further groups, likewise")
+    groups: tuple[UserName, ...] = Field(
+        default=(), description="The user's other groups. slxc makes any that do not exist"
+    )
     sudo: StrictBool = Field(default=True, description="Whether the user has sudo")
