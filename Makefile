@@ -45,6 +45,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python scripts/run-shellcheck.py
+	$(BIN)/mkdocs build --strict
 
 bench: engines
 	$(BIN)/python -m benchmarks.startup

@@ -1,0 +1,60 @@
+# `mkdocs serve` shows the manual, and `make lint` builds it.
+site_name: slxc
+site_description: A real multi-node Slurm cluster with pyxis and enroot, on one machine
+site_dir: build/manual # mkdocs empties it, and site/ may be a user's copy of /etc/slurm
+use_directory_urls: false
+
+theme:
+  name: readthedocs
+  highlightjs: false # which the reader would have to fetch
+extra_css: [site.css]
+hooks: [docs/site_links.py]
+exclude_docs: |
+  /site_links.py
+  __pycache__/
+
+# With --strict, each of these fails the build.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+# docs/index.md and the README list the same pages in the same order.
+nav:
+  - Start: index.md
+  - Your first ten minutes:
+      - As a plugin author: tutorial.md
+      - As a cluster administrator: tutorial-administrator.md
+      - As a launcher author: tutorial-launcher.md
+  - How to:
+      - Set up a host: hosts.md
+      - Find out why a cluster does not start: troubleshooting.md
+      - Describe your own cluster: own-cluster.md
+      - Copy a site's configuration: sites.md
+      - Change, stop and grow a cluster: changing.md
+      - Turn on services: services.md
+      - Give nodes GPUs: gpus.md
+      - Add images and packages: images.md
+      - Run Docker and HTCondor in nodes: docker-and-htcondor.md
+      - Use several hosts: several-hosts.md
+      - Test with pytest: testing.md
+      - Test a launcher: launchers.md
+      - Load your plugins: plugins.md
+      - Edit, debug and package: sandbox.md
+      - Rehearse faults: faults.md
+      - Write a report: report.md
+  - Reference:
+      - Commands: commands.md
+      - cluster.toml: cluster-toml.md
+      - Keys of cluster.toml: reference.md
+      - Python API: python-api.md
+      - SPANK API: spank-api.md
+      - pyxis: pyxis.md
+      - enroot: enroot.md
+      - Differences: differences.md
+  - How it works:
+      - Architecture: architecture.md
+      - Security: security.md
+      - Performance: performance.md
+      - Development: development.md
