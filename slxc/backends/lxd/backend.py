@@ -134,7 +134,8 @@ class LxdBackend:
     def seed(self, cluster: str, node: str, archive: IO[bytes]) -> None:
         with explained(f"copy files to {node}"):
             files = self._instances[self._instance(cluster, node)["name"]].files
-            files.post(params={"path": SEED}, data=iter(lambda: archive.read(1 << 20), b""))
+            chunks = iter(lambda: archive.read(1 << 20), b"")
+            self._engine.finish(files.post(params={"path": SEED}, data=chunks))
 
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):

@@ -112,7 +112,7 @@ def ensure_volume(
     name = labels.object_name(cluster, place)
     config = labels.of_cluster(cluster) | {labels.PATH: place}
     volumes = engine.project.storage_pools[labels.HOME].volumes.custom
-    if not labels.is_ours(create_once(volumes, {"name": name, "config": config}, member)):
+    if not labels.is_ours(create_once(engine, volumes, {"name": name, "config": config}, member)):
         raise SlxcError(
             f"the LXD volume {name} exists, and slxc did not make it",
             cure="Give the cluster another name, or remove the volume.",

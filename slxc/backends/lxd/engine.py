@@ -44,7 +44,10 @@ class Engine:
         self.project: Any = type(client.api)(*root, labels.HOME)
 
     def finish(self, started: Response) -> None:
-        """Wait until the operation, if the request began one, has succeeded."""
+        """Wait until the operation, if the request began one, has succeeded.
+
+        Every change goes through here, since each release of LXD does more in the background.
+        """
         if started.json().get("operation"):
             answer = self.outcome(started)
             if answer.json()["metadata"]["err"]:
@@ -87,14 +90,14 @@ def listing(collection: Any) -> list[dict[str, Any]]:
 
 
 def create_once(
-    collection: Any, description: dict[str, Any], member: str | None = None
+    engine: Engine, collection: Any, description: dict[str, Any], member: str | None = None
 ) -> dict[str, Any]:
     """The object of that name, which may have been there, or be a racing caller's."""
     item = collection[description["name"]]
     if (found := fetch(item, member)) and found.get("status") != "Pending":
         return dict(found)
     try:
-        collection.post(json=description, params=on(member))
+        engine.finish(collection.post(json=description, params=on(member)))
     except LXDAPIException:
         if not (found := fetch(item, member)) or found.get("status", "Created") != "Created":
             raise

@@ -50,7 +50,7 @@ def announce(engine: Engine, collection: Any, description: dict[str, Any]) -> No
         pending = fetch(collection[description["name"]]) or {}
         if member not in (pending.get("locations") or []):
             with suppress(LXDAPIException):  # a racing caller's, or else creating it will say
-                collection.post(json=description, params={"target": member})
+                engine.finish(collection.post(json=description, params={"target": member}))
 
 
 def _members(engine: Engine) -> dict[str, Any]:

@@ -14,7 +14,7 @@ _MARK = {labels.FORMAT_VERSION: str(FORMAT)}
 
 
 def prepare_project(engine: Engine) -> None:
-    project = create_once(engine.host.projects, {"name": labels.HOME, "config": _MARK})
+    project = create_once(engine, engine.host.projects, {"name": labels.HOME, "config": _MARK})
     pool = fetch(engine.host.storage_pools[labels.HOME])
     if not pool or pool["status"] in ("Pending", "Errored"):
         pool = _create_pool(engine)
@@ -24,7 +24,7 @@ def prepare_project(engine: Engine) -> None:
                 f"LXD has a {kind} named {labels.HOME}, and slxc did not make it",
                 cure="Rename or remove it.",
             )
-    create_once(engine.project.profiles, _profile(engine))
+    create_once(engine, engine.project.profiles, _profile(engine))
 
 
 def _profile(engine: Engine) -> dict[str, Any]:
@@ -43,9 +43,9 @@ def _create_pool(engine: Engine) -> dict[str, Any]:
     def create(driver: str) -> dict[str, Any]:
         left = fetch(pools[labels.HOME])
         if left and left["status"] == "Errored" and labels.FORMAT_VERSION in left["config"]:
-            pools[labels.HOME].delete()
+            engine.finish(pools[labels.HOME].delete())
         announce(engine, pools, {"name": labels.HOME, "driver": driver})
-        return create_once(pools, {"name": labels.HOME, "driver": driver, "config": _MARK})
+        return create_once(engine, pools, {"name": labels.HOME, "driver": driver, "config": _MARK})
 
     try:
         return create("btrfs")
