@@ -1,8 +1,9 @@
-"""Asks scontrol for jobs, steps and nodes: in JSON, or in text from a release that has none."""
+"""Asks scontrol for jobs, steps and nodes: in JSON from 23.11 on, and before that in text."""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from slxc.result import Result
@@ -22,7 +23,18 @@ def jobs(run: Run) -> list[JobInfo]:
 
 
 def steps(run: Run) -> list[StepInfo]:
-    return _ask(run, "steps", _step_of_json, _step_of_text)
+    @cache
+    def ids_of_tasks() -> dict[str, int]:
+        return {f"{each.array_job_id}_{each.array_task_id}": each.id for each in jobs(run)}
+
+    def of_text(step: Fields) -> StepInfo:
+        """Text names the job of an array's task as ARRAY_TASK."""
+        job, _, id = step["StepId"].partition(".")
+        job_id = int(job) if job.isdecimal() else ids_of_tasks().get(job, int(job.split("_")[0]))
+        nodes = _names(step["NodeList"])
+        return StepInfo(job_id, id, step["Name"], step["State"], nodes, int(step["Tasks"]))
+
+    return _ask(run, "steps", _step_of_json, of_text)
 
 
 def nodes(run: Run) -> list[NodeInfo]:
@@ -34,9 +46,16 @@ def _ask(
 ) -> list[T]:
     answer = run(["scontrol", "--all", "--json", "show", kind])
     if answer.ok or not re.search("unrecognized option|serializer|data_parser", answer.stderr):
-        return [of_json(each) for each in json.loads(answer.check().stdout)[kind]]
+        document = json.loads(answer.check().stdout)
+        if not _is_of_23_02(document):
+            return [of_json(each) for each in document[kind]]
     text = run(["scontrol", "--all", "show", kind]).check().stdout
     return [of_text(dict(_fields(each))) for each in text.split("\n\n") if "=" in each]
+
+
+def _is_of_23_02(document: Any) -> bool:
+    """Its states, exit codes and ids of steps have shapes that no later release kept."""
+    return "Slurm" in document.get("meta", {})  # they write "slurm"
 
 
 def _fields(record: str) -> Iterator[tuple[str, str]]:
@@ -113,13 +132,6 @@ def _step_of_json(step: Any) -> StepInfo:
     job, _, id = step["id"].partition(".")
     state, nodes = step["state"][0], _names(step["nodes"])
     return StepInfo(int(job), id, step["name"], state, nodes, step["number_tasks"])
-
-
-def _step_of_text(step: Fields) -> StepInfo:
-    job, _, id = step["StepId"].partition(".")
-    return StepInfo(
-        int(job), id, step["Name"], step["State"], _names(step["NodeList"]), int(step["Tasks"])
-    )
 
 
 def _node_of_json(node: Any) -> NodeInfo:
