@@ -1,6 +1,7 @@
 """What `slxc env` puts on the path: runs a Slurm command on the login node, as if it ran here."""
 
 import os
+import re
 import secrets
 import signal
 import sys
@@ -23,6 +24,8 @@ _OF_THE_HOST = (
     *("SLURM_CONF", "SLURM_CONF_SERVER", "XDG_RUNTIME_DIR", "LD_PRELOAD"),
     *("SHELL", "USER", "LOGNAME", "PWD", "OLDPWD"),
 )
+# Programs put a user's files there, so one that nodes lack would hide the node's own.
+_USERS_FOLDER = re.compile(r"HOME|TMPDIR|XDG_\w+_(HOME|DIR)")
 _START_JOBS = ("srun", "sbatch", "salloc")
 # bash, for the reason in templates/user/slurm-command.j2.
 _WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
@@ -50,7 +53,7 @@ class Session:
             for name, value in os.environ.items()
             if name not in _OF_THE_HOST
             and not name.startswith("-")
-            and (name not in ("HOME", "TMPDIR") or self.is_shared(value))
+            and (not _USERS_FOLDER.fullmatch(name) or self.is_shared(value))
         }
         ours = str(folder_of(self.name) / "bin")
         theirs = (each for each in env.get("PATH", "").split(":") if each and each != ours)
