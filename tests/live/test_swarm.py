@@ -28,13 +28,11 @@ def test_host_named_by_a_context_is_gone_for_good(slxc, monkeypatch):
         for key, value in slxc.env.items():
             monkeypatch.setenv(key, value)
         (slxc.folder / "config.json").write_text("{}")
-        for context, host in {"rack2": second.address, "far": "ssh://localhost"}.items():
-            command = ["docker", "context", "create", context, "--docker", f"host={host}"]
-            subprocess.run(command, check=True)
+        command = ["docker", "context", "create", "rack2", "--docker", f"host={second.address}"]
+        subprocess.run(command, check=True)
         for hosts, message in [
             ([first.address], "the hosts local and .* are one engine"),
             (["rack2", second.address], "the hosts rack2 and .* are one engine"),
-            (["far"], "cannot reach an engine by ssh"),
         ]:
             with pytest.raises(SlxcError, match=message):
                 connect("docker", [None, *hosts]).host_facts()

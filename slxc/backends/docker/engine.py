@@ -2,8 +2,9 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import docker
 from docker.context import ContextAPI
@@ -12,24 +13,31 @@ from docker.errors import APIError, DockerException
 from docker.utils import kwargs_from_env
 from requests import RequestException
 
+from slxc.backends.docker import ssh
 from slxc.backends.protocol import HostSilent, NotPermitted
 from slxc.errors import SlxcError
 
 _TIMEOUT = 300
 _GREETING_TIMEOUT = 10
+_POOL_SIZE = 16
 
 
 def connect() -> docker.APIClient:
     """The engine that the `docker` command would use."""
     address = os.environ.get("DOCKER_HOST") or _context_address()
     try:
-        return docker.from_env(timeout=_TIMEOUT, max_pool_size=16).api
+        if ssh.is_ssh(address):
+            return ssh.SshClient(address, timeout=_TIMEOUT, max_pool_size=_POOL_SIZE)
+        return docker.from_env(timeout=_TIMEOUT, max_pool_size=_POOL_SIZE).api
     except DockerException as error:
+        brief, details = f"no Docker engine answers at {address}", str(_root_cause(error))
+        if ssh.is_ssh(address):
+            raise SlxcError(brief, details=details, cure=ssh.cure_for(address)) from None
         if "Permission denied" in str(error):
             raise NotPermitted(f"the Docker engine at {address}", "docker") from None
         raise SlxcError(
-            f"no Docker engine answers at {address}",
-            details=str(_root_cause(error)),
+            brief,
+            details=details,
             cure="Start it (`sudo systemctl start docker`) or install it (`make setup` in slxc's "
             "checkout does both). DOCKER_HOST and `docker context use` choose another.",
         ) from None
@@ -38,26 +46,28 @@ def connect() -> docker.APIClient:
 def connect_to(host: str) -> docker.APIClient:
     """An address, with the certificates that DOCKER_HOST would get, or a context."""
     try:
-        if "://" in host:
-            where = kwargs_from_env({**os.environ, "DOCKER_HOST": host})
-        elif not (where := ContextAPI.kwargs_from_context(host)):
-            raise HostSilent(
-                host,
-                "There is no Docker context of that name.",
-                "Make one with `docker context create`.",
-            )
-        if where["base_url"].startswith("ssh:"):
-            raise HostSilent(
-                host,
-                "slxc cannot reach an engine by ssh:// itself.",
-                "Forward its socket with `ssh -fNL /tmp/NAME.sock:/run/docker.sock NAME`, "
-                "and use the address unix:///tmp/NAME.sock.",
-            )
-        api = docker.APIClient(timeout=_GREETING_TIMEOUT, max_pool_size=16, **where)
+        where = _endpoint_of(host)
+        api = (
+            ssh.SshClient(where["base_url"], timeout=_GREETING_TIMEOUT, max_pool_size=_POOL_SIZE)
+            if ssh.is_ssh(where["base_url"])
+            else docker.APIClient(timeout=_GREETING_TIMEOUT, max_pool_size=_POOL_SIZE, **where)
+        )
     except DockerException as error:
         raise _silence(host, error) from None
     api.timeout = _TIMEOUT
     return api
+
+
+def _endpoint_of(host: str) -> Mapping[str, Any]:
+    if ssh.is_ssh(host):
+        return {"base_url": host}
+    if "://" in host:
+        return kwargs_from_env({**os.environ, "DOCKER_HOST": host})
+    if where := ContextAPI.kwargs_from_context(host):
+        return where
+    raise HostSilent(
+        host, "There is no Docker context of that name.", "Make one with `docker context create`."
+    )
 
 
 def greet(api: docker.APIClient, host: str) -> None:
