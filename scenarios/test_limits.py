@@ -1,6 +1,7 @@
 """Slurm's cgroups in nodes that have no systemd."""
 
 import pytest
+from job_cgroups import FIND_CGROUPS, assert_finds_a_live_job
 
 from slxc.waiting import NotYet, wait_for
 
@@ -12,10 +13,7 @@ GRAB = "import os; os.sched_setaffinity(0, range(1024)); print(len(os.sched_geta
 
 
 def groups_of_jobs(node):
-    """26.05 names them by an id of its own on cgroup v2, so the steps in them tell too."""
-    in_scope = "-path '*slurmstepd.scope/s*' ! -name system ! -name slurmd"
-    names = f"-name 'job_*' -o -name 'step_*' -o {in_scope}"
-    return node.host.check_output(f"find /sys/fs/cgroup -type d '(' {names} ')' || :")
+    return node.host.check_output(FIND_CGROUPS)
 
 
 def wait_until_no_job_has_a_group(nodes):
@@ -49,6 +47,7 @@ def test_tasks_are_bound_and_cpuinfo_has_the_nodes_cpus(cluster):
 
 
 def test_no_cgroup_outlives_its_job(cluster, image, hold):
+    assert_finds_a_live_job(cluster, FIND_CGROUPS)
     node = cluster.node("cn1")
     with cluster.salloc(nodelist="cn1") as job:
         job.srun(
@@ -64,6 +63,7 @@ def test_no_cgroup_outlives_its_job(cluster, image, hold):
 
 @pytest.mark.cluster(nodes=[{"names": "cn[1-4]", "cpus": 4}])
 def test_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, nodes_stay_in_service):
+    assert_finds_a_live_job(cluster, FIND_CGROUPS)
     script = f"""
         #!/bin/sh
         hostname

@@ -16,10 +16,18 @@ INTERRUPT = """
     {kill}
     wait $! || true
 """
+# By the step's cgroup, since on cgroup v2 26.05 does not name the job's job_N.
 KILL = """
     for pid in $(pgrep -u user1); do
-        ! grep -sq /job_ /proc/$pid/cgroup || kill -9 $pid || true
+        ! grep -sq /step_ /proc/$pid/cgroup || kill -9 $pid || true
     done
+"""
+# Prints the status of a step that KILL should end.
+KILL_A_LIVE_STEP = f"""
+    srun -w cn1 sleep 21 2>/dev/null &
+    until pgrep -u user1 -xf '\\S*sleep 21' >/dev/null; do sleep 0.05; done
+    {KILL}
+    wait $! && echo 0 || echo $?
 """
 KILL_THE_TASK = "#!/bin/sh\nkill -9 $(ps -o ppid= -p $ENROOT_PID)\n"
 # Slurm sends TERM to a task alone, so its children work on until the whole step is killed.
@@ -58,6 +66,8 @@ def test_sixteen_racing_steps_all_succeed(cluster, crun, make_image, name, sourc
 def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path, name, phase, how):
     saved, moments = f"/shared/{name}.sqsh", random.Random(f"{phase} {how}")
     crun("echo earlier >/marker", container_save=saved)
+    if how == "SIGKILL":
+        assert sh(KILL_A_LIVE_STEP, "cn1").stdout == "137\n"
     for attempt in range(3):
         ctr = f"--container-name={name}{attempt}"
         program, options = {

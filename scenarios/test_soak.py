@@ -3,14 +3,15 @@
 import random
 
 import pytest
+from job_cgroups import FIND_CGROUPS, assert_finds_a_live_job
 
 from slxc.waiting import NotYet, wait_for
 
 # The image cache is meant to stay, so only the names of its entries count.
-REMAINS = """
+REMAINS = f"""
     cut -d' ' -f5 /proc/[0-9]*/mountinfo 2>/dev/null | sort -u
     ps -eo pid,user,comm | grep -vE ' (ps|grep|bash)$'
-    find /sys/fs/cgroup -name 'job_*' -o -name 'step_*'
+    {FIND_CGROUPS}
     find /run/enroot /run/pyxis /local /tmp /dev/shm /var/lib/enroot /var/spool/slurmd \\
         -path '/local/enroot/cache/*/*/*' -prune -print -o ! -name 'cred_state*' -print 2>&1 | cat
 """
@@ -55,6 +56,7 @@ def test_soak(cluster, sh, image, nodes_stay_in_service, steps):
         if new := remains() - before:
             raise NotYet("\n".join(map(" ".join, sorted(new))))
 
+    assert_finds_a_live_job(cluster, REMAINS)
     for source in (image, "registry.test#debian"):
         with cluster.salloc(nodes=2) as job:
             job.srun(["true"], container_image=source)
