@@ -80,6 +80,8 @@ class HostFacts:
     privileged: bool = False
     """Whether all nodes have to be privileged containers."""
     memory_mib: int | None = None
+    is_docker_desktop: bool = False
+    """Then the engine's host is a virtual machine, although its socket is local."""
 
 
 @dataclass(frozen=True)

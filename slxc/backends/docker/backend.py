@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from http import HTTPStatus
 from threading import Lock
 from typing import IO, Any, Literal
@@ -16,6 +17,7 @@ from slxc.archive import unpack
 from slxc.backends.docker import backup, labels
 from slxc.backends.docker.annotations import Annotations, is_canary
 from slxc.backends.docker.container import create_container
+from slxc.backends.docker.desktop import FileSharing, is_desktop
 from slxc.backends.docker.engine import explained, url
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.inventory import by_cluster, state_of
@@ -41,6 +43,7 @@ class DockerBackend:
         self.api = api
         self.images = DockerImages(api)
         self.annotations = Annotations(api)
+        self._file_sharing = FileSharing(api)
         # Before 23, the whole engine can deadlock when two containers leave a network at once.
         self._may_deadlock = version_lt(api.api_version, "1.42")
         self._one_exit = Lock() if self._may_deadlock else nullcontext()
@@ -70,6 +73,7 @@ class DockerBackend:
             int(info["CgroupVersion"]),
             {"memory": info["MemoryLimit"], "swap": info["SwapLimit"], "cores": info["CPUSet"]},
             memory_mib=info["MemTotal"] >> 20,
+            is_docker_desktop=is_desktop(info),
         )
 
     def clusters(self) -> dict[str, ClusterState]:
@@ -95,6 +99,8 @@ class DockerBackend:
 
     def create_node(self, cluster: str, plan: NodePlan, network: str | None) -> None:
         with explained(f"create {plan.name}"):
+            if self._file_sharing.denies_host_folders(cluster, plan):
+                plan = replace(plan, host_folders={})
             create_container(self.api, cluster, plan, network)
             if plan.address:
                 self.annotations.after_new_node(cluster)

@@ -123,9 +123,19 @@ def refusal(action: str, reason: str) -> SlxcError:
             "The engine must see that local path, which one on another machine cannot. "
             "If it has been removed, bring it back; for a folder, an empty one will do."
         )
+    elif is_mount_denied(reason):
+        cure = (
+            "Share that folder in Docker Desktop, under Settings, Resources, File sharing, "
+            "or move it to one that is shared, such as your home. Then run `slxc up`."
+        )
     elif "apparmor" in reason.lower():
         cure = "Load the profile with `sudo apparmor_parser -r /etc/apparmor.d/slxc-node`."
     return SlxcError(f"Docker could not {action}", details=reason, cure=cure)
+
+
+def is_mount_denied(reason: str) -> bool:
+    """By Docker Desktop, when a container is made or when it starts."""
+    return "mounts denied" in reason.lower()
 
 
 def _root_cause(error: BaseException) -> BaseException:
