@@ -9,6 +9,7 @@ from slxc import reconcile
 from slxc.backends import Backend, NameTaken, subnets
 from slxc.cluster import access, power
 from slxc.cluster.cluster import Cluster
+from slxc.cluster.host_warnings import host_warnings
 from slxc.cluster.planning import Planner
 from slxc.cluster.status import nodes_in_words
 from slxc.connection import engines
@@ -120,4 +121,6 @@ def _converge(
                 with suppress(SlxcError):  # the first error says more
                     power.remove(cluster)
         raise
+    for warning in host_warnings(cluster, spec):
+        progress.warn(warning)
     return Cluster(cluster, is_new=is_new)

@@ -1,6 +1,12 @@
 """What a cluster takes over from the machine that runs slxc: its user, folders and addresses."""
 
-from slxc.host.folders import SharedFolder, shared_folders, system_pythons
+from slxc.host.folders import (
+    SharedFolder,
+    macos_pythons,
+    mounted_pythons,
+    shared_folders,
+    system_pythons,
+)
 from slxc.host.network import HOST_NAME, own_addresses
 from slxc.host.users import STOCK, Account, accounts_of, host_user
 
@@ -11,6 +17,8 @@ __all__ = [
     "SharedFolder",
     "accounts_of",
     "host_user",
+    "macos_pythons",
+    "mounted_pythons",
     "own_addresses",
     "shared_folders",
     "system_pythons",

@@ -17,6 +17,8 @@ from slxc.spec import ClusterSpec
 from slxc.spec.site import Host, Mount, check_mount_point
 
 _SYSTEM = Path("/usr")
+# How a program of macOS begins: for one architecture, or for several.
+_MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,22 @@ def system_pythons(host: Host) -> dict[str, str]:
         for python in _pythons(host)
         if _is_environment(python) and python.resolve().parents[1] == _SYSTEM
     }
+
+
+def mounted_pythons(host: Host) -> list[Path]:
+    """One for each environment or installation, by the path that it has in nodes."""
+    found: dict[Path, Path] = {}
+    for python in _pythons(host):
+        if _is_environment(python):
+            found.setdefault(python.parents[1], python)
+        else:  # a link in the system's folders is not mounted
+            found.setdefault(python.resolve(), python.resolve())
+    return list(found.values())
+
+
+def macos_pythons(host: Host) -> list[Path]:
+    """Those that are left out, since no node could run them."""
+    return list({each.parent: each for each in _wanted_pythons(host) if _is_mach_o(each)}.values())
 
 
 def _check_place(folder: SharedFolder, earlier: list[SharedFolder]) -> None:
@@ -102,12 +120,22 @@ def _editables(prefix: Path) -> Iterator[Path]:
 
 
 def _pythons(host: Host) -> list[Path]:
+    return [each for each in _wanted_pythons(host) if not _is_mach_o(each)]
+
+
+def _wanted_pythons(host: Host) -> list[Path]:
     """The one that was named, or else each that the project's tests may run on."""
     if host.python:
         return [host.python.parent.resolve() / host.python.name]
     homes = [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), host.project / ".venv"]
     found = [Path(home, "bin/python") for home in homes if home]
     return [each for each in [*found, Path(sys.executable)] if each.is_file()]
+
+
+def _is_mach_o(program: Path) -> bool:
+    with suppress(OSError), program.open("rb") as file:
+        return file.read(4) in _MACH_O
+    return False
 
 
 def _is_environment(python: Path) -> bool:

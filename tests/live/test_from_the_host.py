@@ -1,6 +1,7 @@
 """Somebody else's suite, on ctl and on the host."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -218,6 +219,17 @@ def test_ordinary_user_with_the_systems_python(slxc, name, tmp_path):
     assert api.attach(name).srun(["id", "-u"]).stdout == "1004\n"
     slxc("down")
     assert (tmp_path / "made").exists()
+
+
+def test_up_explains_a_python_that_needs_a_newer_glibc(slxc, name):
+    (python := slxc.folder / "runner/bin/python").parent.mkdir(parents=True)
+    program = Path(shutil.which("true")).read_bytes()
+    python.write_bytes(re.sub(rb"GLIBC_2\.\d\d\0", b"GLIBC_9.99\0", program))
+    python.chmod(0o755)
+    slxc.env["CONDA_PREFIX"] = str(python.parents[1])
+    said = slxc("up", "--host").stderr
+    assert re.findall(r"Nodes cannot run (\S+),", said) == [str(python)]  # and not slxc's own
+    assert re.search(r"It needs glibc 9\.99, and they have glibc 2\.\d+\.", said)
 
 
 @pytest.mark.parametrize("backend", [pytest.param("docker", marks=pytest.mark.slow), "lxd"])
