@@ -1,15 +1,15 @@
 """The image of the bare scripts: slxc's, with the boot scripts that slxc adds at each start."""
 
-import shutil
-import tarfile
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile
 
 from slxc.archive import digest, pack
 from slxc.backends import Backend
-from slxc.imaging.in_engine import build, node_recipe
+from slxc.imaging import layers_of
+from slxc.imaging.in_engine import recipe_of
+from slxc.layered import LayerFile
 from slxc.layout import LAYOUT
-from slxc.nodes import image_of, services_on
+from slxc.nodes import services_on
 from slxc.nodes.boot import boot_files
 from slxc.progress import Progress
 from slxc.render import text_file
@@ -31,13 +31,11 @@ def bare_image(backend: Backend) -> str:
             text_file(f"{LAYOUT.boot_scripts}.{daemons[0].name}", scripts),
         ]
     files = sorted(set(files), key=lambda each: each.path)
-    recipe = node_recipe(image_of(spec), backend.host_facts().architecture)
+    recipe = recipe_of(spec, backend.host_facts().architecture)
     name = f"bare-{digest(files, recipe.digest)}"
     if name not in backend.images.names():
-        with TemporaryDirectory() as folder, pack(files) as packed:
-            root = Path(shutil.copy(build(recipe, Progress()), folder))
-            with tarfile.open(root, "a") as whole, tarfile.open(fileobj=packed) as added:
-                for member in added:
-                    whole.addfile(member, added.extractfile(member) if member.isfile() else None)
-            backend.images.add(name, root)
+        with NamedTemporaryFile() as added, pack(files) as packed:
+            Path(added.name).write_bytes(packed.read())
+            layers = [*layers_of(recipe, Progress()), LayerFile.of(Path(added.name))]
+            backend.images.add(name, layers)
     return name

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[1]
-_FOLDERS = (".ci", "scripts", "slxc", "templates/runit")
+_FOLDERS = (".ci", "images", "scripts", "slxc", "templates/runit")
 
 
 def is_shell(file: Path) -> bool:

@@ -41,7 +41,9 @@ def cached(name: str, make: Callable[[Path], None], progress: Progress) -> Path:
     if not path.exists():
         with locked(name, progress):
             if not path.exists():
-                _make_whole(path, make)
+                with scratch(name) as folder:
+                    make(folder / name)
+                    (folder / name).rename(path)
     # Never a link, which a caller might pack in place of the file.
     return path.resolve() if path.is_symlink() else path
 
@@ -59,14 +61,13 @@ def prune(keep: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
         yield path.name, size
 
 
-def _make_whole(path: Path, make: Callable[[Path], None]) -> None:
-    attempts = cache_dir(f"partial/{path.name}")
+@contextmanager
+def scratch(name: str) -> Iterator[Path]:
+    """A folder from which files can be moved into the cache. Hold the lock of that name."""
+    attempts = cache_dir(f"partial/{name}")
     try:
         # A folder of its own, since the build of a killed slxc may not have ended yet.
-        output = Path(mkdtemp(dir=attempts), path.name)
-        output.parent.chmod(0o755)
-        make(output)
-        output.rename(path)
+        yield Path(mkdtemp(dir=attempts))
     finally:
         shutil.rmtree(attempts, ignore_errors=True)
 

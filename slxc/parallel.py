@@ -1,8 +1,10 @@
-"""Doing one thing to many nodes."""
+"""Doing several things at once."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
+from threading import Thread
 from typing import TypeVar
 
 from slxc.progress import Progress
@@ -18,6 +20,22 @@ def in_parallel(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """On an error or Ctrl-C, what has begun finishes first, so that a clean-up misses nothing."""
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(action, items))
+
+
+@contextmanager
+def in_background(action: Callable[[], R]) -> Iterator[Future[R]]:
+    """Waited for at the end of the block. If the block fails, it does not keep slxc from ending."""
+    outcome: Future[R] = Future()
+
+    def act() -> None:
+        try:
+            outcome.set_result(action())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    Thread(target=act, daemon=True).start()
+    yield outcome
+    outcome.result()
 
 
 def counted(action: Callable[[T], R], items: Sequence[T], progress: Progress) -> list[R]:

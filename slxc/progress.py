@@ -19,6 +19,10 @@ class Progress:
         """A passing remark within the phase."""
         _log.debug(text)
 
+    def note(self, text: str) -> None:
+        """Something that stays on the screen, and is no cause for worry."""
+        _log.info(text)
+
     def warn(self, text: str) -> None:
         """Something that the user should know, although the work goes on."""
         _log.warning(text)

@@ -1,6 +1,6 @@
 """What slxc asks of an engine. Every failure is a SlxcError."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from ipaddress import IPv4Network
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Literal, Protocol
 
 from slxc.errors import SlxcError, last_lines
+from slxc.layered import LayerFile
 
 FORMAT = 3
 """The version of what slxc leaves in an engine: labels, names and the layout inside nodes."""
@@ -184,8 +185,8 @@ class Process(Protocol):
 class ImageStore(Protocol):
     def names(self) -> set[str]: ...
 
-    def add(self, name: str, root_filesystem: Path) -> None:
-        """Import a tar archive that was built for the engine's architecture."""
+    def add(self, name: str, layers: Sequence[LayerFile]) -> None:
+        """Import layers that were built for the engine's architecture, from the lowest."""
 
     def remove(self, name: str) -> bool:
         """False if a node still uses it."""
@@ -206,18 +207,26 @@ class UsersImages(Protocol):
     def save(self, name: str, archive: IO[bytes]) -> bool:
         """Write it as `docker save` would. False if there is no such image."""
 
+    def export(self, image: str, output: Path) -> None:
+        """Write its whole filesystem as a tar archive."""
+
+    def reference_of(self, name: str) -> str:
+        """What Docker calls an image of its `ImageStore`."""
+
+    def login_for(self, registry: str) -> tuple[str, str] | None:
+        """The name and password that `docker login` stored."""
+
     def run_build(
         self,
         image: str,
         script: str,
-        given: Path,
-        result: str | None,
-        output: Path,
+        given: Iterable[bytes],
+        results: Path,
         say: Callable[[str], None],
     ) -> bool:
-        """Run a script as root beside the file `given`. False if it fails.
+        """Unpack the tar archive `given` at /, and run a script as root in /slxc-build.
 
-        `output` becomes the file `result`, or else an archive of the whole filesystem.
+        False if it fails. Either way, `results` gets the files of the folder `results` there.
         """
 
 

@@ -1,19 +1,24 @@
 """Commands about images and caches."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from slxc import imaging
 from slxc.backends import Backend
 from slxc.cli.options import File, Json, Name
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import attach
 from slxc.connection import engines
-from slxc.imaging import in_engine
+from slxc.imaging import in_engine, saved, sharing
+from slxc.imaging.layers import chain
+from slxc.imaging.registry import Repository
+from slxc.sandbox.saving import save_images
 from slxc.spec import load_spec
 
-app = Typer(help="Build, list and add images.", no_args_is_help=True)
+app = Typer(help="Build, list, add and share images.", no_args_is_help=True)
 
 
 @app.command()
@@ -26,7 +31,7 @@ def build(
     """Build images that are not in the cache, and print their paths."""
     for recipe in in_engine.named_recipes(names or ["node"], load_spec(file)):
         with shown_progress() as progress:
-            path = in_engine.build(recipe, progress)
+            path = imaging.build(recipe, progress)
         print(path)
 
 
@@ -46,6 +51,54 @@ def add(
         progress.step(f"Adding {source}")
         reference = cluster.add_image(source, repository)
     print(reference)
+
+
+@app.command()
+def save(
+    target: Annotated[Path, Argument(metavar="FILE", help="The archive to write.")],
+    file: File = None,
+) -> None:
+    """Write all that this folder's cluster needs to start, for `slxc image load`."""
+    spec = load_spec(file)
+    with shown_progress() as progress:
+        image = save_images(engines.backend_for(spec), spec, target, progress)
+    print(f"Saved {image} in {target} ({target.stat().st_size >> 20} MiB)")
+
+
+@app.command()
+def load(
+    source: Annotated[Path, Argument(metavar="FILE", help="What `slxc image save` wrote.")],
+    file: File = None,
+) -> None:
+    """Put saved images into the cache, so that `up` needs no mirror."""
+    spec = load_spec(file)
+    with shown_progress() as progress:
+        image = saved.load(source, in_engine.architecture_for(spec), progress).image
+    print(f"Loaded {image}")
+    if not spec.base_image and image != in_engine.named_recipes(["node"], spec)[0].engine_name:
+        warning = (
+            "This folder's cluster has another image, of which `up` builds what is not cached. "
+            "Save with the same cluster.toml and the same release of slxc."
+        )
+        print_warnings([warning])
+
+
+@app.command()
+def push(
+    registry: Annotated[
+        str, Argument(help="HOST[:PORT][/REPOSITORY]. The default repository is slxc.")
+    ],
+    file: File = None,
+) -> None:
+    """Send the layers of this folder's cluster to a registry, for SLXC_IMAGE_REGISTRY."""
+    repository = Repository(registry)
+    [recipe] = in_engine.named_recipes(["node"], load_spec(file))
+    repository.manifest(recipe.engine_name)  # a wrong address or login shows before the build
+    with shown_progress() as progress:
+        imaging.layers_of(recipe, progress)
+        layers = (*chain(recipe.top), *recipe.samples)
+        sharing.push(repository, layers, recipe.architecture, progress)
+    print(f"Pushed {recipe.engine_name} to {repository.name}")
 
 
 @app.command("list")

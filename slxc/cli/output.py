@@ -51,6 +51,10 @@ class Shown(Progress):
         if text.startswith("I: ") and text.endswith("..."):
             print(f"  {text.removeprefix('I: ')}", file=sys.stderr)
 
+    def note(self, text: str) -> None:
+        with self.paused():
+            print(text, file=sys.stderr)
+
     def warn(self, text: str) -> None:
         with self.paused():
             print_warnings([text])

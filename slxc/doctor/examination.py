@@ -13,8 +13,8 @@ from slxc.doctor import host, kernel
 from slxc.doctor.capacity import check_capacity, limits_seen_by
 from slxc.doctor.finding import Finding
 from slxc.errors import SlxcError
-from slxc.imaging.in_engine import ensure_image, node_recipe
-from slxc.nodes import image_of, volumes
+from slxc.imaging.in_engine import ensure_image, recipe_of
+from slxc.nodes import volumes
 from slxc.nodes.boot import boot_files, init_command
 from slxc.progress import Progress
 from slxc.services import syslog
@@ -44,7 +44,7 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
             yield Finding("network", "warning", text, cure)
 
         stage = "image builds"
-        recipe = node_recipe(image_of(spec), facts.architecture)
+        recipe = recipe_of(spec, facts.architecture)
         yield host.check_builder(recipe)
         image = ensure_image(backend, recipe, progress)
 

@@ -10,6 +10,7 @@ from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.gpus import hardware_of
 from slxc.imaging import Recipe
 from slxc.imaging.host import SPACE_NEEDED, obstacle
+from slxc.imaging.layers import BaseImage
 from slxc.spec import ClusterSpec
 
 _UNENFORCED = {
@@ -80,9 +81,9 @@ def check_builder(recipe: Recipe) -> Finding:
     if free < SPACE_NEEDED:
         text = f"{file.parent} has {free >> 20} MiB free, and a build needs {SPACE_NEEDED >> 20}."
         return Finding("image builds", "warning", text, DISK_FULL_CURE)
-    if recipe.base:
-        return Finding("image builds", "ok", f"in a container of {recipe.base.name}")
-    if in_the_way := obstacle(recipe):
-        text = f"Images are built in a container, for which Docker needs debian:{recipe.suite}."
+    if isinstance(root := recipe.root, BaseImage):
+        return Finding("image builds", "ok", f"in a container of {root.reference}")
+    if in_the_way := obstacle(root.architecture):
+        text = f"Images are built in a container, for which Docker needs debian:{root.suite}."
         return Finding("image builds", "warning", text, f"Or build on the host, where {in_the_way}")
     return Finding("image builds", "ok", f"on this host, which has {free >> 30} GiB free")

@@ -29,7 +29,7 @@ STOCK = (
     Account("user2", 1002, "group1", 2001),
     Account("user3", 1003, "group2", 2002),
 )
-"""As in images/node."""
+"""As in images/layers/base."""
 
 
 def host_user() -> Account:

@@ -1,6 +1,6 @@
-"""Recipes in images/ become root filesystems, cached by a hash of their inputs."""
+"""Recipes in images/ become layers, each cached by a hash of its inputs."""
 
-from slxc.imaging.build import build
-from slxc.imaging.recipe import BaseImage, Recipe, all_recipes, load_recipe
+from slxc.imaging.build import build, layers_of
+from slxc.imaging.recipe import Recipe, all_recipes, load_recipe
 
-__all__ = ["BaseImage", "Recipe", "all_recipes", "build", "load_recipe"]
+__all__ = ["Recipe", "all_recipes", "build", "layers_of", "load_recipe"]

@@ -1,76 +1,159 @@
-"""Builds a recipe: with the host's mmdebstrap where that can run, and otherwise in a container."""
+"""Gets each layer of a recipe: from the cache, from a registry, or by building it."""
 
-import tempfile
-from collections import deque
-from collections.abc import Callable
-from functools import partial
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from shutil import copyfileobj
 
-from slxc.archive import Entry, pack
-from slxc.cache import cached
-from slxc.errors import DISK_FULL_CURE, SlxcError
-from slxc.imaging import scripts
-from slxc.imaging.host import check_space, obstacle, run_script
-from slxc.imaging.recipe import Recipe
+from slxc import cache
+from slxc.archive import Entry, entries_of, pack
+from slxc.imaging import sharing, store
+from slxc.imaging.layers import BaseImage, Debian, Layer, PackageLayer, chain
+from slxc.imaging.recipe import Recipe, Sample, registry_add
+from slxc.imaging.runner import BuildFailed, BuildLog, Runner
+from slxc.imaging.store import Buildable, key_of
+from slxc.layered import LayerFile, flattened
+from slxc.parallel import in_background
 from slxc.progress import Progress
 
-InContainer = Callable[[str, scripts.Build, Callable[[str], None]], bool]
-"""Runs a build in a container of the named image and reports each line. False if it fails."""
+_ONLY_ONCE = "This happens only once: later clusters use the layers that are built now."
 
 
-def build(recipe: Recipe, progress: Progress, in_container: InContainer) -> Path:
-    """The recipe's image file, built now unless it is in the cache."""
-    return cached(recipe.file_name, partial(_make, recipe, progress, in_container), progress)
+def layers_of(recipe: Recipe, progress: Progress) -> list[LayerFile]:
+    """From the lowest."""
+    return _Build(recipe, progress).layers()
 
 
-def _make(recipe: Recipe, progress: Progress, in_container: InContainer, output: Path) -> None:
-    check_space(recipe, [output.parent, Path(tempfile.gettempdir())])
-    base = recipe.base.name if recipe.base else f"debian:{recipe.suite}"
+def build(recipe: Recipe, progress: Progress) -> Path:
+    """The whole image as one file."""
+    return _Build(recipe, progress).file()
 
-    def in_our_base(_stock: str, job: scripts.Build, say: Callable[[str], None]) -> bool:
-        """Any apt-based image can run mmdebstrap, so an included image needs no second pull."""
-        return in_container(base, job, say)
 
-    included = [Entry(path, build(other, progress, in_our_base)) for path, other in recipe.include]
-    last_lines: deque[str] = deque(maxlen=15)
+def lists_name(root: Debian | BaseImage) -> str:
+    return f"apt-lists-{key_of(root)}.tar"
 
-    # mmdebstrap quotes the whole of a script that fails, which would push out the reason.
-    quoted = set(recipe.script.splitlines())
 
-    def say(line: str) -> None:
-        if line.rstrip("\n") not in quoted:
-            last_lines.append(line)
-        progress.detail(line.strip())
+class _Build:
+    def __init__(self, recipe: Recipe, progress: Progress, within: "_Build | None" = None) -> None:
+        self._recipe, self._progress, self._within = recipe, progress, within
+        self._chain = chain(recipe.top)
+        self._source: sharing.Source = within._source if within else sharing.Source(progress)
+        self._has_begun = False
 
-    with pack(recipe.added_files() + included) as files:
-        (output.parent / scripts.ADDED).write_bytes(files.read())
-    in_the_way = None if recipe.base else obstacle(recipe)
-    if recipe.base or in_the_way:
-        progress.step(f"Building the {recipe.name} image in a container (first use only)")
-        try:
-            succeeded = in_container(base, scripts.for_container(recipe, output), say)
-        except SlxcError as error:
-            if in_the_way:
-                error.cure += f"\nOr let the host build it, where {in_the_way}"
-            raise
-    else:
-        progress.step(
-            f"Building the {recipe.name} image from Debian {recipe.suite} (first use only)"
+    def file(self) -> Path:
+        def make(output: Path) -> None:
+            layers = self.layers()
+            if self._recipe.format == "squashfs":
+                log = BuildLog(self._progress, [f"Packing the {self._recipe.name} image"])
+                self._runner.squash(layers, output, log)
+            else:
+                with output.open("wb") as file:
+                    file.writelines(flattened([each.path for each in layers]))
+
+        return cache.cached(self._recipe.file_name, make, self._progress)
+
+    def layers(self) -> list[LayerFile]:
+        below = self._found_below() or self._build_root()
+        lacking = [each for each in self._recipe.samples if not self._find(each)]
+        # The samples need the other core, and often the same Debian.
+        with in_background(lambda: list(map(self._build_sample, lacking))) as samples:
+            stack = below if len(below) == len(self._chain) else self._build_on_root()
+            if not samples.done():
+                self._announce()
+                self._progress.step("Building the sample images")
+        files: list[LayerFile] = []
+        for layer, file in zip(self._chain, stack, strict=True):
+            # Under their layer, which gives the folders around them their owners.
+            for sample in self._recipe.samples_of(layer):
+                files += store.stack_of(sample) or []
+            files.append(file)
+        return files
+
+    @cached_property
+    def _runner(self) -> Runner:
+        self._announce()
+        return (
+            self._within._runner if self._within else Runner(self._recipe.name, self._recipe.root)
         )
-        succeeded = run_script(scripts.bootstrap(recipe, output.name), output.parent, say)
-    if not succeeded:
-        raise _failure(recipe, list(last_lines))
 
+    def _announce(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self._progress.note(f"The {self._recipe.name} image has to be built. {_ONLY_ONCE}")
 
-def _failure(recipe: Recipe, lines: list[str]) -> SlxcError:
-    last_words = "".join(lines)
-    cure = "Check that this host can reach a Debian mirror; set http_proxy if it needs one."
-    if own := [line for line in lines if line.startswith("slxc: ")]:
-        last_words, cure = "", own[-1].removeprefix("slxc: ").strip()
-    elif "No space left" in last_words:
-        cure = DISK_FULL_CURE
-    elif any(
-        each in last_words for each in ("Unable to locate", "no installation cand", "not found")
-    ):
-        cure = "Check the names in `packages`, and that the image's package sources have them."
-    return SlxcError(f"could not build the {recipe.name} image", details=last_words, cure=cure)
+    def _find(self, layer: Buildable) -> list[LayerFile] | None:
+        return store.stack_of(layer) or self._source.pull(layer)
+
+    def _found_below(self) -> list[LayerFile]:
+        """The stack of the highest layer that needs no build."""
+        return next(filter(None, map(self._find, reversed(self._chain))), [])
+
+    def _build_root(self) -> list[LayerFile]:
+        root = self._recipe.root
+        with self._working_on([root]) as folder:
+            if found := store.stack_of(root):
+                return found
+            files, lists = folder / "root.tar", folder / lists_name(root)
+            self._runner.make_root(root, files, lists, self._log([root]))
+            if lists.exists():
+                lists.rename(cache.cached_path(lists.name))
+            return store.keep(root, [], files)
+
+    def _build_on_root(self) -> list[LayerFile]:
+        with self._working_on(self._chain[len(self._found_below()) :] or self._chain) as folder:
+            stack = self._found_below()  # another slxc may have built some meanwhile
+            layers = [each for each in self._chain[len(stack) :] if isinstance(each, PackageLayer)]
+            outputs = [folder / f"{number}.tar" for number in range(len(layers))]
+            lists = filter(Path.exists, [cache.cached_path(lists_name(self._recipe.root))])
+            finished = 0
+            try:
+                if layers:
+                    self._runner.add_layers(layers, stack, [*lists], outputs, self._log(layers))
+                finished = len(layers)
+            except BuildFailed as error:
+                finished = error.layers_finished  # a misspelt package should not cost these
+                raise
+            finally:
+                for layer, output in zip(layers[:finished], outputs, strict=False):
+                    stack = store.keep(layer, stack, output)
+            return stack
+
+    def _build_sample(self, sample: Sample) -> None:
+        quiet, name = Progress(), sample.recipe.name
+        with cache.locked(key_of(sample), quiet), cache.scratch(key_of(sample)) as folder:
+            if store.stack_of(sample):
+                return
+            image = _Build(sample.recipe, quiet, within=self)
+            with (plain := folder / "plain.tar").open("wb") as file:
+                file.writelines(flattened([each.path for each in image.layers()]))
+            storage = folder / "registry"
+            places = [f"--storage={storage}", f"--architecture={sample.recipe.architecture}"]
+            command = [sys.executable, str(registry_add()), str(plain), name, "latest", *places]
+            with in_background(lambda: subprocess.run(command, check=True)):
+                files = [Entry(f"/srv/images/{name}.sqsh", image.file())]
+            files += entries_of(storage, "/var/lib/docker-registry")
+            files = [replace(each, mode=0o755 if each.is_folder else 0o644) for each in files]
+            with pack(files) as packed, (output := folder / "layer.tar").open("wb") as file:
+                copyfileobj(packed, file)
+            store.keep(sample, [], output)
+
+    @contextmanager
+    def _working_on(self, layers: Sequence[Layer]) -> Iterator[Path]:
+        """Always from the lowest, so that two builds cannot wait for each other."""
+        with ExitStack() as stack:
+            for layer in layers:
+                stack.enter_context(cache.locked(key_of(layer), self._progress))
+            yield stack.enter_context(cache.scratch(key_of(layers[-1])))
+
+    def _log(self, layers: Sequence[Layer]) -> BuildLog:
+        where = "" if self._runner.is_on_host else " in a container"
+        steps = [
+            f"Building the {self._recipe.name} image{where}: "
+            f"layer {self._chain.index(each) + 1} of {len(self._chain)}, {each.name}"
+            for each in layers
+        ]
+        return BuildLog(self._progress, steps)

@@ -7,32 +7,33 @@ import pwd
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 from slxc.errors import DISK_FULL_CURE, SlxcError
-from slxc.imaging.recipe import Recipe
+from slxc.parallel import in_background
 
 SPACE_NEEDED = 1500 << 20
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
-def check_space(recipe: Recipe, folders: Iterable[Path]) -> None:
+def check_space(image: str, folders: Iterable[Path]) -> None:
     for folder in folders:
         free = shutil.disk_usage(folder).free
         if free < SPACE_NEEDED:
             raise SlxcError(
-                f"not enough disk space to build the {recipe.name} image",
+                f"not enough disk space to build the {image} image",
                 details=f"{folder} has {free >> 20} MiB free and needs {SPACE_NEEDED >> 20} MiB",
                 cure=DISK_FULL_CURE,
             )
 
 
-def obstacle(recipe: Recipe) -> str | None:
+def obstacle(architecture: str) -> str | None:
     """Why mmdebstrap cannot build it here, with the cure."""
-    if (platform.system(), platform.machine()) != ("Linux", recipe.architecture):
-        return f"it takes Debian or Ubuntu on {recipe.architecture}."
+    if (platform.system(), platform.machine()) != ("Linux", architecture):
+        return f"it takes Debian or Ubuntu on {architecture}."
     # mmdebstrap finds Debian's keys on another distribution with gpg.
     tools = {"mmdebstrap": "mmdebstrap", "tar2sqfs": "squashfs-tools-ng", "gpg": "gpg"}
     tools |= {"newuidmap": "uidmap"} if os.geteuid() != 0 else {}
@@ -43,6 +44,10 @@ def obstacle(recipe: Recipe) -> str | None:
         span = "1000000-1065535"
         add = f"sudo usermod --add-subuids {span} --add-subgids {span} $USER"
         return f"you have no subordinate ids: {add}"
+    # Only mmdebstrap can tell, since Ubuntu's AppArmor lets it do what it denies other programs.
+    probe = ["mmdebstrap", "--unshare-helper", "true"]
+    if os.geteuid() != 0 and subprocess.run(probe, capture_output=True).returncode != 0:
+        return "user namespaces are refused: run slxc outside this container, or as root."
     return None
 
 
@@ -72,32 +77,63 @@ exec {lock}<"$TMPDIR"
 flock $lock
 """
 # For root, mmdebstrap mounts the host's /proc, /sys and /dev in its tree. None may outlive it.
-_APART = 'unshare --mount true 2>/dev/null && exec unshare --mount sh -ec "$0"; exec sh -ec "$0"'
+_APART = 'unshare --mount true 2>/dev/null && exec unshare --mount "$@"; exec "$@"'
 
 
-def run_script(script: str, folder: Path, say: Callable[[str], None]) -> bool:
-    low, writing = os.pipe()
-    reading = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, _FIRST_INHERITED)
-    os.close(low)
-    with (
-        open(reading, encoding="utf-8", errors="replace") as output,
-        subprocess.Popen(
-            ["bash", "--posix", "-ec", _ENDS_WITH_US + _APART, script],
-            cwd=folder,
+def run_script(
+    command: Sequence[str],
+    input: Iterable[bytes],
+    outputs: Sequence[Path],
+    say: Callable[[str], None],
+) -> bool:
+    """The script finds the descriptors of its input and its outputs in INPUT and OUTPUTS.
+
+    It cannot open them by name, since it may run as another user.
+    """
+    with ExitStack() as stack:
+
+        def inherited(low: int, mode: str) -> IO[bytes]:
+            number = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, _FIRST_INHERITED)
+            os.close(low)
+            return stack.enter_context(open(number, mode))
+
+        messages, to_messages = map(inherited, os.pipe(), ("rb", "wb"))
+        reading, writing = os.pipe()
+        given = inherited(reading, "rb")
+        files = [
+            inherited(os.open(each, os.O_WRONLY | os.O_CREAT, 0o644), "wb") for each in outputs
+        ]
+        numbers = [each.fileno() for each in files]
+        process = subprocess.Popen(
+            ["bash", "--posix", "-ec", _ENDS_WITH_US + _APART, "build", *command],
+            cwd="/",
+            env={
+                **os.environ,
+                "INPUT": str(given.fileno()),
+                "OUTPUTS": " ".join(map(str, numbers)),
+            },
             stdin=subprocess.PIPE,
-            stdout=writing,
-            stderr=writing,
-            pass_fds=[reading],  # or, with slxc killed, its next message would end its clean-up
+            stdout=to_messages,
+            stderr=to_messages,
+            # Without `messages`, its next one after slxc was killed would end its clean-up.
+            pass_fds=[messages.fileno(), given.fileno(), *numbers],
             process_group=0,
-        ) as process,
-    ):
-        os.close(writing)
-        try:
-            for line in output:
-                say(line)
-        except BaseException:
-            os.killpg(process.pid, signal.SIGINT)
-            output.read()
-            raise
-        process.wait()
+        )
+        to_messages.close()
+        given.close()
+        with in_background(lambda: _feed(writing, input)), process:
+            try:
+                for line in messages:
+                    say(line.decode(errors="replace"))
+            except BaseException:
+                os.killpg(process.pid, signal.SIGINT)
+                messages.read()
+                raise
+            process.wait()
     return process.returncode == 0
+
+
+def _feed(pipe: int, input: Iterable[bytes]) -> None:
+    # A script that ends early says why itself.
+    with suppress(BrokenPipeError), open(pipe, "wb") as file:
+        file.writelines(input)

@@ -1,16 +1,17 @@
 """Images in the cache and in the engine."""
 
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from slxc import cache, imaging
+from slxc import cache
 from slxc.backends import Backend, connect, users_images
 from slxc.errors import SlxcError
-from slxc.imaging import BaseImage, Recipe, all_recipes, load_recipe
-from slxc.imaging.scripts import Build
-from slxc.nodes import NodeImage, image_of
+from slxc.imaging import store
+from slxc.imaging.build import layers_of, lists_name
+from slxc.imaging.layers import BaseImage, chain
+from slxc.imaging.recipe import Recipe, all_recipes, load_recipe, node_recipe
+from slxc.nodes import image_of
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec, is_offline
 
@@ -21,82 +22,85 @@ class ImageStatus:
     digest: str
     description: str
     size: int | None
-    """Of the cached file, if there is one."""
+    """In the cache, if it is there. Images that share a layer each count it."""
     in_engine: bool
 
 
-def node_recipe(image: NodeImage, architecture: str) -> Recipe:
-    release = ClusterSpec().slurm.version if image.base else image.release
-    recipe = load_recipe(f"node-{release}", architecture)
-    samples = [
-        (f"/srv/images/{each}.sqsh", load_recipe(each, architecture)) for each in image.samples
-    ]
-    return replace(
-        recipe,
-        include=(*recipe.include, *samples),
-        packages=tuple(dict.fromkeys([*recipe.packages, *image.packages])),
-        variant=image.release,
-        base=BaseImage(image.base, _image_id(image.base)) if image.base else None,
-    )
+def recipe_of(spec: ClusterSpec, architecture: str) -> Recipe:
+    base = None
+    if name := spec.base_image:
+        base = BaseImage(
+            name, users_images().require(name, may_pull=not is_offline()), architecture
+        )
+    return node_recipe(image_of(spec), architecture, base)
+
+
+def architecture_for(spec: ClusterSpec) -> str:
+    """With no engine to ask, it is this machine's."""
+    try:
+        return _architecture(connect(spec.backend))
+    except SlxcError:
+        return platform.machine()
 
 
 def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:
-    """`node` is the spec's own. With no engine to ask, the architecture is this host's."""
-    try:
-        architecture = connect(spec.backend).host_facts().architecture
-    except SlxcError:
-        architecture = platform.machine()
+    """`node` is the spec's own."""
+    architecture = architecture_for(spec)
     return [
-        node_recipe(image_of(spec), architecture)
-        if name == "node"
-        else load_recipe(name, architecture)
+        recipe_of(spec, architecture) if name == "node" else load_recipe(name, architecture)
         for name in names
     ]
 
 
-def build(recipe: Recipe, progress: Progress) -> Path:
-    return imaging.build(recipe, progress, _in_container)
-
-
 def ensure_node_image(backend: Backend, spec: ClusterSpec, progress: Progress) -> str:
     """The node image's name in the engine, after building and importing it if need be."""
-    return ensure_image(
-        backend, node_recipe(image_of(spec), backend.host_facts().architecture), progress
-    )
+    return ensure_image(backend, recipe_of(spec, backend.host_facts().architecture), progress)
 
 
 def ensure_image(backend: Backend, recipe: Recipe, progress: Progress) -> str:
-    name = _engine_name(recipe)
+    name = recipe.engine_name
     if name not in backend.images.names():
         with cache.locked(f"{backend.name}-{name}", progress):
             if name not in backend.images.names():
-                root_filesystem = build(recipe, progress)
+                layers = layers_of(recipe, progress)
                 progress.step(f"Importing the {recipe.name} image into the engine")
-                backend.images.add(name, root_filesystem)
+                backend.images.add(name, layers)
     return name
 
 
 def image_statuses(backends: Sequence[Backend], spec: ClusterSpec) -> Iterator[ImageStatus]:
     in_engine = {name for backend in backends for name in backend.images.names()}
     for recipe in _current_recipes(backends, spec):
-        file = cache.cached_path(recipe.file_name)
-        size = file.stat().st_size if file.exists() else None
-        yield ImageStatus(
-            recipe.name, recipe.digest, recipe.description, size, _engine_name(recipe) in in_engine
-        )
+        is_there = recipe.engine_name in in_engine
+        yield ImageStatus(recipe.name, recipe.digest, recipe.description, _size(recipe), is_there)
 
 
 def prune(backends: Sequence[Backend], spec: ClusterSpec, *, everything: bool) -> Iterator[str]:
     """Delete what no current recipe uses, or `everything` that no cluster uses."""
     current = [] if everything else _current_recipes(backends, spec)
-    for name, size in cache.prune(keep={recipe.file_name for recipe in current}.__contains__):
+    kept = {name for recipe in current for name in _cached_for(recipe)}
+    for name, size in cache.prune(keep=kept.__contains__):
         yield f"{name} ({size / 2**20:.1f} MiB) from the cache"
     for backend in backends:
         for name in backend.images.remove_abandoned_builds():
             yield f"an unfinished {name} from {backend.name}"
-        for name in sorted(backend.images.names() - set(map(_engine_name, current))):
+        for name in sorted(backend.images.names() - {each.engine_name for each in current}):
             if backend.images.remove(name):
                 yield f"{name} from {backend.name}"
+
+
+def _cached_for(recipe: Recipe) -> Iterator[str]:
+    yield from (recipe.file_name, lists_name(recipe.root))
+    for layer in (*chain(recipe.top), *recipe.samples):
+        yield from store.names_of(layer)
+
+
+def _size(recipe: Recipe) -> int | None:
+    if (file := cache.cached_path(recipe.file_name)).exists():
+        return file.stat().st_size
+    stacks = [store.stack_of(each) or [] for each in (recipe.top, *recipe.samples)]
+    sizes = [each.path.stat().st_size for stack in stacks for each in stack]
+    return sum(sizes) if all(stacks) else None
 
 
 def _current_recipes(backends: Sequence[Backend], spec: ClusterSpec) -> list[Recipe]:
@@ -105,7 +109,7 @@ def _current_recipes(backends: Sequence[Backend], spec: ClusterSpec) -> list[Rec
     for architecture in sorted({_architecture(backend) for backend in backends}):
         recipes += all_recipes(architecture)
         if not spec.base_image or users_images().find(spec.base_image):
-            own = node_recipe(image_of(spec), architecture)
+            own = recipe_of(spec, architecture)
             if own not in recipes:
                 recipes.append(replace(own, description="The cluster's own node image"))
     return recipes
@@ -117,17 +121,3 @@ def _architecture(backend: Backend) -> str:
         return backend.host_facts().architecture
     except SlxcError:
         return platform.machine()
-
-
-def _engine_name(recipe: Recipe) -> str:
-    return f"{recipe.name}-{recipe.digest}"
-
-
-def _image_id(name: str) -> str:
-    return users_images().require(name, may_pull=not is_offline())
-
-
-def _in_container(image: str, job: Build, say: Callable[[str], None]) -> bool:
-    return users_images().run_build(
-        _image_id(image), job.script, job.added, job.result, job.output, say
-    )

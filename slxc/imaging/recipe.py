@@ -1,117 +1,123 @@
-"""A recipe is a folder: recipe.toml, customize.sh, and under root/ files to add."""
+"""The images that slxc can build, as images/recipes.toml lists them."""
 
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from slxc import paths
-from slxc.archive import Entry, digest, entries_of
+from slxc.archive import Entry, digest
 from slxc.errors import SlxcError, suggest
-
-# What every image is built with. Part of the hash, like the recipe itself.
-COMMON_OPTIONS = (
-    "--variant=apt",
-    # A snapshot or a caching proxy may serve release files past their expiry date.
-    '--aptopt=Acquire::Check-Valid-Until "false"',
-    '--aptopt=Acquire::Languages "none"',
-    "--dpkgopt=path-exclude=/usr/share/locale/*",
-    "--dpkgopt=path-exclude=/usr/share/man/*",
-    "--dpkgopt=path-exclude=/usr/share/doc/*",
-    "--dpkgopt=path-include=/usr/share/doc/*/copyright",
-    # An unprivileged unsquashfs fails on device nodes.
-    "--skip=output/dev",
-    # mmdebstrap copies these from the build host.
-    '--customize-hook=rm "$1/etc/hostname" "$1/etc/resolv.conf"',
+from slxc.imaging.layers import (
+    BaseImage,
+    Debian,
+    Layer,
+    PackageLayer,
+    chain,
+    folder_of,
+    layer_on,
+    scripts,
 )
-# mmdebstrap's own squashfs is xz, which takes several times as long to unpack.
-SQUASHFS_OPTIONS = ("--compressor=zstd", "--comp-extra=level=9")
+from slxc.nodes import NodeImage
+from slxc.spec import ClusterSpec
+
 _SUFFIXES = {"tar": "tar", "squashfs": "sqsh"}
 
 
 @dataclass(frozen=True)
-class BaseImage:
-    name: str
-    id: str
-
-
-@dataclass(frozen=True)
 class Recipe:
-    folder: Path
+    name: str
     description: str
-    suite: str
     format: str
-    packages: tuple[str, ...]
-    include: tuple[tuple[str, "Recipe"], ...]
-    """Other images, each with the path that it has inside this one."""
-    architecture: str
-    variant: str = ""
-    base: BaseImage | None = None
-    """What to add the packages to, in place of a new Debian of that suite."""
+    top: Layer
 
     @property
-    def name(self) -> str:
-        return "-".join(filter(None, [self.folder.name, self.variant]))
+    def root(self) -> Debian | BaseImage:
+        root = chain(self.top)[0]
+        assert not isinstance(root, PackageLayer)
+        return root
 
     @property
-    def script(self) -> str:
-        return (self.folder / "customize.sh").read_text(encoding="utf-8")
+    def architecture(self) -> str:
+        return self.root.architecture
+
+    def samples_of(self, layer: Layer) -> list["Sample"]:
+        names = layer.samples if isinstance(layer, PackageLayer) else ()
+        return [Sample(load_recipe(name, self.architecture)) for name in names]
+
+    @cached_property
+    def samples(self) -> list["Sample"]:
+        return [sample for layer in chain(self.top) for sample in self.samples_of(layer)]
 
     @cached_property
     def digest(self) -> str:
-        included = [recipe.digest for _, recipe in self.include]
-        options = COMMON_OPTIONS + SQUASHFS_OPTIONS
-        facts = [self.architecture, self.base.id if self.base else self.suite, *self.packages]
-        return digest(_files(self.folder), *facts, *options, *included)
+        packing = scripts("squash") if self.format == "squashfs" else []
+        return digest(packing, self.top.digest, *(each.digest for each in self.samples))
+
+    @property
+    def engine_name(self) -> str:
+        return f"{self.name}-{self.digest}"
 
     @property
     def file_name(self) -> str:
-        return f"{self.name}-{self.digest}.{_SUFFIXES[self.format]}"
-
-    def added_files(self) -> list[Entry]:
-        root = self.folder / "root"
-        return _files(root) if root.is_dir() else []
+        return f"{self.engine_name}.{_SUFFIXES[self.format]}"
 
 
-def _files(folder: Path) -> list[Entry]:
-    """Modes follow from the content, so that the umask of a checkout changes nothing."""
-    files = []
-    for entry in entries_of(folder, "/"):
-        if isinstance(entry.content, Path) and "__pycache__" not in entry.path:
-            is_script = entry.content.read_bytes().startswith(b"#!")
-            files.append(replace(entry, mode=0o755 if is_script else 0o644))
-    return files
+@dataclass(frozen=True)
+class Sample:
+    """A layer of nodes with an image for jobs, in /srv/images and in the cluster's registry."""
+
+    recipe: Recipe
+
+    @property
+    def name(self) -> str:
+        return f"sample-{self.recipe.name}"
+
+    @cached_property
+    def digest(self) -> str:
+        return digest([Entry("", registry_add())], self.recipe.digest)
 
 
-def recipes_in(folder: Path, architecture: str) -> list[Recipe]:
-    """One for each of its variants."""
-    table = tomllib.loads((folder / "recipe.toml").read_text(encoding="utf-8"))
-    include = tuple(
-        (path, recipes_in(folder.parent / other, architecture)[0])
-        for path, other in table.get("include", {}).items()
-    )
-    return [
-        Recipe(
-            folder,
-            table["description"],
-            suite,
-            table["format"],
-            tuple(table["packages"]),
-            include,
-            architecture,
-            variant,
-        )
-        for variant, suite in (table.get("variants") or {"": table["suite"]}).items()
-    ]
+def registry_add() -> Path:
+    return folder_of("base") / "root/usr/libexec/slxc/registry-add.py"
+
+
+def node_recipe(image: NodeImage, architecture: str, base: BaseImage | None) -> Recipe:
+    table = _tables()["node"]
+    suite = table["variants"][ClusterSpec().slurm.version if base else image.release]
+    top = _stacked(base or Debian(suite, architecture), table, image.release)
+    for name, packages in image.layers:
+        top = layer_on(top, name, image.release, packages)
+    return Recipe(f"node-{image.release}", table["description"], table["format"], top)
 
 
 def all_recipes(architecture: str) -> list[Recipe]:
-    folders = sorted(path.parent for path in paths.IMAGES.glob("*/recipe.toml"))
-    return [recipe for folder in folders for recipe in recipes_in(folder, architecture)]
+    return [load_recipe(name, architecture) for name in sorted(_variants())]
 
 
 def load_recipe(name: str, architecture: str) -> Recipe:
-    recipes = {recipe.name: recipe for recipe in all_recipes(architecture)}
-    if name not in recipes:
-        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, recipes))
-    return recipes[name]
+    if name not in (variants := _variants()):
+        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, variants))
+    table, release, suite = variants[name]
+    top = _stacked(Debian(suite, architecture), table, release)
+    return Recipe(name, table["description"], table["format"], top)
+
+
+def _stacked(top: Layer, table: dict[str, Any], release: str) -> Layer:
+    for name in table["layers"]:
+        top = layer_on(top, name, release)
+    return top
+
+
+def _variants() -> dict[str, tuple[dict[str, Any], str, str]]:
+    """Each recipe's table, release of Slurm and suite of Debian."""
+    return {
+        "-".join(filter(None, [name, release])): (table, release, suite)
+        for name, table in _tables().items()
+        for release, suite in (table.get("variants") or {"": table["suite"]}).items()
+    }
+
+
+def _tables() -> dict[str, Any]:
+    return tomllib.loads((paths.IMAGES / "recipes.toml").read_text(encoding="utf-8"))

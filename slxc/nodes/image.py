@@ -10,6 +10,8 @@ _TO_BUILD_SLURM = (
     *("pkgconf", "file", "libmunge-dev", "libdbus-1-dev", "libnuma-dev", "liblua5.1-0-dev"),
     *("libhwloc-dev", "libjson-c-dev", "libyaml-dev", "gdb"),
 )
+_FOR_NVIDIAS_ENROOT = ("parallel",)
+_ENROOT = "enroot"
 
 
 @dataclass(frozen=True)
@@ -17,15 +19,26 @@ class NodeImage:
     release: str
     """That of the Slurm in its packages."""
     base: str | None
-    packages: tuple[str, ...]
-    """Beyond those of images/node."""
-    samples: tuple[str, ...]
-    """Likewise, the recipes of the images in it."""
+    layers: tuple[tuple[str, tuple[str, ...]], ...]
+    """Beyond the default ones, from the lowest. Each has a name and its packages."""
+
+    @property
+    def packages(self) -> set[str]:
+        """Those that count for a node's identity."""
+        return {each for name, packages in self.layers if name != _ENROOT for each in packages}
 
 
 def image_of(spec: ClusterSpec) -> NodeImage:
-    services = services_of(spec)
-    packages = {*spec.packages, *(_TO_BUILD_SLURM if spec.slurm.source else ())}
-    packages = packages.union(*(each.packages(spec) for each in services))
-    samples = tuple(name for each in services for name in each.images)
-    return NodeImage(spec.slurm.packaged_release, spec.base_image, tuple(sorted(packages)), samples)
+    """What changes most often comes last, since a layer is built again when one below it is."""
+    wanted = {
+        **{each.name: each.packages(spec) for each in services_of(spec)},
+        "slurm-source": set(_TO_BUILD_SLURM if spec.slurm.source else ()),
+        _ENROOT: set(() if spec.enroot.is_builtin else _FOR_NVIDIAS_ENROOT),
+        "packages": set(spec.packages),
+    }
+    layers: dict[tuple[str, ...], str] = {}
+    for name, packages in wanted.items():
+        if packages:
+            layers.setdefault(tuple(sorted(packages)), name)
+    named = tuple((name, packages) for packages, name in layers.items())
+    return NodeImage(spec.slurm.packaged_release, spec.base_image, named)

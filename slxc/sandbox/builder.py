@@ -60,7 +60,7 @@ class Builder:
             )
             output.write_bytes(self._output_of(done, part.title))
 
-        built = cached(f"{part.name}-{part.digest}.tar", make, self.progress)
+        built = cached(part.cached_name, make, self.progress)
         return list(unpack(io.BytesIO(built.read_bytes())))
 
     def run(self, command: Sequence[str], files: list[Entry], title: str) -> bytes:

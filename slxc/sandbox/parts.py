@@ -28,6 +28,10 @@ class Part:
     root: str
     digest: str
 
+    @property
+    def cached_name(self) -> str:
+        return f"{self.name}-{self.digest}.tar"
+
 
 class Parts:
     """Reads each source once, so that a save meanwhile cannot come between a hash and a build."""

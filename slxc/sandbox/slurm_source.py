@@ -31,7 +31,7 @@ class SlurmSource:
         self._script = Entry(_SCRIPT, Path(__file__).with_name("build-slurm.sh"), mode=0o755)
         # Any copy of this release can start from the same saved build.
         base = digest([self._files[f"{_TREE}/META"], self._script], image, *slurm.configure)
-        self._saved = f"slurm-build-{base}.tar.zst"
+        self.cached_name = f"slurm-build-{base}.tar.zst"
         self._is_built = False
         self.digest = digest([], base, json.dumps(self._hashes))
 
@@ -39,7 +39,7 @@ class SlurmSource:
     def interface(self) -> str:
         """All that a plugin's build can see of it."""
         headers = [each for path, each in self._hashes.items() if path.endswith((".h", ".h.in"))]
-        return digest([], self._saved, *headers)
+        return digest([], self.cached_name, *headers)
 
     def build(self, builder: Builder) -> None:
         """Afterwards it is installed in the builder, for plugins to be built against."""
@@ -83,10 +83,10 @@ class SlurmSource:
         builder.run([_SCRIPT, "received"], [], self.title)
 
     def _restore(self, builder: Builder) -> None:
-        if not cached_path(self._saved).exists():
+        if not cached_path(self.cached_name).exists():
             builder.progress.step("Building Slurm from nothing, which takes minutes")
             return
-        with cached_path(self._saved).open("rb") as saved:
+        with cached_path(self.cached_name).open("rb") as saved:
             if not (done := builder.node.ask(["tar", "--zstd", "-xC", "/"], saved)).ok:
                 cure = "Delete it with `slxc prune`."
                 raise SlxcError("cannot unpack the saved build", details=done.stderr, cure=cure)
@@ -101,5 +101,5 @@ class SlurmSource:
 
         if time.monotonic() - began > _SECONDS_WORTH_SAVING:
             builder.progress.step("Saving the build for the next cluster")
-            cached_path(self._saved).unlink(missing_ok=True)
-            cached(self._saved, save, builder.progress)
+            cached_path(self.cached_name).unlink(missing_ok=True)
+            cached(self.cached_name, save, builder.progress)

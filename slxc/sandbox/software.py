@@ -12,6 +12,7 @@ from slxc.progress import Progress
 from slxc.sandbox.builder import Builder
 from slxc.sandbox.parts import Part, Parts
 from slxc.sandbox.slurm_source import SlurmSource
+from slxc.sandbox.upstream import release_name
 from slxc.state.fingerprints import IMAGE, fingerprint
 
 
@@ -41,6 +42,13 @@ class Software:
     def for_new_nodes(self, builder: Builder) -> list[Entry]:
         files = [each for part in self.all_parts for each in self.update(builder, part, "")]
         return [*files, live_list(self.code), fingerprint(IMAGE, self.image)]
+
+    def cached_names(self) -> list[str]:
+        """Of the files that the cache may have once all is built."""
+        names = [each.cached_name for each in self.all_parts]
+        if version := self.code.enroot.version:
+            names.append(release_name(version, self._backend.host_facts().architecture))
+        return names
 
     def update(self, builder: Builder, part: Part | SlurmSource, installed: str) -> list[Entry]:
         """What a node needs that has that build. The fingerprint is last, to vouch for the rest."""

@@ -39,8 +39,12 @@ def upstream_enroot(
     ]
 
 
+def release_name(version: str, architecture: str) -> str:
+    return f"enroot_{version}-1_{_DEBIAN_ARCHITECTURES.get(architecture)}.deb"
+
+
 def _release(version: str, architecture: str, progress: Progress) -> Path:
-    name = f"enroot_{version}-1_{_DEBIAN_ARCHITECTURES.get(architecture)}.deb"
+    name = release_name(version, architecture)
     url = f"{os.environ.get('SLXC_ENROOT_RELEASES') or _RELEASES}/v{version}/{name}"
 
     def download(path: Path) -> None:

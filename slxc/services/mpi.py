@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 class Mpi(Service):
     name = "mpi"
-    images = ("mpi",)
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
         return {"openmpi-bin", "libopenmpi-dev"}

@@ -92,8 +92,6 @@ class Service:
     secret_paths: tuple[str, ...] = ()
     grows_in_tests: tuple[str, ...] = ()
     """Patterns of the files that the fixture cuts back to their size before the first test."""
-    images: tuple[str, ...] = ()
-    """Recipes of sample images, which nodes have in /srv/images."""
     memory_mib = 0
     """Besides that of its daemons."""
 
@@ -104,7 +102,7 @@ class Service:
         return not self.roles.isdisjoint(node.roles)
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
-        """Debian's, beyond those of images/node."""
+        """Debian's. They are a layer, to which images/layers/NAME may add files and scripts."""
         return set()
 
     def slurm_settings(self, cluster: Context) -> Mapping[str, str]:

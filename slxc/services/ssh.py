@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 KEYS = f"{LAYOUT.configuration}/ssh"
 _CONFIGURATION = f"{LAYOUT.configuration}/sshd_config"
-# As in images/node's run-as.
+# As in run-as, of images/layers/base.
 _LOGIN = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
 
 

@@ -5,8 +5,8 @@ import shutil
 import socket
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from docker import APIClient
 from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
 
-from slxc.archive import Entry, pack
 from slxc.backends.docker import labels
 from slxc.backends.docker.engine import connect, explained
 from slxc.errors import SlxcError
@@ -60,44 +59,48 @@ def _pull(api: APIClient, name: str) -> str:
 
 
 def run_build(
-    image: str,
-    script: str,
-    given: Path,
-    result: str | None,
-    output: Path,
-    say: Callable[[str], None],
+    image: str, script: str, given: Iterable[bytes], results: Path, say: Callable[[str], None]
 ) -> bool:
-    """Run a script as root beside the file `given`, and fetch `result` or the whole filesystem."""
     api = connect()
-    with explained("build an image"):
-        # The cache's lock keeps this user's builds apart, so one of this name is a leftover.
-        label = f"{_owner()}{output}"
+    with explained("build an image"), _container(api, image, script, results) as container:
+        api.put_archive(container, "/", given)
+        api.start(container)
+        for chunk in api.logs(container, stream=True, follow=True):
+            for line in chunk.decode(errors="replace").splitlines(keepends=True):
+                say(line)
+        has_succeeded = bool(api.wait(container)["StatusCode"] == 0)
+        _fetch_results(api, container, results)
+    return has_succeeded
+
+
+def export(image: str, output: Path) -> None:
+    api = connect()
+    with (
+        explained("export an image"),
+        _container(api, image, "", output.parent) as container,
+        output.open("wb") as file,
+    ):
+        file.writelines(api.export(container))
+
+
+@contextmanager
+def _container(api: APIClient, image: str, script: str, folder: Path) -> Iterator[str]:
+    """`folder` is the build's own in the cache, which tells `prune` whether it still runs."""
+    label = f"{_owner()}{folder / folder.parent.name}"
+    try:
+        yield api.create_container(
+            image,
+            ["-ec", f"cd {_FOLDER}\n{script}"],
+            entrypoint=["/bin/sh"],
+            user="0",
+            environment={name: os.environ[name] for name in _PROXIES if name in os.environ},
+            name=_name(label),
+            labels={labels.BUILD: label},
+            # So that it reaches the mirror, or a proxy, exactly as the engine's host does.
+            host_config=api.create_host_config(network_mode="host"),
+        )["Id"]
+    finally:
         _remove(api, label)
-        try:
-            container = api.create_container(
-                image,
-                ["-ec", script],
-                entrypoint=["/bin/sh"],
-                user="0",
-                working_dir=_FOLDER,
-                environment={name: os.environ[name] for name in _PROXIES if name in os.environ},
-                name=_name(label),
-                labels={labels.BUILD: label},
-                # So that it reaches the mirror, or a proxy, exactly as the engine's host does.
-                host_config=api.create_host_config(network_mode="host"),
-            )["Id"]
-            with pack([Entry(f"{_FOLDER}/{given.name}", given)]) as archive:
-                api.put_archive(container, "/", archive)
-            api.start(container)
-            for chunk in api.logs(container, stream=True, follow=True):
-                for line in chunk.decode(errors="replace").splitlines(keepends=True):
-                    say(line)
-            if api.wait(container)["StatusCode"] != 0:
-                return False
-            _fetch(api, container, result, output)
-        finally:
-            _remove(api, label)
-    return True
 
 
 def remove_abandoned_builds() -> Iterator[str]:
@@ -121,18 +124,16 @@ def _name(label: str) -> str:
     return labels.object_name(f"build_{sha256(label.encode()).hexdigest()[:12]}")
 
 
-def _fetch(api: APIClient, container: str, result: str | None, output: Path) -> None:
-    with output.open("wb") as file:
-        if result is None:
-            file.writelines(api.export(container))
-            return
-        with tempfile.TemporaryFile() as wrapped:
-            wrapped.writelines(api.get_archive(container, f"{_FOLDER}/{result}")[0])
-            wrapped.seek(0)
-            with tarfile.open(fileobj=wrapped) as archive:
-                content = archive.extractfile(result)
+def _fetch_results(api: APIClient, container: str, folder: Path) -> None:
+    with tempfile.TemporaryFile(dir=folder) as wrapped:
+        wrapped.writelines(api.get_archive(container, f"{_FOLDER}/results")[0])
+        wrapped.seek(0)
+        with tarfile.open(fileobj=wrapped) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                content = archive.extractfile(member)
                 assert content
-                shutil.copyfileobj(content, file)
+                with (folder / Path(member.name).name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
 
 
 def _remove(api: APIClient, label: str) -> None:

@@ -1,9 +1,8 @@
 """Node images in the engine."""
 
-import json
 import re
+from collections.abc import Sequence
 from http import HTTPStatus
-from pathlib import Path
 from typing import IO
 
 from docker import APIClient
@@ -11,6 +10,7 @@ from docker.errors import APIError
 
 from slxc.backends.docker import labels
 from slxc.backends.docker.engine import connect, explained, refusal
+from slxc.layered import LayerFile, docker_archive, image_config, streamed_tar
 
 REPOSITORY = "slxc-image"
 
@@ -33,16 +33,18 @@ class DockerImages:
             if reference(image["Labels"][labels.IMAGE]) in (image["RepoTags"] or [])
         }
 
-    def add(self, name: str, root_filesystem: Path) -> None:
+    def add(self, name: str, layers: Sequence[LayerFile]) -> None:
         action = f"import the image {name}"
         with explained(action):
-            answer = self._api.import_image_from_file(
-                str(root_filesystem), REPOSITORY, name, changes=[f"LABEL {labels.IMAGE}={name}"]
+            architecture = self._api.info()["Architecture"]
+            config = image_config(
+                architecture, [each.sha256 for each in layers], {labels.IMAGE: name}
             )
-        # A failure after the upload began comes in the body of a successful answer.
-        for line in answer.splitlines():
-            if reason := json.loads(line).get("error"):
-                raise refusal(action, reason)
+            archive = streamed_tar(docker_archive(layers, config, [reference(name)]))
+            # A failure after the upload began comes in the body of a successful answer.
+            for message in self._api.load_image(archive):  # type: ignore[no-untyped-call]
+                if reason := message.get("error"):
+                    raise refusal(action, reason)
 
     def remove(self, name: str) -> bool:
         with explained(f"remove the image {name}"):

@@ -1,11 +1,11 @@
 """Node images on all the engines that a cluster is to run on."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from slxc.backends.docker.build_container import remove_abandoned_builds
 from slxc.backends.docker.hosts import Hosts, about
 from slxc.backends.docker.images import DockerImages
+from slxc.layered import LayerFile
 from slxc.parallel import in_parallel
 
 
@@ -21,11 +21,11 @@ class SpreadImages:
                 names &= self._store(host).names()
         return names
 
-    def add(self, name: str, root_filesystem: Path) -> None:
+    def add(self, name: str, layers: Sequence[LayerFile]) -> None:
         def add_if_lacking(host: str | None) -> None:
             with about(host):
                 if name not in self._store(host).names():
-                    self._store(host).add(name, root_filesystem)
+                    self._store(host).add(name, layers)
 
         in_parallel(add_if_lacking, [None, *self._hosts.wanted])
 

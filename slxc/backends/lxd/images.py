@@ -1,17 +1,16 @@
 """Node images in our project."""
 
 import json
+import secrets
 import time
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
-
-from requests_toolbelt import MultipartEncoder
 
 from slxc.archive import Entry, pack
 from slxc.backends.lxd import labels
 from slxc.backends.lxd.engine import Engine, explained, listing
 from slxc.backends.lxd.project import prepare_project
+from slxc.layered import LayerFile, flattened
 
 
 class LxdImages:
@@ -22,7 +21,7 @@ class LxdImages:
         with explained("list images"):
             return set(self._fingerprints())
 
-    def add(self, name: str, root_filesystem: Path) -> None:
+    def add(self, name: str, layers: Sequence[LayerFile]) -> None:
         metadata = {
             "architecture": self._engine.environment["kernel_architecture"],
             "creation_date": int(time.time()),
@@ -31,14 +30,12 @@ class LxdImages:
         with (
             explained(f"import the image {name}"),
             pack([Entry("/metadata.yaml", json.dumps(metadata).encode())]) as header,
-            root_filesystem.open("rb") as root,
         ):
             prepare_project(self._engine)
-            body = MultipartEncoder(
-                {"metadata": ("metadata", header.read()), "rootfs": ("rootfs", root)}
-            )
-            chunks = iter(lambda: body.read(1 << 20), b"")
-            headers = {"Content-Type": body.content_type}
+            boundary = secrets.token_hex()
+            root = flattened([each.path for each in layers])
+            chunks = _form({"metadata": [header.read()], "rootfs": root}, boundary)
+            headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
             self._engine.finish(self._engine.project.images.post(data=chunks, headers=headers))
 
     def remove(self, name: str) -> bool:
@@ -62,3 +59,13 @@ class LxdImages:
             # An image that a user published from a node inherits the name, but has no file name.
             and image["filename"]
         }
+
+
+def _form(files: Mapping[str, Iterable[bytes]], boundary: str) -> Iterator[bytes]:
+    """The libraries that write one want each file's size beforehand."""
+    for name, content in files.items():
+        disposition = f'Content-Disposition: form-data; name="{name}"; filename="{name}"'
+        yield f"--{boundary}\r\n{disposition}\r\n\r\n".encode()
+        yield from content
+        yield b"\r\n"
+    yield f"--{boundary}--\r\n".encode()

@@ -1,10 +1,12 @@
 #!/usr/bin/python3
-"""usage: registry-add.py FILE REPOSITORY TAG
+"""Adds a squashfs, a tar of a root filesystem, an OCI archive or a Docker archive to the registry.
 
-Adds a squashfs, a tar of a root filesystem, an OCI archive or a Docker archive to the registry.
-It writes to the registry's storage, so it needs no login and works while the image is being built.
+It writes to the registry's storage, so it needs no login. A plain tar of a root filesystem needs
+only Python, so that the machine which builds a node's image can add the samples.
 """
 
+import argparse
+import gzip
 import hashlib
 import json
 import platform
@@ -15,7 +17,6 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-STORAGE = Path("/var/lib/docker-registry/docker/registry/v2")
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 OCI = "application/vnd.oci.image"
 
@@ -31,12 +32,7 @@ def describe(file: Path, media_type: str) -> dict[str, object]:
     return {"mediaType": f"{OCI}.{media_type}", "digest": f"sha256:{digest}", "size": size}
 
 
-def run(*command: str | Path, to: Path) -> None:
-    with to.open("wb") as output:
-        subprocess.run(command, stdout=output, check=True)
-
-
-def wrap_root_filesystem(tar: Path, folder: Path) -> None:
+def wrap_root_filesystem(tar: Path, folder: Path, architecture: str) -> None:
     """Make it the one layer of an image, with the variables of its /etc/environment."""
     variables = []
     with tarfile.open(tar) as archive:
@@ -45,13 +41,14 @@ def wrap_root_filesystem(tar: Path, folder: Path) -> None:
                 lines = (archive.extractfile(member) or sys.exit()).read().decode().splitlines()
                 variables = [line for line in lines if "=" in line and not line.startswith("#")]
     config = {
-        "architecture": ARCHITECTURES.get(platform.machine(), platform.machine()),
+        "architecture": ARCHITECTURES.get(architecture, architecture),
         "os": "linux",
         "config": {"Env": variables},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest_of(tar)}"]},
     }
     (folder / "config").write_text(json.dumps(config))
-    run("gzip", "-1nc", tar, to=folder / "layer")
+    with tar.open("rb") as plain, gzip.GzipFile(folder / "layer", "wb", 1, mtime=0) as layer:
+        shutil.copyfileobj(plain, layer)
     manifest = {
         "schemaVersion": 2,
         "mediaType": f"{OCI}.manifest.v1+json",
@@ -61,14 +58,21 @@ def wrap_root_filesystem(tar: Path, folder: Path) -> None:
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
-def convert(source: Path, scratch: Path) -> Path:
-    """A folder with manifest.json, and each blob under its digest."""
-    tar, folder = scratch / "plain.tar", scratch / "image"
-    folder.mkdir()
+def plain_tar(source: Path, scratch: Path) -> Path:
     with source.open("rb") as file:
-        is_squashfs = file.read(4) == b"hsqs"
-    run(*(["sqfs2tar", "--no-xattr"] if is_squashfs else ["zstd", "-dcf"]), source, to=tar)
+        start = file.read(262)
+    if start.endswith(b"ustar"):
+        return source
+    unpack = ["sqfs2tar", "--no-xattr"] if start.startswith(b"hsqs") else ["zstd", "-dcf"]
+    with (scratch / "plain.tar").open("wb") as output:
+        subprocess.run([*unpack, source], stdout=output, check=True)
+    return scratch / "plain.tar"
 
+
+def convert(source: Path, scratch: Path, architecture: str) -> Path:
+    """A folder with manifest.json, and each blob under its digest."""
+    tar, folder = plain_tar(source, scratch), scratch / "image"
+    folder.mkdir()
     with tarfile.open(tar, "r:") as archive:  # no other compression
         names = {name.removeprefix("./") for name in archive.getnames()}
     if not names:
@@ -78,7 +82,7 @@ def convert(source: Path, scratch: Path) -> Path:
     elif "manifest.json" in names and "etc" not in names:
         transport = "docker-archive"
     else:
-        wrap_root_filesystem(tar, folder)
+        wrap_root_filesystem(tar, folder, architecture)
         return folder
     skopeo = ["skopeo", "--insecure-policy", "--tmpdir", str(scratch), "copy", "--quiet"]
     subprocess.run([*skopeo, "--dest-compress", f"{transport}:{tar}", f"dir:{folder}"], check=True)
@@ -91,17 +95,17 @@ def link(path: Path, digest: str) -> None:
     (path / "link.new").rename(path / "link")
 
 
-def store(folder: Path, repository: str, tag: str) -> None:
+def store(folder: Path, storage: Path, repository: str, tag: str) -> None:
     manifest = digest_of(folder / "manifest.json")
     (folder / "manifest.json").rename(folder / manifest)
     blobs = [file.name for file in folder.iterdir() if len(file.name) == len(manifest)]
     for digest in blobs:
-        (place := STORAGE / "blobs/sha256" / digest[:2] / digest).mkdir(parents=True, exist_ok=True)
+        (place := storage / "blobs/sha256" / digest[:2] / digest).mkdir(parents=True, exist_ok=True)
         shutil.move(folder / digest, place / "data")
 
     # Clients of Docker Hub, which the registry may stand in for, put library/ before a plain name.
     for name in [repository] if "/" in repository else [repository, f"library/{repository}"]:
-        root = STORAGE / "repositories" / name
+        root = storage / "repositories" / name
         for digest in blobs:
             link(root / "_layers/sha256" / digest, digest)
         link(root / "_manifests/revisions/sha256" / manifest, manifest)
@@ -109,11 +113,19 @@ def store(folder: Path, repository: str, tag: str) -> None:
         link(root / "_manifests/tags" / tag / "current", manifest)
 
 
-def main(source: str, repository: str, tag: str) -> None:
-    STORAGE.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=STORAGE) as scratch:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("repository")
+    parser.add_argument("tag")
+    parser.add_argument("--storage", type=Path, default=Path("/var/lib/docker-registry"))
+    parser.add_argument("--architecture", default=platform.machine())
+    choices = parser.parse_args()
+    (storage := choices.storage / "docker/registry/v2").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=storage) as scratch:
         try:
-            store(convert(Path(source), Path(scratch)), repository, tag)
+            image = convert(choices.file, Path(scratch), choices.architecture)
+            store(image, storage, choices.repository, choices.tag)
         except tarfile.TarError:
             sys.exit(
                 "it is not a whole squashfs, tar, OCI archive or Docker one, plain or gzip or zstd"
@@ -123,4 +135,4 @@ def main(source: str, repository: str, tag: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

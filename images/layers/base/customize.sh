@@ -1,0 +1,24 @@
+# shellcheck shell=sh
+refuse() { echo "slxc: $*" >&2; exit 1; }
+found=$(dpkg-query -Wf '${source:Upstream-Version}' slurmd)
+case $RELEASE in
+    any | "${found%.*}") ;;
+    *) refuse "This image's sources have Slurm $found, not $RELEASE. Change [slurm] version or base_image." ;;
+esac
+python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    refuse "This image has $(python3 -V), and slxc needs 3.11. Name a newer base_image."
+
+groupadd --gid 2001 group1
+groupadd --gid 2002 group2
+# sshd takes the default password, !, for a locked account.
+useradd --uid 1001 --gid group1 --shell /bin/bash --password '*' user1
+useradd --uid 1002 --gid group1 --shell /bin/bash --password '*' user2
+useradd --uid 1003 --gid group2 --shell /bin/bash --password '*' user3
+printf '%s ALL=(ALL:ALL) NOPASSWD: ALL\n' user1 user2 user3 >/etc/sudoers.d/slxc
+chmod 440 /etc/sudoers.d/slxc
+
+rm -f /etc/munge/munge.key /etc/ssh/ssh_host_* # each cluster gets keys of its own
+
+mkdir -p /shared /local /etc/slxc/engine-managed /var/log/slurm
+install -d -o slurm -g slurm /var/spool/slurmctld
+install -d /var/spool/slurmd
