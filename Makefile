@@ -3,7 +3,14 @@ BACKEND ?=
 # Without BACKEND, the one in ./cluster.toml.
 ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load_spec().backend)' 2>/dev/null),docker)
 
-.PHONY: cluster-up cluster-down shell check quick-tests test test-all test-cgroup2 scenarios lint bench setup engines browser
+# Two clusters at once fill two cores. Tests of one file stay together, since they share clusters.
+WORKERS ?= 2
+PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
+PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 $(if $(PYXIS)$(ENROOT),test-pairings)
+PASSED := build/passed
+
+.PHONY: cluster-up cluster-down shell check quick-tests test test-all $(PARTS) test-pairings
+.PHONY: scenarios lint bench setup engines browser
 
 cluster-up: setup
 	$(BIN)/slxc up $(BACKEND:%=--backend=%)
@@ -15,31 +22,41 @@ shell: cluster-up
 	$(BIN)/slxc shell
 
 # The linters and the tests side by side, so that both cores are busy throughout.
-check: .venv/installed
+check: .venv/tools
 	@$(MAKE) --no-print-directory --old-file=$< --jobs=2 --output-sync lint quick-tests
 
-quick-tests: .venv/installed
+quick-tests: .venv/tools
 	$(BIN)/pytest -q --numprocesses=2 -m quick tests/host tests/guest tests/report
 
 test: check engines browser
-	$(BIN)/pytest -m 'not quick and not slow'
+	$(PYTEST) -m 'not quick and not slow and not alone'
+	$(BIN)/pytest -m 'alone and not slow'
 
-# With PYXIS and ENROOT naming NVIDIA's builds, also the scenarios on the other three pairings.
-test-all: check engines browser
-	$(BIN)/pytest -m 'not quick'
-	$(BIN)/pytest scenarios --slxc-backend=lxd
-	$(BIN)/pytest scenarios --slxc-slurm=22.05,26.05
-	$(MAKE) test-cgroup2
-	$(if $(PYXIS)$(ENROOT),scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)')
+# Each part remembers what has passed, so after a failure or a Ctrl-C the same command goes on.
+test-all: test $(PARTS)
+	rm -r $(PASSED)
 
-test-cgroup2: .venv/installed
-	@scripts/setup-host.sh
-	scripts/cgroup2/run.sh
+test-slow: .venv/tools engines browser
+	$(PYTEST) --resume=$(PASSED)/$@ -m 'slow and not alone'
+	$(BIN)/pytest --resume=$(PASSED)/$@ -m 'slow and alone'
 
-scenarios: setup
-	$(BIN)/pytest scenarios $(BACKEND:%=--slxc-backend=%)
+test-lxd: .venv/tools engines
+	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-backend=lxd
 
-lint: .venv/installed
+test-22.05 test-26.05: test-%: .venv/tools engines
+	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-slurm=$*
+
+test-cgroup2: .venv/tools engines
+	[ -e $(PASSED)/$@ ] || scripts/cgroup2/run.sh
+	$(if $(PYTEST_ADDOPTS),,mkdir -p $(PASSED) && touch $(PASSED)/$@)
+
+test-pairings: .venv/tools engines
+	scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)' $(PASSED) --numprocesses=$(WORKERS) --dist=loadfile
+
+scenarios: .venv/tools setup
+	$(PYTEST) scenarios $(BACKEND:%=--slxc-backend=%)
+
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -48,6 +65,7 @@ lint: .venv/installed
 	$(BIN)/mkdocs build --strict
 
 bench: engines
+	$(BIN)/python -m benchmarks.images
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 	$(BIN)/python -m benchmarks.scale
@@ -64,7 +82,11 @@ browser:
 	@scripts/setup-browser.sh
 
 .venv/installed: pyproject.toml
-	@scripts/setup-venv.sh
+	@scripts/setup-venv.sh .
 	@touch $@
 
-test test-all test-cgroup2 scenarios bench: export SLXC_OFFLINE = 1
+.venv/tools: pyproject.toml
+	@scripts/setup-venv.sh '.[dev]'
+	@touch .venv/installed $@
+
+test $(PARTS) test-pairings scenarios bench: export SLXC_OFFLINE = 1

@@ -15,6 +15,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["resuming"]
+
 TESTS = Path(__file__).parent / "tests"
 
 

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Makes .venv with slxc, editable, and its development tools.
+# usage: setup-venv.sh REQUIREMENT
+# Makes .venv with slxc, editable. '.[dev]' adds its development tools.
 set -eu
 . "$(dirname "$0")/common.sh"
 python=${PYTHON:-python3}
@@ -11,4 +12,4 @@ have "$python" || install_packages python3
 
 say "installing slxc into .venv"
 "$python" -m venv .venv
-.venv/bin/pip install --quiet --editable '.[dev]'
+.venv/bin/pip install --quiet --editable "$1"

@@ -1,9 +1,10 @@
 #!/bin/sh
-# usage: test-pairings.sh PYXIS ENROOT [PYTEST-ARGUMENT...]
+# usage: test-pairings.sh PYXIS ENROOT PASSED [PYTEST-ARGUMENT...]
 # Runs the scenarios on each pairing of ours with NVIDIA's builds, which are at those two paths.
+# The folder PASSED remembers the tests that have passed.
 set -eu
 . "$(dirname "$0")/common.sh"
-[ -e "${1:-}" ] && [ -e "${2:-}" ] || die "name both builds: make test-all PYXIS=PATH ENROOT=PATH"
+[ -e "${1:-}" ] && [ -e "${2:-}" ] || die "name both builds: make test-pairings PYXIS=PATH ENROOT=PATH"
 folder=$(mktemp -d)
 trap 'rm -r "$folder"' EXIT
 trap 'exit 130' INT TERM HUP
@@ -13,13 +14,14 @@ pyxis=pyxis.${1##*.} enroot=enroot
 [ -d "$2" ] || enroot=enroot.deb
 ln -s "$(realpath "$1")" "$folder/$pyxis"
 ln -s "$(realpath "$2")" "$folder/$enroot"
-shift 2
+passed=$3
+shift 3
 
 status=0
 for pairing in "$pyxis $enroot" "$pyxis builtin" "builtin $enroot"; do
     say "pyxis and enroot: $pairing"
     # shellcheck disable=SC2086
     printf 'pyxis.source = "%s"\nenroot.source = "%s"\n' $pairing >"$folder/cluster.toml"
-    .venv/bin/pytest scenarios --slxc-file="$folder/cluster.toml" "$@" || status=1
+    .venv/bin/pytest scenarios --slxc-file="$folder/cluster.toml" --resume="$passed/$pairing" "$@" || status=1
 done
 exit $status

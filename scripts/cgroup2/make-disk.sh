@@ -14,15 +14,16 @@ as_root mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "f
 
 say "adding slxc, its libraries and its node images"
 own=$folder/opt
-mkdir -p "$own/checkout" "$own/cache/built"
+mkdir -p "$own/checkout"
 cp -a pyproject.toml conftest.py scenarios scripts tests "$own/checkout"
 printf %s "${PYTEST_ADDOPTS:-}" >"$own/pytest-options"
 # The other files may need libraries and folders that the machine lacks.
 PYTEST_ADDOPTS='' .venv/bin/pytest --collect-only --quiet -m cgroups >"$folder/tests"
 sed -n 's/::.*//p' "$folder/tests" | uniq >"$own/test-files"
-cp "$(.venv/bin/slxc image build node-24.11)" "$own/cache/built"
+# Its layers include all those of the default image.
 printf 'nodes = [{ docker = true }]\n' >"$folder/cluster.toml"
-cp "$(.venv/bin/slxc image build --file "$folder/cluster.toml" node)" "$own/cache/built"
+.venv/bin/slxc image save --file "$folder/cluster.toml" "$folder/images.tar"
+SLXC_CACHE_DIR=$own/cache .venv/bin/slxc image load --file "$folder/cluster.toml" "$folder/images.tar"
 # Wheels first, since pip builds nothing for another version of Python.
 .venv/bin/pip wheel --quiet --wheel-dir "$folder/wheels" .
 .venv/bin/pip install --quiet --python-version 3.13 --only-binary :all: --no-compile \

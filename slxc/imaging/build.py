@@ -76,9 +76,8 @@ class _Build:
     @cached_property
     def _runner(self) -> Runner:
         self._announce()
-        return (
-            self._within._runner if self._within else Runner(self._recipe.name, self._recipe.root)
-        )
+        root = (self._within or self)._recipe.root
+        return Runner(self._recipe.name, root, can_wait=bool(self._within))
 
     def _announce(self) -> None:
         if not self._has_begun:

@@ -73,8 +73,8 @@ class BuildLog:
 
 
 class Runner:
-    def __init__(self, image: str, root: Debian | BaseImage) -> None:
-        self._image, self._root = image, root
+    def __init__(self, image: str, root: Debian | BaseImage, *, can_wait: bool) -> None:
+        self._image, self._root, self._can_wait = image, root, can_wait
         self._obstacle = None if isinstance(root, BaseImage) else host.obstacle(root.architecture)
         self.is_on_host = isinstance(root, Debian) and not self._obstacle
 
@@ -135,7 +135,8 @@ class Runner:
         self, command: list[str], input: Iterable[bytes], outputs: Sequence[Path], log: BuildLog
     ) -> None:
         host.check_space(self._image, [outputs[0].parent, Path(tempfile.gettempdir())])
-        if not host.run_script(["bash", *command], input, outputs, log):
+        shell = ["nice", "-n19", "bash"] if self._can_wait else ["bash"]
+        if not host.run_script([*shell, *command], input, outputs, log):
             raise BuildFailed(self._image, log)
 
     def _in_container(

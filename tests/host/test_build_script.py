@@ -8,7 +8,7 @@ import pathlib, sys
 from slxc.imaging.host import run_script
 
 held = [open("/dev/null") for _ in range(int(sys.argv[1]))]
-sys.exit(not run_script(sys.argv[2], pathlib.Path.cwd(), sys.stdout.write))
+sys.exit(not run_script(["sh", "-c", sys.argv[2]], [], [pathlib.Path("out")], sys.stdout.write))
 """
 LIST_OPEN = "for n in 0 1 2 3 4 5 6 7 8 9; do [ ! -e /proc/$$/fd/$n ] || echo $n; done"
 

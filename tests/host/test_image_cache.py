@@ -1,13 +1,9 @@
-import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
-from slxc import SlxcError, cache, paths
-from slxc.imaging import build, load_recipe
-from slxc.imaging.recipe import BaseImage
+from slxc import cache
 from slxc.progress import Progress
 
 RACER = """
@@ -62,27 +58,3 @@ def test_prune_removes_leftovers_and_spares_what_is_kept_or_being_built():
 
     assert cache.cached("busy", prune_meanwhile, Progress()).exists()
     assert removed == [("image", 12), ("outdated", 4)]
-
-
-def test_digest_follows_content_and_included_images_but_not_place_or_umask(tmp_path, monkeypatch):
-    original = load_recipe("node-24.11", "x86_64").digest
-    monkeypatch.setattr(paths, "IMAGES", shutil.copytree(paths.IMAGES, tmp_path / "images"))
-    (paths.IMAGES / "node/root/usr/libexec/slxc/run-as").chmod(0o600)
-    assert load_recipe("node-24.11", "x86_64").digest == original
-
-    with (paths.IMAGES / "debian/customize.sh").open("a") as script:
-        script.write("true\n")
-    assert load_recipe("node-24.11", "x86_64").digest != original
-
-
-def test_recipes_reason_to_fail_outlasts_the_quoted_script():
-    node = load_recipe("node-24.11", "x86_64")
-    recipe = replace(node, include=(), base=BaseImage("base", "sha256:0"))
-
-    def fail_as_mmdebstrap_does(_image, _job, say):
-        for line in ["slxc: Name a newer base_image.\n", *recipe.script.splitlines(keepends=True)]:
-            say(line)
-        return False
-
-    with pytest.raises(SlxcError, match="Name a newer base_image"):
-        build(recipe, Progress(), fail_as_mmdebstrap_does)

@@ -39,7 +39,7 @@ def test_host_named_by_a_context_is_gone_for_good(slxc, monkeypatch):
 
         backend = connect("docker", [None, "rack2"])
         (slxc.folder / "empty.tar").write_bytes(pack([]).read())
-        backend.images.add("empty", slxc.folder / "empty.tar")
+        backend.images.add("empty", [LayerFile.of(slxc.folder / "empty.tar")])
         subnet = backend.create_network("spread", RECORD, internet=False)
         backend.create_node(
             "spread", NodePlan("a", "empty", ("true",), str(subnet[2]), (), ("/own",), host="rack2")
