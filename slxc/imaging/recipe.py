@@ -19,6 +19,7 @@ from slxc.imaging.layers import (
     layer_on,
     scripts,
 )
+from slxc.layout import script_path
 from slxc.nodes import NodeImage
 from slxc.spec import ClusterSpec
 
@@ -80,7 +81,7 @@ class Sample:
 
 
 def registry_add() -> Path:
-    return folder_of("base") / "root/usr/libexec/slxc/registry-add.py"
+    return folder_of("base") / f"root{script_path('registry-add.py')}"
 
 
 def node_recipe(image: NodeImage, architecture: str, base: BaseImage | None) -> Recipe:

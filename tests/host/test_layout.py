@@ -36,7 +36,7 @@ def test_programs_that_cannot_afford_to_read_the_layout_agree_with_it():
 
 
 def test_every_script_that_is_named_exists():
-    folders = [paths.PACKAGE / "guest/boot", paths.IMAGES / f"node/root{LAYOUT.scripts}"]
+    folders = [paths.PACKAGE / "guest/boot", paths.IMAGES / f"layers/base/root{LAYOUT.scripts}"]
     scripts = [path for folder in folders for path in folder.iterdir() if path.is_file()]
     callers = [*sources(), *paths.PACKAGE.glob("guest/agent/*.py"), *scripts]
     text = "".join(map(Path.read_text, [*callers, *paths.TEMPLATES.glob("runit/*")]))

@@ -195,6 +195,7 @@ def test_status_and_ls(slxc, cluster, backend):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_image_list_and_prune_keep_the_current_image(slxc, monkeypatch):
     env = {"SLXC_CACHE_DIR": str(slxc.folder)}
     monkeypatch.setenv("SLXC_CACHE_DIR", str(slxc.folder))
@@ -205,6 +206,7 @@ def test_image_list_and_prune_keep_the_current_image(slxc, monkeypatch):
     assert (in_engine["debian"], in_engine["node-24.11"]) == (False, True)
 
 
+@pytest.mark.alone
 def test_prune_keeps_the_image_of_the_file_at_hand(slxc, monkeypatch):
     monkeypatch.setenv("SLXC_CACHE_DIR", str(slxc.folder))
     slxc.env["SLXC_CACHE_DIR"] = str(slxc.folder)

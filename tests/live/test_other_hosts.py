@@ -122,6 +122,7 @@ def bare_host(slxc, name):
     [("debian:trixie", ""), ("slxc-test/base:1", "base_image = 'slxc-test/base:1'")],
     ids=["stock", "base_image"],
 )
+@pytest.mark.alone  # its clean-up removes every image that is new
 def test_image_is_built_in_a_container(slxc, base_image, bare_host, main_job, base, keys):
     base_image(base)
     (slxc.folder / "cluster.toml").write_text(f"{keys}\npackages = ['tree']")
@@ -130,6 +131,7 @@ def test_image_is_built_in_a_container(slxc, base_image, bare_host, main_job, ba
     assert slxc("exec", "--", "srun", "tree", "--version").stdout.startswith("tree v")
 
 
+@pytest.mark.alone
 def test_prune_removes_the_container_of_a_killed_build(slxc, base_image, bare_host, engine):
     def builds():
         found = engine.containers.list(all=True, filters={"label": "slxc.build"})
@@ -148,6 +150,7 @@ def test_prune_removes_the_container_of_a_killed_build(slxc, base_image, bare_ho
     assert builds() == []
 
 
+@pytest.mark.alone
 def test_mistakes_in_base_image_and_packages(slxc, base_image, bare_host):
     base_image("slxc-test/base:1")
     for keys, message in [

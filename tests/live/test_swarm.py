@@ -8,6 +8,7 @@ from own_engines import own_engines
 from slxc import SlxcError
 from slxc.archive import pack
 from slxc.backends import NodePlan, connect, volume_key
+from slxc.layered import LayerFile
 
 RECORD = '{"hostnames": ["a"], "services": {}}'
 
