@@ -62,7 +62,7 @@ class _Build:
         # The samples need the other core, and often the same Debian.
         with in_background(lambda: list(map(self._build_sample, lacking))) as samples:
             stack = below if len(below) == len(self._chain) else self._build_on_root()
-            if not samples.done():
+            if lacking and not samples.done():
                 self._announce()
                 self._progress.step("Building the sample images")
         files: list[LayerFile] = []

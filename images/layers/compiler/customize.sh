@@ -6,4 +6,5 @@ if dpkg-source --no-check --no-copy --extract ./*.dsc tree >/dev/null 2>&1; then
     # All that those headers ask of configure, as Debian runs it.
     printf '#define %s 1\n' NDEBUG SYSTEM_DIMENSIONS USE_ALIAS WITH_CGROUP >/usr/src/slurm/config.h
 fi
-rm -f /usr/lib/*/libpython3*.a /usr/lib/python3*/config-*/libpython3*.a /usr/lib/*/libslurm.a
+# These are large, and no plugin is built with them.
+rm -f /usr/bin/*lto-dump* /usr/lib/*/libpython3*.a /usr/lib/python3*/config-*/libpython3*.a /usr/lib/*/libslurm.a
