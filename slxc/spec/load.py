@@ -31,6 +31,10 @@ def load_spec(
     path = DEFAULT_FILE if file is None else Path(file)
     text = read_text(path) if file is not None or path.exists() else ""
     spec = parse_spec(parse_toml(text, path), path.absolute().parent, origin=str(path), text=text)
+    if release := os.environ.get("SLXC_SLURM"):
+        slurm = spec.slurm.model_dump(exclude_unset=True) | {"version": release}
+        origin = shortened(f"SLXC_SLURM={release}")
+        spec = parse_spec(dict(spec) | {"slurm": slurm}, Path.cwd(), origin=origin)
 
     choices: dict[str, Any] = {"name": chosen_name(name) or spec.name}
     if backend is not None:
@@ -39,6 +43,9 @@ def load_spec(
         choices["nodes"] = [_resized_group(spec, nodes)]
     if host and not spec.host:
         choices["host"] = {"project": path.absolute().parent}
+    if host and (project := os.environ.get("SLXC_PROJECT")):
+        written = spec.host.model_dump(exclude_unset=True) if spec.host else {}
+        choices["host"] = {"project": project, **written}
     if offline:
         choices["internet"] = False
     return parse_spec(dict(spec) | choices, Path.cwd(), origin="the options")
