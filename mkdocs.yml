@@ -40,6 +40,7 @@ nav:
       - Use several hosts: several-hosts.md
       - Test with pytest: testing.md
       - Test a launcher: launchers.md
+      - Run tests in CI: ci.md
       - Load your plugins: plugins.md
       - Edit, debug and package: sandbox.md
       - Rehearse faults: faults.md

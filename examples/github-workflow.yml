@@ -1,4 +1,5 @@
 # Copy this to .github/workflows/ to run your tests against a real Slurm cluster.
+# Replace OWNER and VERSION with the owner and a tag of the copy of slxc that you use.
 name: Slurm
 
 on:
@@ -16,40 +17,29 @@ jobs:
       fail-fast: false
       matrix:
         slurm: ["22.05", "24.11"]
+    env:
+      # Jobs run this workflow's Python. The runner's own and those of actions/setup-python need
+      # glibc 2.38, and the nodes of 22.05 have 2.36. Those that uv downloads run on both.
+      UV_PYTHON_PREFERENCE: only-managed
     steps:
       - uses: actions/checkout@v4
 
-      - uses: actions/setup-python@v5
+      - uses: astral-sh/setup-uv@v6
         with:
           python-version: "3.12"
+          activate-environment: true
 
-      # Ubuntu 24.04 refuses user namespaces to programs that have no AppArmor profile for them.
-      # The image builder needs them, and so does every container step. The runner is thrown away.
-      - name: Allow user namespaces
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install the project
+        run: uv pip install -r requirements-test.txt
 
-      - name: Install the image builder
-        run: |
-          sudo apt-get update
-          sudo apt-get install -y mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring
-
-      # That file lists your project, and slxc by its path or its Git address.
-      - name: Install the project and slxc
-        run: |
-          python -m venv .venv
-          .venv/bin/pip install -r requirements-test.txt
-
-      - name: Keep the node image between runs
-        uses: actions/cache@v4
+      # After Python is set up, so that nodes mount it.
+      - uses: OWNER/slxc@VERSION
         with:
-          path: ~/.cache/slxc/built
-          key: slxc-${{ matrix.slurm }}-${{ hashFiles('requirements-test.txt', '**/cluster.toml') }}
+          slurm: ${{ matrix.slurm }}
 
       - name: Test
-        env:
-          SLURM_RELEASE: ${{ matrix.slurm }}
-        run: .venv/bin/pytest --slxc-slurm="$SLURM_RELEASE"
+        run: pytest
 
-      - name: Explain a host that runs no cluster
+      - name: Show the daemons' logs
         if: failure()
-        run: .venv/bin/slxc doctor
+        run: slxc logs
