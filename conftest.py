@@ -8,7 +8,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["SLXC_OFFLINE"] = "1"
-os.environ.pop("SLXC_CLUSTER", None)
+for name in ("SLXC_CLUSTER", "SLXC_SLURM", "SLXC_PROJECT", "SLXC_IMAGE_REGISTRY"):
+    os.environ.pop(name, None)
 # A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -196,6 +196,7 @@ def test_load_makes_up_work_on_an_empty_engine_with_no_mirror(slxc, own_engine, 
 def test_up_pulls_what_the_registry_has_and_builds_the_rest(
     slxc, registry, own_engine, main_job, tmp_path
 ):
+    assert own_engine.client().images() == []
     slxc("image", "push", registry)
     slxc.env |= {"SLXC_CACHE_DIR": str(tmp_path / "elsewhere"), "SLXC_IMAGE_REGISTRY": registry}
     (tmp_path / "cluster.toml").write_text("packages = ['tree']")
