@@ -1,10 +1,12 @@
 """One node: its commands, its agent and its files."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import IO, Any, Literal
 
 from slxc.archive import Entry, pack
 from slxc.backends import Backend, Process
+from slxc.backends.protocol import NodeStopped
 from slxc.connection import agent
 from slxc.connection.command import RunningCommand
 from slxc.connection.daemons import Daemons
@@ -12,6 +14,9 @@ from slxc.errors import SlxcError
 from slxc.result import Result
 from slxc.services import Daemon
 from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER, complete, words_of
+from slxc.waiting import NotYet, TimedOut, wait_for
+
+_SECONDS_TO_DIE = 10
 
 
 class NodeConnection:
@@ -69,14 +74,12 @@ class NodeConnection:
     def call(self, function: str, *, timeout: float | None = None, **arguments: object) -> Any:
         """What a function of the agent returns."""
         request = agent.request(function, arguments)
-        return agent.result_of(
-            function, self.ask(agent.command_for(function), request, timeout=timeout)
-        )
+        return agent.result_of(function, self._request(function, request, timeout))
 
     def send(self, files: Iterable[Entry], function: str, **arguments: object) -> Result:
         """Give a function of the agent an archive. `agent.result_of` reads the reply."""
         with pack(files) as archive, agent.request_with(archive, function, arguments) as request:
-            return self.ask(agent.command_for(function), request)
+            return self._request(function, request, None)
 
     def begin(self, function: str, **arguments: object) -> RunningCommand:
         """Start a function of the agent that lasts until its input is closed."""
@@ -101,6 +104,22 @@ class NodeConnection:
 
     def disrupt(self, how: Literal["kill", "freeze"]) -> None:
         self.backend.disrupt(self.cluster, self.name, how)
+
+    def _request(self, function: str, request: bytes | IO[bytes], timeout: float | None) -> Result:
+        done = self.ask(agent.command_for(function), request, timeout=timeout)
+        if not (done.ok or done.stdout_bytes or done.stderr):
+            # It was killed, most likely with its node, whose last words then say why.
+            with suppress(TimedOut):
+                wait_for(f"{self.name} to answer", self._answers, timeout=_SECONDS_TO_DIE)
+        return done
+
+    def _answers(self) -> None:
+        try:
+            self.ask(["sleep", "0.5"], timeout=_SECONDS_TO_DIE).check()
+        except NodeStopped:
+            raise
+        except SlxcError as error:  # the engine has yet to notice
+            raise NotYet(error.brief) from None
 
     def _spawn(self, command: Sequence[str], tty: bool) -> Process:
         return self.backend.spawn(self.cluster, self.name, command, tty=tty)

@@ -19,7 +19,7 @@ CHANGES = {
 }
 # Each command with the fewest steps that it has, how many points it gets, and how many are quick.
 COMMANDS = {
-    ("docker", "up"): (28, 10, 1),
+    ("docker", "up"): (23, 10, 1),
     ("docker", "down"): (15, 5, 1),
     ("docker", "resize"): (40, 9, 1),
     ("docker", "replace"): (52, 9, 0),

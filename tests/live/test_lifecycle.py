@@ -8,6 +8,7 @@ import pytest
 import slxc as api
 from slxc.backends import NAMES, connect
 from slxc.backends.lxd import labels
+from slxc.cluster.cluster import connection_of
 from slxc.imaging.in_engine import ensure_node_image
 from slxc.progress import Progress
 from slxc.waiting import NotYet, wait_for
@@ -203,3 +204,13 @@ def test_cluster_of_a_newer_format_is_listed_and_removable_but_not_used(slxc, na
     assert name in slxc("ls").stdout
     slxc("down")
     assert name not in slxc("ls").stdout
+
+
+@SLOW_ON_LXD
+def test_node_that_dies_during_a_request_gives_its_last_words(slxc, name, write):
+    write("nodes = [{names = 'cn1'}]")
+    slxc("up")
+    node = connection_of(api.attach(name)).nodes["cn1"]
+    last_act = "echo out of luck >/proc/1/fd/2; kill 1; sleep 60"
+    with pytest.raises(api.SlxcError, match=r"cn1 is not running\n(.*\n)*.*out of luck"):
+        node.call("survey.undo", commands=[("root", ["sh", "-c", last_act])])
