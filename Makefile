@@ -8,6 +8,8 @@ WORKERS ?= 2
 PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
 PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 $(if $(PYXIS)$(ENROOT),test-pairings)
 PASSED := build/passed
+# A part that has passed starts anew the next time, unless test-all has more parts to go.
+FORGET = $(if $(filter test-all,$(MAKECMDGOALS)),,rm -rf $(PASSED)/$@)
 
 .PHONY: cluster-up cluster-down shell check quick-tests test test-all $(PARTS) test-pairings
 .PHONY: scenarios lint bench setup engines browser
@@ -39,19 +41,24 @@ test-all: test $(PARTS)
 test-slow: .venv/tools engines browser
 	$(PYTEST) --resume=$(PASSED)/$@ -m 'slow and not alone'
 	$(BIN)/pytest --resume=$(PASSED)/$@ -m 'slow and alone'
+	$(FORGET)
 
 test-lxd: .venv/tools engines
 	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-backend=lxd
+	$(FORGET)
 
 test-22.05 test-26.05: test-%: .venv/tools engines
 	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-slurm=$*
+	$(FORGET)
 
 test-cgroup2: .venv/tools engines
 	[ -e $(PASSED)/$@ ] || scripts/cgroup2/run.sh
-	$(if $(PYTEST_ADDOPTS),,mkdir -p $(PASSED) && touch $(PASSED)/$@)
+	mkdir -p $(PASSED) && touch $(PASSED)/$@
+	$(FORGET)
 
 test-pairings: .venv/tools engines
-	scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)' $(PASSED) --numprocesses=$(WORKERS) --dist=loadfile
+	scripts/test-pairings.sh '$(PYXIS)' '$(ENROOT)' $(PASSED)/$@ --numprocesses=$(WORKERS) --dist=loadfile
+	$(FORGET)
 
 scenarios: .venv/tools setup
 	$(PYTEST) scenarios $(BACKEND:%=--slxc-backend=%)

@@ -1,7 +1,7 @@
 """Doing several things at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import count
 from threading import Thread
@@ -14,6 +14,7 @@ R = TypeVar("R")
 
 # Engines are bound by CPU: more threads gain nothing, and make Docker's removals unreliable.
 _THREADS = 6
+_SECONDS_TO_STOP = 10
 
 
 def in_parallel(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -23,8 +24,10 @@ def in_parallel(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 @contextmanager
-def in_background(action: Callable[[], R]) -> Iterator[Future[R]]:
-    """Waited for at the end of the block. If the block fails, it does not keep slxc from ending."""
+def in_background(
+    action: Callable[[], R], *, stop: Callable[[], None] | None = None
+) -> Iterator[Future[R]]:
+    """Waited for at the end of the block. If that fails, `stop` asks it to clean up and end."""
     outcome: Future[R] = Future()
 
     def act() -> None:
@@ -34,7 +37,13 @@ def in_background(action: Callable[[], R]) -> Iterator[Future[R]]:
             outcome.set_exception(error)
 
     Thread(target=act, daemon=True).start()
-    yield outcome
+    try:
+        yield outcome
+    except BaseException:
+        if stop:
+            stop()
+            wait([outcome], _SECONDS_TO_STOP)
+        raise
     outcome.result()
 
 

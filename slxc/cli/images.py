@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from slxc import imaging
-from slxc.backends import Backend
+from slxc.backends import Backend, users_images
 from slxc.cli.options import File, Json, Name
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import attach
@@ -75,7 +75,8 @@ def load(
     with shown_progress() as progress:
         image = saved.load(source, in_engine.architecture_for(spec), progress).image
     print(f"Loaded {image}")
-    if not spec.base_image and image != in_engine.named_recipes(["node"], spec)[0].engine_name:
+    is_known = not spec.base_image or users_images().find(spec.base_image)
+    if is_known and image != in_engine.named_recipes(["node"], spec)[0].engine_name:
         warning = (
             "This folder's cluster has another image, of which `up` builds what is not cached. "
             "Save with the same cluster.toml and the same release of slxc."

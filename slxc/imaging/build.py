@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from shutil import copyfileobj
 
 from slxc import cache
 from slxc.archive import Entry, entries_of, pack
+from slxc.errors import SlxcError
 from slxc.imaging import sharing, store
 from slxc.imaging.layers import BaseImage, Debian, Layer, PackageLayer, chain
 from slxc.imaging.recipe import Recipe, Sample, registry_add
@@ -37,6 +38,24 @@ def lists_name(root: Debian | BaseImage) -> str:
     return f"apt-lists-{key_of(root)}.tar"
 
 
+class _Quiet(Progress):
+    """Of a build in the background, which ends at its next report once it is not wanted."""
+
+    _is_wanted = True
+
+    def stop(self) -> None:
+        self._is_wanted = False
+
+    def step(self, text: str) -> None:
+        if not self._is_wanted:
+            raise SlxcError(f"given up at: {text}")
+
+    def count(self, done: int, total: int) -> None:
+        self.step(f"{done} of {total}")
+
+    detail = step
+
+
 class _Build:
     def __init__(self, recipe: Recipe, progress: Progress, within: "_Build | None" = None) -> None:
         self._recipe, self._progress, self._within = recipe, progress, within
@@ -60,7 +79,10 @@ class _Build:
         below = self._found_below() or self._build_root()
         lacking = [each for each in self._recipe.samples if not self._find(each)]
         # The samples need the other core, and often the same Debian.
-        with in_background(lambda: list(map(self._build_sample, lacking))) as samples:
+        quiet = _Quiet()
+        with in_background(
+            lambda: list(map(partial(self._build_sample, quiet), lacking)), stop=quiet.stop
+        ) as samples:
             stack = below if len(below) == len(self._chain) else self._build_on_root()
             if lacking and not samples.done():
                 self._announce()
@@ -69,7 +91,10 @@ class _Build:
         for layer, file in zip(self._chain, stack, strict=True):
             # Under their layer, which gives the folders around them their owners.
             for sample in self._recipe.samples_of(layer):
-                files += store.stack_of(sample) or []
+                if not (found := store.stack_of(sample)):
+                    brief = f"the layer {sample.name} was pruned while its image was being built"
+                    raise SlxcError(brief, cure="Repeat the command.")
+                files += found
             files.append(file)
         return files
 
@@ -121,8 +146,8 @@ class _Build:
                     stack = store.keep(layer, stack, output)
             return stack
 
-    def _build_sample(self, sample: Sample) -> None:
-        quiet, name = Progress(), sample.recipe.name
+    def _build_sample(self, quiet: Progress, sample: Sample) -> None:
+        name = sample.recipe.name
         with cache.locked(key_of(sample), quiet), cache.scratch(key_of(sample)) as folder:
             if store.stack_of(sample):
                 return

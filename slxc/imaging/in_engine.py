@@ -40,7 +40,7 @@ def architecture_for(spec: ClusterSpec) -> str:
     try:
         return _architecture(connect(spec.backend))
     except SlxcError:
-        return platform.machine()
+        return _of_this_machine()
 
 
 def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:
@@ -120,4 +120,9 @@ def _architecture(backend: Backend) -> str:
     try:
         return backend.host_facts().architecture
     except SlxcError:
-        return platform.machine()
+        return _of_this_machine()
+
+
+def _of_this_machine() -> str:
+    """As Linux names it."""
+    return {"arm64": "aarch64"}.get(platform.machine(), platform.machine())

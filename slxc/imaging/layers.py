@@ -18,6 +18,7 @@ class Debian:
 
     suite: str
     architecture: str
+    depth = 1
 
     @property
     def name(self) -> str:
@@ -35,7 +36,7 @@ class BaseImage:
     reference: str
     id: str
     architecture: str
-    name = "base-image"
+    name, depth = "base-image", 1
 
     @cached_property
     def digest(self) -> str:
@@ -56,9 +57,13 @@ class PackageLayer:
     samples: tuple[str, ...]
     """The recipes of the images that come with it. They are layers of their own."""
 
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1
+
     @cached_property
     def digest(self) -> str:
-        files = [*scripts("add-layers", "changes"), *self.files]
+        files = [*scripts("in-root", "add-layers", "changes"), *self.files]
         return digest(files, self.parent.digest, self.release, *self.packages)
 
 

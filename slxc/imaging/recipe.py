@@ -70,6 +70,7 @@ class Sample:
     """A layer of nodes with an image for jobs, in /srv/images and in the cluster's registry."""
 
     recipe: Recipe
+    depth = 1
 
     @property
     def name(self) -> str:

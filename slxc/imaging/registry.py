@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 import re
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -10,20 +11,27 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
-from urllib.request import parse_http_list, parse_keqv_list
 
 import requests
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from slxc.backends import users_images
 from slxc.errors import SlxcError
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
-_ADDRESS = rf"(?:(https?)://)?([\w.-]+(?::\d{{1,5}})?)(?:/({_PART}(?:/{_PART})*))?/?"
+_LABEL = r"[\w-]{1,63}"
+_ADDRESS = (
+    rf"(?:(https?)://)?({_LABEL}(?:\.{_LABEL})*(?::\d{{1,5}})?)(?:/({_PART}(?:/{_PART})*))?/?"
+)
 _DEFAULT_REPOSITORY = "slxc"
 _CERTIFICATES = Path("/etc/docker/certs.d")
 _SECONDS_OF_SILENCE = 60
 _DOCKER_HUB = {"docker.io": "registry-1.docker.io"}
+
+
+class _Token(BaseModel):
+    token: str = Field(validation_alias=AliasChoices("token", "access_token"))
 
 
 class Unavailable(SlxcError):
@@ -38,7 +46,7 @@ class Repository:
                 cure="Write HOST[:PORT][/REPOSITORY], in lower case and with no tag.",
             )
         scheme, self.host, repository = found.groups()
-        if scheme == "http" and not _is_loopback(self.host):
+        if not _is_private(f"{scheme or 'https'}://{self.host}"):
             raise SlxcError(
                 f"{address} has no TLS, so others could read the login and change the images",
                 cure="Use https. Only a registry on this machine may do without.",
@@ -49,7 +57,7 @@ class Repository:
             f"{scheme or 'https'}://{_DOCKER_HUB.get(self.host, self.host)}/v2/{repository}/"
         )
         self._session = requests.Session()
-        self._authorization: dict[str, str] = {}
+        self._authorization = self._trouble_with_login = ""
 
     def manifest(self, tag: str) -> bytes | None:
         answer = self._ask("GET", f"manifests/{tag}", headers={"Accept": MANIFEST}, may_lack=True)
@@ -67,7 +75,7 @@ class Repository:
         with file.open("rb") as content:
             digest = f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}"
             if not self._ask("HEAD", f"blobs/{digest}", may_lack=True).ok:
-                place = self._ask("POST", "blobs/uploads/").headers["Location"]
+                place = self._ask("POST", "blobs/uploads/").headers.get("Location", "")
                 headers = {"Content-Type": "application/octet-stream"}
                 self._ask("PUT", place, params={"digest": digest}, data=content, headers=headers)
         return {"digest": digest, "size": file.stat().st_size}
@@ -75,52 +83,70 @@ class Repository:
     def _ask(
         self, method: str, path: str, *, may_lack: bool = False, **options: Any
     ) -> requests.Response:
-        url, headers = urljoin(self._url, path), options.pop("headers", {})
+        url = urljoin(self._url, path)
 
         def send() -> requests.Response:
             if isinstance(body := options.get("data"), BufferedReader):
                 body.seek(0)
-            # An upload may be sent on to a store that must not see the login.
-            is_own = urlsplit(url).netloc == urlsplit(self._url).netloc
-            login = self._authorization if is_own else {}
-            return self._send(method, url, headers=headers | login, **options)
+            # A request may be sent on to a store that must not see the login.
+            return self._send(method, url, self._authorization * self._is_own(url), **options)
 
-        if (answer := send()).status_code == HTTPStatus.UNAUTHORIZED:
-            self._log_in(answer.headers.get("WWW-Authenticate", ""))
+        answer = send()
+        if answer.status_code == HTTPStatus.UNAUTHORIZED and self._is_own(answer.url):
+            self._authorization = self._answer_to(answer.headers.get("WWW-Authenticate", ""))
             answer = send()
         if not (answer.ok or (may_lack and answer.status_code == HTTPStatus.NOT_FOUND)):
             raise self._refusal(answer)
         return answer
 
-    def _log_in(self, challenge: str) -> None:
+    def _answer_to(self, challenge: str) -> str:
         kind, _, rest = challenge.partition(" ")
-        login = users_images().login_for(self.host)
-        if kind.lower() == "bearer":
-            fields = parse_keqv_list(parse_http_list(rest))
-            answer = self._send("GET", fields.pop("realm", ""), params=fields, auth=login)
-            if not answer.ok:
-                raise self._refusal(answer)
-            with self._explained():
-                token = answer.json().get("token") or answer.json().get("access_token")
-            self._authorization = {"Authorization": f"Bearer {token}"}
-        elif login:
-            request = requests.Request("GET", self._url, auth=login).prepare()
-            self._authorization = {"Authorization": request.headers["Authorization"]}
+        if kind.lower() != "bearer":
+            return self._login()
+        fields = dict(re.findall(r'(\w+)="([^"]*)"', rest))
+        if not _is_private(realm := fields.pop("realm", "")):
+            raise Unavailable(
+                f"the registry {self.host} wants the login sent to {realm!r}, which has no TLS",
+                cure="Have its administrator mend that address.",
+            )
+        if not (answer := self._send("GET", realm, self._login(), params=fields)).ok:
+            raise self._refusal(answer)
+        try:
+            return f"Bearer {_Token.model_validate_json(answer.content).token}"
+        except ValidationError:
+            raise Unavailable(f"{realm} gives no token", cure="Try again later.") from None
 
-    def _send(self, method: str, url: str, **options: Any) -> requests.Response:
+    def _login(self) -> str:
+        """Empty if there is none to be had, since many a registry can be read without."""
+        try:
+            login = users_images().login_for(self.host)
+        except SlxcError as error:
+            login, self._trouble_with_login = None, f"{error}\n"
+        return f"Basic {b64encode(':'.join(login).encode()).decode()}" if login else ""
+
+    def _is_own(self, url: str) -> bool:
+        return urlsplit(url)[:2] == urlsplit(self._url)[:2]
+
+    def _send(self, method: str, url: str, authorization: str, **options: Any) -> requests.Response:
+        def authorize(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            """Even with nothing to add, since requests would otherwise use ~/.netrc."""
+            request.headers.update({"Authorization": authorization} if authorization else {})
+            return request
+
         authority = _CERTIFICATES / self.host / "ca.crt"
-        is_own = urlsplit(url).netloc == self.host
-        verify = str(authority) if is_own and authority.exists() else True
+        options["verify"] = str(authority) if self._is_own(url) and authority.exists() else True
+        if _is_loopback(url):
+            options["proxies"] = dict.fromkeys(["http", "https", "all"], "")
         with self._explained():
             return self._session.request(
-                method, url, verify=verify, timeout=_SECONDS_OF_SILENCE, **options
+                method, url, auth=authorize, timeout=_SECONDS_OF_SILENCE, **options
             )
 
     def _refusal(self, answer: requests.Response) -> Unavailable:
         is_denied = answer.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
         return Unavailable(
             f"the registry {self.name} answers {answer.status_code} {answer.reason}",
-            details=answer.text[:500],
+            details=self._trouble_with_login + answer.text[:500],
             cure=f"Log in with `docker login {self.host}`, as someone who may use that repository."
             if is_denied
             else "Check the address, or try again later.",
@@ -145,8 +171,13 @@ class Repository:
             ) from None
 
 
-def _is_loopback(host: str) -> bool:
-    name = host.partition(":")[0]
+def _is_private(url: str) -> bool:
+    """Whether others on the network cannot read what is sent there."""
+    return url.startswith("https://") or (url.startswith("http://") and _is_loopback(url))
+
+
+def _is_loopback(url: str) -> bool:
     with suppress(ValueError):
-        return ipaddress.ip_address(name).is_loopback
-    return name == "localhost"
+        name = urlsplit(url).hostname or ""
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    return False

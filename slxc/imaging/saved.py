@@ -1,12 +1,17 @@
 """Images in a file: an archive that `docker load` takes too, with an index of slxc's in front."""
 
+import bz2
+import gzip
 import hashlib
+import lzma
 import os
 import tarfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any, cast
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
@@ -20,6 +25,11 @@ from slxc.progress import Progress
 FORMAT = 1
 _INDEX = "slxc.json"
 _LARGEST_INDEX = 1 << 20
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _CacheName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,200}$")]
 
 
@@ -87,9 +97,7 @@ def load(source: Path, architecture: str, progress: Progress) -> Index:
     """The cache changes only once all of the file has been read and checked."""
     name = f"load-{os.getpid()}"
     with cache.locked(name, progress), cache.scratch(name) as folder, _opened(source) as file:
-        with _as_error(_foreign(source)):
-            archive = tarfile.open(fileobj=file, mode="r|*", bufsize=1 << 16)  # noqa: SIM115
-        with archive, _as_error(_damaged(source)):
+        with _checked(source), _archive_in(file, source) as archive:
             index = _index_of(archive, source, architecture)
             progress.step(f"Loading {index.image}")
             lacking = dict(index.files)
@@ -107,14 +115,33 @@ def load(source: Path, architecture: str, progress: Progress) -> Index:
 
 
 @contextmanager
-def _as_error(error: SlxcError) -> Iterator[None]:
+def _checked(source: Path) -> Iterator[None]:
     try:
         yield
+    except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError):
+        raise _damaged(source) from None
+    except OSError as error:
+        if error.errno:  # gzip and bz2 give none for bad data
+            raise
+        raise _damaged(source) from None
+
+
+def _archive_in(file: BufferedReader, source: Path) -> tarfile.TarFile:
+    try:
+        return tarfile.open(fileobj=_plain(file), mode="r|", bufsize=1 << 16)
     except tarfile.TarError:
-        raise error from None
+        raise _foreign(source) from None
 
 
-def _opened(source: Path) -> IO[bytes]:
+def _plain(file: BufferedReader) -> IO[bytes]:
+    """tarfile's own streams stop after the first of the parts that parallel compressors write."""
+    for start, reader in _COMPRESSIONS.items():
+        if file.peek(len(start)).startswith(start):
+            return cast(IO[bytes], reader(file))
+    return file
+
+
+def _opened(source: Path) -> BufferedReader:
     try:
         return source.open("rb")
     except OSError as error:

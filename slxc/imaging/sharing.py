@@ -46,7 +46,7 @@ class _Blob(BaseModel):
 
 class _Manifest(BaseModel):
     annotations: _Facts
-    layers: list[_Blob] = Field(min_length=1)
+    layers: list[_Blob]
 
 
 def push(
@@ -119,6 +119,8 @@ class Source:
             raise refusal("is not an image that this release of slxc pushed") from None
         if manifest.annotations.key != key_of(layer):
             raise refusal(f"is another layer, {manifest.annotations.key}")
+        if len(manifest.layers) != layer.depth:
+            raise refusal(f"has {len(manifest.layers)} layers in place of {layer.depth}")
         stack = [store.file_of(each.annotations.sha256) for each in manifest.layers]
         with cache.locked(key_of(layer), self._progress), cache.scratch(key_of(layer)) as folder:
             lacking = [

@@ -23,6 +23,10 @@ class Buildable(Protocol):
     @property
     def digest(self) -> str: ...
 
+    @property
+    def depth(self) -> int:
+        """How many archives its stack has."""
+
 
 class Manifest(BaseModel):
     format: Literal[1] = 1
@@ -55,7 +59,8 @@ def stack_of(layer: Buildable) -> list[LayerFile] | None:
     except (FileNotFoundError, ValidationError):
         return None
     files = [file_of(each) for each in manifest.layers]
-    return files if all(each.path.exists() for each in files) else None
+    is_whole = len(files) == layer.depth and all(each.path.exists() for each in files)
+    return files if is_whole else None
 
 
 def keep(layer: Buildable, below: Sequence[LayerFile], archive: Path) -> list[LayerFile]:

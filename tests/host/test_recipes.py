@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import threading
+import time
 
 import pytest
 from small_images import fill_cache
 
 from slxc import ClusterSpec, SlxcError, paths
 from slxc.imaging import host, layers_of, load_recipe, store
+from slxc.imaging.build import _Build
 from slxc.imaging.in_engine import recipe_of
 from slxc.imaging.layers import chain
 from slxc.imaging.runner import BuildFailed, BuildLog
@@ -134,3 +137,41 @@ def test_image_is_built_in_a_container_where_user_namespaces_are_refused(
     with pytest.raises(SlxcError, match=where) as failure:
         layers_of(load_recipe("debian", os.uname().machine), Progress())
     assert ("user namespaces are refused" in failure.value.cure) == bool(status)
+
+
+def test_sample_that_is_pruned_during_the_build_is_missed(monkeypatch):
+    def build_and_prune(*_):
+        fill_cache(recipe)
+        store.stack_of(recipe.samples[0])[0].path.unlink()
+        return store.stack_of(recipe.top)
+
+    fill_cache(recipe := load_recipe("node-24.11", "x86_64"))
+    store.stack_of(recipe.top)[-1].path.unlink()
+    monkeypatch.setattr(_Build, "_build_on_root", build_and_prune)
+    with pytest.raises(SlxcError, match="sample-debian was pruned"):
+        layers_of(recipe, Progress())
+
+
+def test_failed_build_ends_that_of_its_sample(monkeypatch):
+    def fail(*_):
+        has_begun.wait(30)
+        raise SlxcError("no such package")
+
+    def report_for_long(_, progress, __):
+        has_begun.set()
+        try:
+            for _ in range(3000):
+                progress.detail("still building")
+                time.sleep(0.01)
+        finally:
+            has_ended.set()
+
+    fill_cache(recipe := load_recipe("node-24.11", "x86_64"))
+    for layer in (recipe.top, *recipe.samples):
+        store.stack_of(layer)[-1].path.unlink()
+    has_begun, has_ended = threading.Event(), threading.Event()
+    monkeypatch.setattr(_Build, "_build_on_root", fail)
+    monkeypatch.setattr(_Build, "_build_sample", report_for_long)
+    with pytest.raises(SlxcError, match="no such package"):
+        layers_of(recipe, Progress())
+    assert has_ended.is_set()

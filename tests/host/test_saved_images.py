@@ -1,8 +1,10 @@
 """The file of `slxc image save`."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import random
 import tarfile
 
@@ -68,7 +70,13 @@ def with_index(whole, edit):
     return b"".join(streamed_tar(files | {"slxc.json": json.dumps(index).encode()}))
 
 
-@pytest.mark.parametrize("stored", [bytes, gzip.compress])
+def in_two_parts(compress):
+    return lambda content: compress(content[:999]) + compress(content[999:])
+
+
+@pytest.mark.parametrize(
+    "stored", [bytes, *map(in_two_parts, [gzip.compress, bz2.compress, lzma.compress])]
+)
 def test_load_gives_what_was_saved(original, whole, load, stored):
     assert load(stored(whole)).image == RECIPE.engine_name
     assert cached_files() == original | {"own": b"kept"}
@@ -87,7 +95,15 @@ def test_changed_byte_is_refused(whole, refusal):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"hsqs" + bytes(999), b"text\n" * 999, pack([Entry("/etc/a", b"")]).read()]
+    "content",
+    [
+        b"",
+        b"\x1f\x8b\x08",
+        b"BZh junk",
+        b"hsqs" + bytes(999),
+        b"text\n" * 999,
+        pack([Entry("/etc/a", b"")]).read(),
+    ],
 )
 def test_other_file_is_refused(original, refusal, content):
     assert "is not a file that `slxc image save` wrote" in refusal(content)

@@ -14,6 +14,7 @@ from own_sshd import ADDRESS, own_sshd
 from slxc import SlxcError, attach
 from slxc.archive import pack
 from slxc.backends import NodePlan, connect
+from slxc.layered import LayerFile
 from slxc.waiting import NotYet, wait_for
 
 # The cluster's image has the sshd.
@@ -146,7 +147,7 @@ def test_one_of_several_hosts(engine, image_with_sshd, tmp_path, monkeypatch, ho
 
         backend = connect("docker", [None, host])
         (tmp_path / "empty.tar").write_bytes(pack([]).read())
-        backend.images.add("empty", tmp_path / "empty.tar")
+        backend.images.add("empty", [LayerFile.of(tmp_path / "empty.tar")])
         subnet = backend.create_network("spread", "{}", internet=False)
         backend.create_node("spread", NodePlan("a", "empty", ("true",), str(subnet[2]), host=host))
         assert "slxc.spread.a" in second.objects()

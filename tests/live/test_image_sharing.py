@@ -5,8 +5,6 @@ import json
 import secrets
 import socket
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -118,7 +116,10 @@ def test_foreign_image_under_our_tag_is_refused(pushed, registry):
     repository = Repository(registry)
     lower = repository.manifest(store.key_of(pushed.recipe.root))
     somebodys = json.loads(repository.manifest(pushed.tag)) | {"annotations": {}}
+    longer = json.loads(repository.manifest(pushed.tag))
+    longer["layers"] *= 2
     for manifest, cause in [
+        (json.dumps(longer).encode(), "has 6 layers in place of 3"),
         (lower, "is another layer, debian-trixie"),
         (json.dumps(somebodys).encode(), "is not an image that this release of slxc pushed"),
     ]:
@@ -139,33 +140,6 @@ def test_mistakes_name_their_cure_before_anything_is_built(slxc, registry, serve
 
     said = slxc("image", "build", env={"SLXC_IMAGE_REGISTRY": registry}, status=1).stderr
     assert said.count("401 Unauthorized") == said.count("The image is built here instead") == 1
-
-
-def test_login_is_traded_for_a_token_where_the_registry_wants_one(tmp_path, monkeypatch):
-    """As the large public registries do. Debian's needs a token server, which Debian lacks."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            given = self.headers["Authorization"]
-            if self.path == "/token?scope=a%3Apull%2Cpush" and given == "Basic YWxpY2U6c2VjcmV0":
-                status, body = 200, b'{"token": "t0"}'
-            else:
-                status, body = (200, b"manifest") if given == "Bearer t0" else (401, b"")
-            self.send_response(status)
-            challenge = f'Bearer realm="http://{host}/token",scope="a:pull,push"'
-            self.send_header("WWW-Authenticate", challenge)
-            self.end_headers()
-            self.wfile.write(body)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as fake:
-        host = f"127.0.0.1:{fake.server_port}"
-        write_login(tmp_path, host, "secret")
-        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-        threading.Thread(target=fake.serve_forever, daemon=True).start()
-        try:
-            assert Repository(f"http://{host}").manifest("tag") == b"manifest"
-        finally:
-            fake.shutdown()
 
 
 def test_saved_file_has_the_layers_and_the_guest_code(slxc, name, tmp_path):

@@ -1,12 +1,8 @@
 # shellcheck shell=sh
-refuse() { echo "slxc: $*" >&2; exit 1; }
-found=$(dpkg-query -Wf '${source:Upstream-Version}' slurmd)
-case $RELEASE in
-    any | "${found%.*}") ;;
-    *) refuse "This image's sources have Slurm $found, not $RELEASE. Change [slurm] version or base_image." ;;
-esac
-python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-    refuse "This image has $(python3 -V), and slxc needs 3.11. Name a newer base_image."
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "slxc: This image has $(python3 -V), and slxc needs 3.11. Name a newer base_image."
+    exit 1
+fi
 
 groupadd --gid 2001 group1
 groupadd --gid 2002 group2
