@@ -81,6 +81,7 @@ def test_server_behind_a_redirect_gets_no_login(serve, with_tokens):
     assert other.logins == [None]
 
 
+@pytest.mark.filterwarnings("ignore:docker-credential-absent")
 def test_public_registry_is_read_although_the_credential_helper_is_missing(with_tokens, tmp_path):
     (tmp_path / "config.json").write_text('{"credsStore": "absent"}')
     assert Repository(with_tokens().url).manifest("tag") == b"manifest"

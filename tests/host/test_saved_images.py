@@ -90,6 +90,8 @@ def test_file_that_is_cut_short_anywhere_is_refused(whole, refusal, stored):
 
 
 def test_changed_byte_is_refused(whole, refusal):
+    for start in (b"\x1f\x8b\x08", b"BZh junk"):
+        assert "cut short or damaged" in refusal(start)
     assert "cut short or damaged" in refusal(whole.replace(b"base built", b"base buIlt"))
     assert "cut short or damaged" in refusal(whole.replace(b"code", b"coda"))
 
@@ -98,8 +100,6 @@ def test_changed_byte_is_refused(whole, refusal):
     "content",
     [
         b"",
-        b"\x1f\x8b\x08",
-        b"BZh junk",
         b"hsqs" + bytes(999),
         b"text\n" * 999,
         pack([Entry("/etc/a", b"")]).read(),
