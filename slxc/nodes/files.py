@@ -75,7 +75,17 @@ class Files:
                     and not (entry.is_folder and is_kept_apart)
                     and not f"{entry.path}/".startswith(hidden)
                 ):
+                    _refuse_file_above_a_mount(entry, folders)
                     yield entry
+
+
+def _refuse_file_above_a_mount(entry: Entry, folders: Mapping[str, SharedFolder]) -> None:
+    for target in (each.target for each in folders.values()):
+        if entry.content is not None and target.startswith(f"{entry.path}/"):
+            raise SlxcError(
+                f"{entry.path} is a file of [[files]], and the mount {target} needs a folder there",
+                cure="Give one of the two another target.",
+            )
 
 
 def as_users_see_it(path: str) -> str:

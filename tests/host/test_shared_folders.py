@@ -2,6 +2,7 @@ import json
 import venv
 
 import pytest
+from wanted import wanted_for
 
 from slxc import SlxcError
 from slxc.host import shared_folders
@@ -54,3 +55,16 @@ def test_mount_in_a_read_only_one_needs_its_mount_point(tmp_path):
     (tmp_path / "data/out").unlink()
     (tmp_path / "data/out").mkdir()
     assert kinds(tmp_path, mounts=mounts) == {"/data": "readonly", "/data/out": "writable"}
+
+
+def test_file_where_a_mount_needs_a_folder_is_refused(tmp_path):
+    def wanted(source):
+        files = [{"source": source, "target": "/opt/site"}]
+        mounts = [{"source": "folder", "target": "/opt/site/data"}]
+        return wanted_for(parse_spec({"files": files, "mounts": mounts}, tmp_path, origin="test"))
+
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "file").touch()
+    wanted("folder")
+    with pytest.raises(SlxcError, match=r"/opt/site is a file.*needs a folder there"):
+        wanted("file")

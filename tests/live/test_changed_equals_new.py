@@ -102,6 +102,8 @@ def test_seeded_sequence_of_edits(tmp_path, new_name, seed, backend, has_account
             # A mount replaces every node, which would hide what updates leave behind.
             kept = {"mounts"} if round == 0 else set()
             keys |= {key: seeded.choice(choices[key]) for key in choices if key not in kept}
+            if {"source": "one", "target": "/opt/site"} in keys["files"]:
+                keys["mounts"] = choices["mounts"][0]  # the other needs a folder there
             changed = up(name)
         with up(new_name()) as new:
             assert look_at(changed) == look_at(new), keys
