@@ -37,4 +37,4 @@ def test_each_command_prints_what_the_page_shows(slxc, name, page):
     for (command, _, shown), (said, status) in zip(steps, answers, strict=True):
         pieces = (re.escape(" ".join(each.split())) for each in shown.split("..."))
         assert re.fullmatch(".*".join(pieces), " ".join(said.split())), f"$ {command}\n{said}"
-        assert status == "0" or re.search("Error|exceeds|exit code", shown), f"$ {command}\n{said}"
+        assert status == "0" or re.search("Error|exceeds|failed", shown), f"$ {command}\n{said}"
