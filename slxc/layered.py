@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from slxc.architectures import debian_name
+
 _WHITEOUT = ".wh."
 """A file whose name starts so removes the rest of that name from the layers below."""
 _CHUNK = 1 << 20
 _END = bytes(2 * tarfile.BLOCKSIZE)
-_OCI_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def streamed_tar(files: Mapping[str, bytes | Path]) -> Iterator[bytes]:
 def image_config(architecture: str, sha256s: Iterable[str], labels: Mapping[str, str]) -> bytes:
     """As OCI specifies it."""
     config = {
-        "architecture": _OCI_ARCHITECTURES.get(architecture, architecture),
+        "architecture": debian_name(architecture),
         "os": "linux",
         "config": {"Labels": labels},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{each}" for each in sha256s]},

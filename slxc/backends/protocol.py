@@ -213,6 +213,9 @@ class UsersImages(Protocol):
     def reference_of(self, name: str) -> str:
         """What Docker calls an image of its `ImageStore`."""
 
+    def architecture(self) -> str:
+        """Of its containers, as Linux names it."""
+
     def login_for(self, registry: str) -> tuple[str, str] | None:
         """The name and password that `docker login` stored."""
 

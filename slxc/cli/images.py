@@ -20,6 +20,8 @@ from slxc.spec import load_spec
 
 app = Typer(help="Build, list, add and share images.", no_args_is_help=True)
 
+Architecture = Annotated[str | None, Option(help="x86_64 or aarch64. Default: the engine's.")]
+
 
 @app.command()
 def build(
@@ -27,9 +29,10 @@ def build(
         list[str] | None, Argument(help="Recipes. Default: node, the cluster's own.")
     ] = None,
     file: File = None,
+    architecture: Architecture = None,
 ) -> None:
     """Build images that are not in the cache, and print their paths."""
-    for recipe in in_engine.named_recipes(names or ["node"], load_spec(file)):
+    for recipe in in_engine.named_recipes(names or ["node"], load_spec(file), architecture):
         with shown_progress() as progress:
             path = imaging.build(recipe, progress)
         print(path)
@@ -57,11 +60,16 @@ def add(
 def save(
     target: Annotated[Path, Argument(metavar="FILE", help="The archive to write.")],
     file: File = None,
+    architecture: Architecture = None,
 ) -> None:
     """Write all that this folder's cluster needs to start, for `slxc image load`."""
     spec = load_spec(file)
+    backend, architecture = (
+        engines.backend_for(spec),
+        in_engine.architecture_for(spec, architecture),
+    )
     with shown_progress() as progress:
-        image = save_images(engines.backend_for(spec), spec, target, progress)
+        image = save_images(backend, spec, architecture, target, progress)
     print(f"Saved {image} in {target} ({target.stat().st_size >> 20} MiB)")
 
 
@@ -69,14 +77,16 @@ def save(
 def load(
     source: Annotated[Path, Argument(metavar="FILE", help="What `slxc image save` wrote.")],
     file: File = None,
+    architecture: Architecture = None,
 ) -> None:
     """Put saved images into the cache, so that `up` needs no mirror."""
     spec = load_spec(file)
+    architecture = in_engine.architecture_for(spec, architecture)
     with shown_progress() as progress:
-        image = saved.load(source, in_engine.architecture_for(spec), progress).image
+        image = saved.load(source, architecture, progress).image
     print(f"Loaded {image}")
     is_known = not spec.base_image or users_images().find(spec.base_image)
-    if is_known and image != in_engine.named_recipes(["node"], spec)[0].engine_name:
+    if is_known and image != in_engine.recipe_of(spec, architecture).engine_name:
         warning = (
             "This folder's cluster has another image, of which `up` builds what is not cached. "
             "Save with the same cluster.toml and the same release of slxc."
@@ -90,10 +100,11 @@ def push(
         str, Argument(help="HOST[:PORT][/REPOSITORY]. The default repository is slxc.")
     ],
     file: File = None,
+    architecture: Architecture = None,
 ) -> None:
     """Send the layers of this folder's cluster to a registry, for SLXC_IMAGE_REGISTRY."""
     repository = Repository(registry)
-    [recipe] = in_engine.named_recipes(["node"], load_spec(file))
+    [recipe] = in_engine.named_recipes(["node"], load_spec(file), architecture)
     repository.manifest(recipe.engine_name)  # a wrong address or login shows before the build
     with shown_progress() as progress:
         imaging.layers_of(recipe, progress)

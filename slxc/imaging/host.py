@@ -16,6 +16,7 @@ from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.parallel import in_background
 
 SPACE_NEEDED = 1500 << 20
+_EMULATORS = Path("/proc/sys/fs/binfmt_misc")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
 
@@ -32,8 +33,11 @@ def check_space(image: str, folders: Iterable[Path]) -> None:
 
 def obstacle(architecture: str) -> str | None:
     """Why mmdebstrap cannot build it here, with the cure."""
-    if (platform.system(), platform.machine()) != ("Linux", architecture):
-        return f"it takes Debian or Ubuntu on {architecture}."
+    if platform.system() != "Linux":
+        return "it takes Debian or Ubuntu."
+    if platform.machine() != architecture and not (_EMULATORS / f"qemu-{architecture}").exists():
+        install = "sudo apt-get install qemu-user-static"
+        return f"programs for {architecture} need an emulator: {install}"
     # mmdebstrap finds Debian's keys on another distribution with gpg.
     tools = {"mmdebstrap": "mmdebstrap", "tar2sqfs": "squashfs-tools-ng", "gpg": "gpg"}
     tools |= {"newuidmap": "uidmap"} if os.geteuid() != 0 else {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from slxc import cache
+from slxc.architectures import KNOWN, linux_name
 from slxc.backends import Backend, connect, users_images
 from slxc.errors import SlxcError
 from slxc.imaging import store
@@ -35,17 +36,24 @@ def recipe_of(spec: ClusterSpec, architecture: str) -> Recipe:
     return node_recipe(image_of(spec), architecture, base)
 
 
-def architecture_for(spec: ClusterSpec) -> str:
-    """With no engine to ask, it is this machine's."""
+def architecture_for(spec: ClusterSpec, asked: str | None = None) -> str:
+    """The engine's unless another is asked for. With no engine to ask, it is this machine's."""
+    if asked is not None:
+        if linux_name(asked) not in KNOWN:
+            cure = f"Write {' or '.join(KNOWN)}."
+            raise SlxcError(f"slxc has no images for the architecture {asked!r}", cure=cure)
+        return linux_name(asked)
     try:
         return _architecture(connect(spec.backend))
     except SlxcError:
         return _of_this_machine()
 
 
-def named_recipes(names: Sequence[str], spec: ClusterSpec) -> list[Recipe]:
+def named_recipes(
+    names: Sequence[str], spec: ClusterSpec, architecture: str | None = None
+) -> list[Recipe]:
     """`node` is the spec's own."""
-    architecture = architecture_for(spec)
+    architecture = architecture_for(spec, architecture)
     return [
         recipe_of(spec, architecture) if name == "node" else load_recipe(name, architecture)
         for name in names
@@ -124,5 +132,4 @@ def _architecture(backend: Backend) -> str:
 
 
 def _of_this_machine() -> str:
-    """As Linux names it."""
-    return {"arm64": "aarch64"}.get(platform.machine(), platform.machine())
+    return linux_name(platform.machine())

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from slxc.architectures import debian_name
 from slxc.archive import Entry, pack
 from slxc.backends import connect, users_images
 from slxc.errors import DISK_FULL_CURE, SlxcError
@@ -77,12 +78,27 @@ class Runner:
         self._image, self._root, self._can_wait = image, root, can_wait
         self._obstacle = None if isinstance(root, BaseImage) else host.obstacle(root.architecture)
         self.is_on_host = isinstance(root, Debian) and not self._obstacle
+        if not self.is_on_host:
+            self._check_engine()
+
+    def _check_engine(self) -> None:
+        """Its containers would fill the layers with programs of their own architecture."""
+        wanted, present = self._root.architecture, users_images().architecture()
+        if wanted != present:
+            cure = f"Build it on a machine with {wanted}."
+            raise SlxcError(
+                f"cannot build the {self._image} image for {wanted} in an engine on {present}",
+                cure=f"{cure}\nOr let the host build it, where {self._obstacle}"
+                if self._obstacle
+                else cure,
+            )
 
     def make_root(self, root: Debian | BaseImage, files: Path, lists: Path, log: BuildLog) -> None:
         if isinstance(root, BaseImage):
             users_images().export(root.id, files)
         else:
-            self._run_tool("bootstrap", [root.suite], [], [files, lists], log)
+            arguments = [root.suite, debian_name(root.architecture)]
+            self._run_tool("bootstrap", arguments, [], [files, lists], log)
 
     def squash(self, layers: Sequence[LayerFile], output: Path, log: BuildLog) -> None:
         self._run_tool("squash", [], flattened([each.path for each in layers]), [output], log)

@@ -168,7 +168,7 @@ def _index_of(archive: tarfile.TarFile, source: Path, architecture: str) -> Inde
     if index.architecture != architecture:
         raise SlxcError(
             f"{source} has images for {index.architecture}, and the engine runs on {architecture}",
-            cure=f"Save the file on a machine with {architecture}.",
+            cure=f"Save the file with --architecture={architecture}, or on such a machine.",
         )
     for each in index.files.values():
         # Other manifests trust a layer's name, so no file may put other content under it.

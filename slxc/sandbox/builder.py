@@ -14,6 +14,7 @@ from slxc.errors import SlxcError, last_lines
 from slxc.progress import Progress
 from slxc.result import Result
 from slxc.sandbox.parts import Part
+from slxc.spec import ClusterSpec
 
 BUILDERS = "0-builder"
 """How their names start, which no hostlist can hold."""
@@ -41,6 +42,14 @@ class Builder:
         self.warnings: list[str] = []
         self._backend, self._cluster, self._is_kept = backend, cluster, is_kept
         self._stand_in, self._clean_up = stand_in, ExitStack()
+
+    @classmethod
+    def beside(
+        cls, backend: Backend, spec: ClusterSpec, image: str, progress: Progress
+    ) -> "Builder":
+        """For a cluster that need not exist, and then has nowhere to keep a build tree."""
+        is_kept = bool(spec.slurm.source) and spec.name in backend.clusters()
+        return cls(backend, spec.name, image, progress, is_kept=is_kept)
 
     def __enter__(self) -> "Builder":
         return self

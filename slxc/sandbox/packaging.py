@@ -40,8 +40,7 @@ def package(
     code = Code.of(spec).model_copy(update={"pyxis_has_epilog": True})
     with cluster_lock(spec.name, progress):
         image = ensure_node_image(backend, spec, progress)
-        is_kept = bool(spec.slurm.source) and spec.name in backend.clusters()
-        with Builder(backend, spec.name, image, progress, is_kept=is_kept) as builder:
+        with Builder.beside(backend, spec, image, progress) as builder:
             software = Software(
                 code, image, backend, progress, Installation(root, root, ("--for-package",))
             )

@@ -5,7 +5,7 @@ from pathlib import Path
 from slxc import cache
 from slxc.backends import Backend
 from slxc.connection.lock import cluster_lock
-from slxc.imaging import layers_of, saved, store
+from slxc.imaging import Recipe, layers_of, saved, store
 from slxc.imaging.in_engine import ensure_image, recipe_of
 from slxc.imaging.layers import chain
 from slxc.nodes.code import Code
@@ -15,16 +15,15 @@ from slxc.sandbox.software import Software
 from slxc.spec import ClusterSpec
 
 
-def save_images(backend: Backend, spec: ClusterSpec, target: Path, progress: Progress) -> str:
+def save_images(
+    backend: Backend, spec: ClusterSpec, architecture: str, target: Path, progress: Progress
+) -> str:
     """Gives the node image's name."""
     saved.check_target(target)
-    recipe = recipe_of(spec, backend.host_facts().architecture)
-    layers, image = layers_of(recipe, progress), ensure_image(backend, recipe, progress)
-    software = Software(Code.of(spec), image, backend, progress)
-    with cluster_lock(spec.name, progress):
-        is_kept = bool(spec.slurm.source) and spec.name in backend.clusters()
-        with Builder(backend, spec.name, image, progress, is_kept=is_kept) as builder:
-            software.for_new_nodes(builder)
+    recipe = recipe_of(spec, architecture)
+    layers = layers_of(recipe, progress)
+    can_run = architecture == backend.host_facts().architecture
+    builds = _build_software(backend, spec, recipe, progress) if can_run else []
     # Of a lower layer, another build may be cached than the one that this image has.
     own = {each.sha256 for each in layers}
     manifests = [
@@ -32,7 +31,21 @@ def save_images(backend: Backend, spec: ClusterSpec, target: Path, progress: Pro
         for layer in (*chain(recipe.top), *recipe.samples)
         if (stack := store.stack_of(layer)) and stack[-1].sha256 in own
     ]
-    others = map(cache.cached_path, [*manifests, *software.cached_names()])
+    others = map(cache.cached_path, [*manifests, *builds])
     progress.step(f"Writing {target}")
     saved.save(target, recipe, layers, [each for each in others if each.exists()])
-    return image
+    return recipe.engine_name
+
+
+def _build_software(
+    backend: Backend, spec: ClusterSpec, recipe: Recipe, progress: Progress
+) -> list[str]:
+    """Gives its names in the cache."""
+    image = ensure_image(backend, recipe, progress)
+    software = Software(Code.of(spec), image, backend, progress)
+    with (
+        cluster_lock(spec.name, progress),
+        Builder.beside(backend, spec, image, progress) as builder,
+    ):
+        software.for_new_nodes(builder)
+    return list(software.cached_names())

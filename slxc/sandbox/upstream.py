@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from urllib.request import urlopen
 
+from slxc.architectures import debian_name
 from slxc.archive import Entry, entries_of
 from slxc.backends import Backend
 from slxc.cache import cached
@@ -13,7 +14,6 @@ from slxc.progress import Progress
 from slxc.spec.tables import Enroot
 
 _RELEASES = "https://github.com/NVIDIA/enroot/releases/download"
-_DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def upstream_pyxis(source: Path, folder: str) -> list[Entry]:
@@ -40,7 +40,7 @@ def upstream_enroot(
 
 
 def release_name(version: str, architecture: str) -> str:
-    return f"enroot_{version}-1_{_DEBIAN_ARCHITECTURES.get(architecture)}.deb"
+    return f"enroot_{version}-1_{debian_name(architecture)}.deb"
 
 
 def _release(version: str, architecture: str, progress: Progress) -> Path:

@@ -17,8 +17,9 @@ from slxc.archive import unpack
 from slxc.backends.docker import backup, labels
 from slxc.backends.docker.annotations import Annotations, is_canary
 from slxc.backends.docker.container import create_container
-from slxc.backends.docker.desktop import FileSharing, is_desktop
+from slxc.backends.docker.desktop import FileSharing
 from slxc.backends.docker.engine import explained, url
+from slxc.backends.docker.facts import host_facts
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.inventory import by_cluster, state_of
 from slxc.backends.docker.network import own_networks, reconnect
@@ -33,7 +34,6 @@ from slxc.backends.protocol import (
     NodeStopped,
     Process,
 )
-from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.waiting import NotYet, TimedOut, wait_for
 
@@ -54,27 +54,7 @@ class DockerBackend:
             return str(self.api.info()["Swarm"]["NodeID"])
 
     def host_facts(self) -> HostFacts:
-        with explained("describe its host"):
-            info = self.api.info()
-        if "CgroupVersion" not in info:
-            raise SlxcError(
-                f"Docker {info['ServerVersion']} is too old to give a node its own cgroups",
-                cure="Upgrade it to 20.10 or later.",
-            )
-        if "name=rootless" in (info["SecurityOptions"] or []):
-            raise SlxcError(
-                "this engine is rootless, and Slurm needs to manage cgroups and devices",
-                cure="Choose a rootful one with `docker context use` or DOCKER_HOST, "
-                "or use LXD with --backend lxd.",
-            )
-        return HostFacts(
-            f"Docker {info['ServerVersion']}",
-            info["Architecture"],
-            int(info["CgroupVersion"]),
-            {"memory": info["MemoryLimit"], "swap": info["SwapLimit"], "cores": info["CPUSet"]},
-            memory_mib=info["MemTotal"] >> 20,
-            is_docker_desktop=is_desktop(info),
-        )
+        return host_facts(self.api)
 
     def clusters(self) -> dict[str, ClusterState]:
         with explained("list clusters"):

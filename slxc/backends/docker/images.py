@@ -13,6 +13,7 @@ from slxc.backends.docker.engine import connect, explained, refusal
 from slxc.layered import LayerFile, docker_archive, image_config, streamed_tar
 
 REPOSITORY = "slxc-image"
+_PODMANS_PREFIX = re.compile(r"^(localhost|docker\.io/library)/")
 
 
 def reference(name: str) -> str:
@@ -30,7 +31,8 @@ class DockerImages:
         return {
             image["Labels"][labels.IMAGE]
             for image in images
-            if reference(image["Labels"][labels.IMAGE]) in (image["RepoTags"] or [])
+            for tag in image["RepoTags"] or []
+            if _PODMANS_PREFIX.sub("", tag) == reference(image["Labels"][labels.IMAGE])
         }
 
     def add(self, name: str, layers: Sequence[LayerFile]) -> None:

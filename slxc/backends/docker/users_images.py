@@ -3,7 +3,9 @@
 from docker.auth import load_config
 from docker.errors import DockerException
 
+from slxc.architectures import linux_name
 from slxc.backends.docker.build_container import export, image_id, present_image_id, run_build
+from slxc.backends.docker.engine import connect, explained
 from slxc.backends.docker.images import reference, save_users_image
 from slxc.errors import SlxcError
 
@@ -15,6 +17,10 @@ class DockerUsersImages:
     export = staticmethod(export)
     reference_of = staticmethod(reference)
     run_build = staticmethod(run_build)
+
+    def architecture(self) -> str:
+        with explained("describe its host"):
+            return linux_name(connect().info()["Architecture"])
 
     def login_for(self, registry: str) -> tuple[str, str] | None:
         try:
