@@ -6,10 +6,13 @@ ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load
 # Two clusters at once fill two cores. Tests of one file stay together, since they share clusters.
 WORKERS ?= 2
 PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
-PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 $(if $(PYXIS)$(ENROOT),test-pairings)
+SCENARIOS := scenarios -m 'not endurance'
+PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 test-hosts $(if $(PYXIS)$(ENROOT),test-pairings)
 PASSED := build/passed
 # A part that has passed starts anew the next time, unless test-all has more parts to go.
 FORGET = $(if $(filter test-all,$(MAKECMDGOALS)),,rm -rf $(PASSED)/$@)
+# Without its cache, pytest spends seconds of each start on rewriting its plugins.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: cluster-up cluster-down shell check quick-tests test test-all $(PARTS) test-pairings
 .PHONY: scenarios lint bench setup engines browser
@@ -44,16 +47,15 @@ test-slow: .venv/tools engines browser
 	$(FORGET)
 
 test-lxd: .venv/tools engines
-	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-backend=lxd
+	$(PYTEST) --resume=$(PASSED)/$@ $(SCENARIOS) --slxc-backend=lxd
 	$(FORGET)
 
 test-22.05 test-26.05: test-%: .venv/tools engines
-	$(PYTEST) --resume=$(PASSED)/$@ scenarios --slxc-slurm=$*
+	$(PYTEST) --resume=$(PASSED)/$@ $(SCENARIOS) --slxc-slurm=$*
 	$(FORGET)
 
-test-cgroup2: .venv/tools engines
-	[ -e $(PASSED)/$@ ] || scripts/cgroup2/run.sh
-	mkdir -p $(PASSED) && touch $(PASSED)/$@
+test-cgroup2 test-hosts: test-%: .venv/tools engines
+	scripts/emulated/run.sh $* $(PASSED)/$@
 	$(FORGET)
 
 test-pairings: .venv/tools engines

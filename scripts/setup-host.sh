@@ -11,12 +11,13 @@ done
 # Elsewhere a container builds the images.
 ! have apt-get || install_packages mmdebstrap squashfs-tools-ng uidmap gpg debian-archive-keyring iproute2
 
-restriction=/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+# An earlier slxc installed a profile that leaves nodes unconfined, which lets the host's attach.
 profile=/etc/apparmor.d/slxc-node
-if [ "$(cat $restriction 2>/dev/null)" = 1 ] && [ ! -e $profile ]; then
-    say "AppArmor restricts user namespaces here; installing $profile, which allows them in nodes"
+if [ "$(cat /sys/module/apparmor/parameters/enabled 2>/dev/null)" = Y ] && [ -e /etc/apparmor.d/abi/4.0 ] &&
+    { [ ! -e $profile ] || grep -q 'flags=(unconfined)' $profile; }; then
+    say "installing $profile, which keeps AppArmor's restrictions of this host out of nodes"
     as_root install -m 644 "$scripts/../images/slxc-node.apparmor" $profile
-    as_root apparmor_parser -r $profile
+    as_root apparmor_parser -r $profile || { as_root rm $profile && die "AppArmor did not load $profile"; }
 fi
 
 for backend; do

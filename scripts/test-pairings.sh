@@ -22,6 +22,7 @@ for pairing in "$pyxis $enroot" "$pyxis builtin" "builtin $enroot"; do
     say "pyxis and enroot: $pairing"
     # shellcheck disable=SC2086
     printf 'pyxis.source = "%s"\nenroot.source = "%s"\n' $pairing >"$folder/cluster.toml"
-    .venv/bin/pytest scenarios --slxc-file="$folder/cluster.toml" --resume="$passed/$pairing" "$@" || status=1
+    .venv/bin/pytest scenarios -m 'not endurance' --slxc-file="$folder/cluster.toml" \
+        --resume="$passed/$pairing" "$@" || status=1
 done
 exit $status

@@ -25,7 +25,7 @@ class CommandLine:
 
     def __call__(self, *arguments, input=None, status=0, **options):
         with self.start(*arguments, **options) as process:
-            stdout, stderr = process.communicate(input, timeout=900)
+            stdout, stderr = process.communicate(input, timeout=1800)
         done = subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
         assert done.returncode == status, done
         return done

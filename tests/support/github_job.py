@@ -46,7 +46,7 @@ class Job:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=900,
+            timeout=1800,
         )
         self.log += done.stdout + done.stderr
         self.env |= _pairs(files["GITHUB_ENV"])

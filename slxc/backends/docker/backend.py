@@ -151,9 +151,11 @@ class DockerBackend:
                 container = self._container(cluster, node)
                 return DockerProcess(self.api, container, command, tty, explain)
             except APIError as error:
-                if error.status_code != HTTPStatus.CONFLICT:
+                state = self._inspect(cluster, node)["State"]
+                # Podman gives no status of its own for a container that does not run.
+                if error.status_code != HTTPStatus.CONFLICT and state["Status"] == "running":
                     raise
-            if self._inspect(cluster, node)["State"]["Paused"]:
+            if state["Paused"]:
                 raise NodeFrozen(cluster, node)
             raise self._stopped(cluster, node)
 

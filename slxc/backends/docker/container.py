@@ -5,17 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from docker import APIClient
-from docker.errors import APIError, NotFound
+from docker.errors import APIError
 from docker.types import Mount
 
 from slxc.addresses import hardware_address
-from slxc.backends.docker import backup, labels
+from slxc.backends.docker import backup, labels, podman
 from slxc.backends.docker.images import reference
 from slxc.backends.protocol import NodePlan, volume_key
 from slxc.errors import SlxcError
 
 # SYS_ADMIN for cgroups and mounts; Slurm renices jobs and reads their /proc entries.
 _CAPABILITIES = ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"]
+_CAPABILITIES += [
+    "AUDIT_WRITE",
+    "MKNOD",
+    "NET_RAW",
+]  # which Docker gives anyway, and Podman does not
 # A rule and not a device, which would have to exist on the host. The node's init makes it.
 _FUSE_RULE = "c 10:229 rwm"
 _APPARMOR_PROFILE = Path("/etc/apparmor.d/slxc-node")
@@ -40,7 +45,7 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
         for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
         for path in paths
     }
-    _refuse_foreign_volumes(api, cluster, set(volumes.values()))
+    _create_volumes(api, cluster, set(volumes.values()))
 
     mounts = [
         Mount(path, name, no_copy=True, labels=labels.of_cluster(cluster))
@@ -71,9 +76,12 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
         shm_size=plan.shm_mib << 20,
         mounts=mounts,
         network_mode="none",
+        pids_limit=-1,
     )
     # A user namespace may mount sysfs only where nothing masks it. /proc/sys stays read-only.
     host_config["MaskedPaths"] = []
+    if podman.serves(api):
+        host_config["SecurityOpt"].append(podman.UNMASK)
 
     networking: Any = None
     mac = None
@@ -97,13 +105,10 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
     return str(created["Id"])
 
 
-def _refuse_foreign_volumes(api: APIClient, cluster: str, names: set[str]) -> None:
-    """Docker would mount an existing volume of that name, whoever made it."""
+def _create_volumes(api: APIClient, cluster: str, names: set[str]) -> None:
+    """A mount would take an existing volume whoever made it, and Podman would label no new one."""
     for name in names:
-        try:
-            volume = api.inspect_volume(name)
-        except NotFound:
-            continue
+        volume = api.create_volume(name, labels=labels.of_cluster(cluster))
         if (volume["Labels"] or {}).get(labels.CLUSTER) != cluster:
             raise SlxcError(
                 f"the Docker volume {volume['Name']} exists, and slxc did not make it",

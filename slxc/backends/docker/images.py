@@ -8,12 +8,11 @@ from typing import IO
 from docker import APIClient
 from docker.errors import APIError
 
-from slxc.backends.docker import labels
+from slxc.backends.docker import labels, podman
 from slxc.backends.docker.engine import connect, explained, refusal
 from slxc.layered import LayerFile, docker_archive, image_config, streamed_tar
 
 REPOSITORY = "slxc-image"
-_PODMANS_PREFIX = re.compile(r"^(localhost|docker\.io/library)/")
 
 
 def reference(name: str) -> str:
@@ -32,7 +31,7 @@ class DockerImages:
             image["Labels"][labels.IMAGE]
             for image in images
             for tag in image["RepoTags"] or []
-            if _PODMANS_PREFIX.sub("", tag) == reference(image["Labels"][labels.IMAGE])
+            if podman.tag_as_given(tag) == reference(image["Labels"][labels.IMAGE])
         }
 
     def add(self, name: str, layers: Sequence[LayerFile]) -> None:

@@ -16,6 +16,8 @@ from slxc.backends.docker import labels
 from slxc.backends.protocol import NameTaken
 from slxc.errors import SlxcError
 
+_SUBNET_TAKEN = ("overlap", "is already used")  # in the words of Docker and of Podman
+
 
 def create_network(
     api: APIClient,
@@ -49,7 +51,7 @@ def create_network(
                 labels=own_labels,
             )
         except APIError as error:
-            if "overlap" not in str(error.explanation):
+            if not any(words in str(error.explanation) for words in _SUBNET_TAKEN):
                 raise
             continue
         if not others or _subnets_of(api).count(subnet) == 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 from docker import APIClient
 
-from slxc.backends.docker import labels
+from slxc.backends.docker import labels, podman
 
 Found = list[dict[str, Any]]
 
@@ -12,7 +12,7 @@ Found = list[dict[str, Any]]
 def containers_of(api: APIClient, cluster: str | None, node: str | None = None) -> Found:
     # `docker commit` copies a node's labels to an image, and so to the user's own containers.
     return [
-        each
+        podman.completed(each)
         for each in api.containers(all=True, filters=labels.matching(cluster, node))
         if _own_name(each["Labels"]) in each["Names"]
     ]

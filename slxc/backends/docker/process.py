@@ -16,6 +16,7 @@ from slxc.backends.protocol import Stream
 from slxc.waiting import NotYet, wait_for
 
 _FRAME_HEADER = struct.Struct(">BxxxL")
+_NOT_STARTED = (b"OCI runtime exec failed", b"Error: runc: exec failed", b"Error: crun: ")
 
 
 class DockerProcess:
@@ -50,7 +51,7 @@ class DockerProcess:
     def output(self) -> Iterator[tuple[Stream, bytes]]:
         for index, (stream, data) in enumerate(self._read_ahead):
             # The engine has no other way to say so by then.
-            if index == 0 and data.startswith(b"OCI runtime exec failed"):
+            if index == 0 and data.startswith(_NOT_STARTED):
                 self._explain()
             yield stream, data
 
