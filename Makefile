@@ -7,7 +7,8 @@ ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load
 WORKERS ?= 2
 PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
 SCENARIOS := scenarios -m 'not endurance'
-PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 test-hosts $(if $(PYXIS)$(ENROOT),test-pairings)
+PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 test-hosts test-arm64
+PARTS += $(if $(PYXIS)$(ENROOT),test-pairings)
 PASSED := build/passed
 # A part that has passed starts anew the next time, unless test-all has more parts to go.
 FORGET = $(if $(filter test-all,$(MAKECMDGOALS)),,rm -rf $(PASSED)/$@)
@@ -54,7 +55,7 @@ test-22.05 test-26.05: test-%: .venv/tools engines
 	$(PYTEST) --resume=$(PASSED)/$@ $(SCENARIOS) --slxc-slurm=$*
 	$(FORGET)
 
-test-cgroup2 test-hosts: test-%: .venv/tools engines
+test-cgroup2 test-hosts test-arm64: test-%: .venv/tools engines
 	scripts/emulated/run.sh $* $(PASSED)/$@
 	$(FORGET)
 

@@ -1,8 +1,8 @@
 """Doing several things at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from itertools import count
 from threading import Thread
 from typing import TypeVar
@@ -23,20 +23,26 @@ def in_parallel(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(action, items))
 
 
+def in_thread(outcome: Future[R], action: Callable[[], R]) -> Future[R]:
+    """Not in a pool, whose threads would keep the interpreter from exiting."""
+
+    def act() -> None:
+        with suppress(InvalidStateError):  # somebody has given it up
+            try:
+                outcome.set_result(action())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    Thread(target=act, daemon=True).start()
+    return outcome
+
+
 @contextmanager
 def in_background(
     action: Callable[[], R], *, stop: Callable[[], None] | None = None
 ) -> Iterator[Future[R]]:
     """Waited for at the end of the block. If that fails, `stop` asks it to clean up and end."""
-    outcome: Future[R] = Future()
-
-    def act() -> None:
-        try:
-            outcome.set_result(action())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    Thread(target=act, daemon=True).start()
+    outcome = in_thread(Future(), action)
     try:
         yield outcome
     except BaseException:

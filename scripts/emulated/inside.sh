@@ -1,6 +1,5 @@
 #!/bin/sh
-# Runs in the emulated machine. The second serial port carries the verdict out, and the third one
-# the name of each test that passes.
+# Runs in the emulated machine. One port carries the verdict out, and one the name of each test that passes.
 set -eu
 cd /opt/checkout
 # shellcheck source=machines/cgroup2.sh
@@ -9,8 +8,8 @@ PYTEST_ADDOPTS=$(cat /opt/pytest-options)
 export PYTEST_ADDOPTS SLXC_CACHE_DIR=/opt/cache SLXC_OFFLINE=1 SLXC_PATIENCE=90
 [ "$(stat -fc %T /sys/fs/cgroup)" = cgroup2fs ]
 
-stty --file=/dev/ttyS2 raw
-tail --follow --lines=0 --pid=$$ /opt/passed >/dev/ttyS2 &
+udevadm settle
+tail --follow --lines=0 --pid=$$ /opt/passed >/dev/virtio-ports/passed &
 trap 'sleep 2' EXIT # for the last names
 
 as_user() { runuser --user="$user" -- "$@"; }
@@ -18,4 +17,4 @@ as_user() { runuser --user="$user" -- "$@"; }
 as_user scripts/setup-host.sh $backends
 # shellcheck disable=SC2046,SC2086  # each word is a file or an option
 as_user /opt/venv/bin/pytest --verbose --color=no --resume=/opt/passed $tests $(cat /opt/test-files)
-echo passed >/dev/ttyS1
+echo passed >/dev/virtio-ports/status

@@ -7,8 +7,14 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 . "$here/../common.sh"
 machine=$1 passed=$(realpath --canonicalize-missing "$2")
-[ "$(uname -m)" = x86_64 ] || die "the emulated machine runs this host's node image, so it needs x86_64"
-install_packages qemu-system-x86 e2fsprogs
+# shellcheck source=machines/cgroup2.sh
+. "$here/machines/$machine.sh"
+case $architecture in
+amd64) package=qemu-system-x86 qemu="qemu-system-x86_64 -cpu Nehalem" console=ttyS0 ;;
+arm64) package=qemu-system-arm qemu="qemu-system-aarch64 -machine virt -cpu cortex-a72" console=ttyAMA0 ;;
+esac
+install_packages "$package" e2fsprogs
+[ "$architecture" = "$(dpkg --print-architecture)" ] || install_packages qemu-user-static
 
 mkdir -p "${passed%/*}"
 touch "$passed"
@@ -20,10 +26,12 @@ trap 'exit 130' INT TERM HUP
 say "booting it"
 # With two emulated CPUs the kernel crashes on QEMU 7.2.
 # With fixed addresses, QEMU can reuse the code that it has translated for earlier processes.
-timeout --foreground 6h qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 1 -m 4G -nic none \
-    -display none -no-reboot -serial stdio -serial "file:$folder/status" \
-    -chardev "file,id=passed,append=on,path=$passed" -serial chardev:passed \
+# shellcheck disable=SC2086
+timeout --foreground 8h $qemu -accel tcg -smp 1 -m 4G -nic none -display none -no-reboot -serial stdio \
+    -device virtio-serial \
+    -chardev "file,id=status,path=$folder/status" -device virtserialport,chardev=status,name=status \
+    -chardev "file,id=passed,path=$passed,append=on" -device virtserialport,chardev=passed,name=passed \
     -drive "file=$folder/disk,format=raw,if=virtio,cache=unsafe" \
     -kernel "$folder/vmlinuz" -initrd "$folder/initrd.img" \
-    -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 oops=panic mitigations=off norandmaps" </dev/null
+    -append "root=/dev/vda rw console=$console quiet panic=-1 oops=panic mitigations=off norandmaps" </dev/null
 grep -q '^passed' "$folder/status" || die "the tests in the machine $machine failed"

@@ -51,7 +51,7 @@ def up(
         print_warnings(warnings)
         print("\n".join(steps + [f"LOSE {each}" for each in losses]) or "Nothing to change")
         return
-    print_warnings(unenforced(engine.host_facts()))
+    print_warnings(unenforced(engine.host_facts(), spec))
     print_warnings(engine.network_warnings(internet=spec.internet))
     with shown_progress() as progress:
         consent = partial(_consent, spec.name, progress, yes)

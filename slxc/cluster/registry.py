@@ -9,11 +9,11 @@ from slxc.backends import users_images
 from slxc.connection.copying import copy_in
 from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
+from slxc.imaging.registry import REPOSITORY_NAME
 from slxc.layout import script_path
 from slxc.spec import REGISTRY
 
-_PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
-_NAME = rf"({_PART}(?:/{_PART})*)(?::([A-Za-z0-9_][A-Za-z0-9_.-]{{0,127}}))?"
+_NAME = rf"({REPOSITORY_NAME})(?::([A-Za-z0-9_][A-Za-z0-9_.-]{{0,127}}))?"
 _FILE_SUFFIXES = r"(\.(sqsh|sqfs|squashfs|oci|tar|tgz|gz|zst|xz))+$"
 
 

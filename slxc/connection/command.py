@@ -17,12 +17,12 @@ from slxc.connection.command_start import (
     Spawn,
     Started,
     give_up,
-    in_background,
     kill,
     start,
 )
 from slxc.connection.command_words import login_words
 from slxc.errors import SlxcError
+from slxc.parallel import in_thread
 from slxc.result import CommandError, Result
 
 __all__ = ["RunningCommand", "Spawn"]
@@ -116,7 +116,7 @@ class RunningCommand:
                 else:
                     self._received[stream] += data
             if not self._status.done():
-                in_background(self._status, process.exit_status)
+                in_thread(self._status, process.exit_status)
             status = self._status.result()
         process.close()
         result = self._result(status)
@@ -169,7 +169,7 @@ class RunningCommand:
 
     def _kill(self, number: int, pid: int, patience: float) -> bool:
         try:
-            return in_background(Future(), partial(kill, self._spawn, number, pid)).result(patience)
+            return in_thread(Future(), partial(kill, self._spawn, number, pid)).result(patience)
         except TimeoutError:
             raise SlxcError(
                 f"cannot signal {self._command[0]} on {self._node}: the engine does not answer",

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, closing, suppress
@@ -11,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from slxc.backends import Process, Stream
 from slxc.errors import SlxcError
+from slxc.parallel import in_thread
 
 T = TypeVar("T")
 Spawn = Callable[[Sequence[str], bool], Process]
@@ -36,20 +36,6 @@ def give_up(future: Future[T]) -> bool:
         future.set_exception(GivenUp())
         return True
     return False
-
-
-def in_background(future: Future[T], action: Callable[[], T]) -> Future[T]:
-    """Not in a pool, whose threads would keep the interpreter from exiting."""
-
-    def run() -> None:
-        with suppress(InvalidStateError):  # it was given up
-            try:
-                future.set_result(action())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 def start(spawn: Spawn, words: Sequence[str], tty: bool, what: str) -> Future[Started]:
@@ -78,7 +64,7 @@ def start(spawn: Spawn, words: Sequence[str], tty: bool, what: str) -> Future[St
             unless_started.pop_all()
             return started
 
-    return in_background(future, run)
+    return in_thread(future, run)
 
 
 def kill(spawn: Spawn, number: int, pid: int) -> bool:

@@ -38,6 +38,7 @@ def examine(spec: ClusterSpec, progress: Progress) -> Iterator[Finding]:
         yield Finding("permissions", "ok", "you may use the engine")
         yield from host.check_privilege(facts, spec)
         yield from host.check_limits(facts)
+        yield from host.check_gpu_limits(facts, spec)
         yield from host.check_gpus(spec)
         for warning in backend.network_warnings(internet=spec.internet and not is_offline()):
             text, _, cure = warning.partition("\n")

@@ -12,7 +12,11 @@ from slxc.imaging import Recipe
 from slxc.imaging.host import SPACE_NEEDED, obstacle
 from slxc.imaging.layers import BaseImage
 from slxc.spec import ClusterSpec
+from slxc.spec.hostlist import fold
 
+# Its BPF program does not load if the kernel's log of it passes 8 KiB (SchedMD's bug 17210). That
+# takes 23 GPUs on Linux 6.12, and more on others. The margin is for kernels that were not tried.
+_MOST_GPUS_OF_22_05 = 16
 _UNENFORCED = {
     "memory": (
         "Memory limits are not enforced: the engine's host has no memory cgroup.",
@@ -38,9 +42,25 @@ def check_limits(facts: HostFacts) -> Iterator[Finding]:
             yield Finding("job limits", "warning", *_UNENFORCED[limit])
 
 
-def unenforced(facts: HostFacts) -> list[str]:
+def check_gpu_limits(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:
+    crowded = [
+        name
+        for group in spec.nodes
+        if (len(group.host_gpus) or group.gpus.count) > _MOST_GPUS_OF_22_05
+        for name in group.hostnames
+    ]
+    if crowded and facts.cgroup_version == 2 and spec.slurm.version == "22.05":
+        text = (
+            f"Jobs may be able to open every GPU of {fold(crowded)}: on cgroup v2, Slurm 22.05 "
+            f"can fail to confine more than {_MOST_GPUS_OF_22_05} in a node."
+        )
+        yield Finding("job limits", "warning", text, "Give them fewer, or choose a later Slurm.")
+
+
+def unenforced(facts: HostFacts, spec: ClusterSpec | None = None) -> list[str]:
     """What this host cannot enforce."""
-    return [each.text for each in check_limits(facts) if each.verdict != "ok"]
+    findings = [*check_limits(facts), *(check_gpu_limits(facts, spec) if spec else ())]
+    return [each.text for each in findings if each.verdict != "ok"]
 
 
 def check_privilege(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:

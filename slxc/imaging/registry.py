@@ -20,10 +20,9 @@ from slxc.errors import SlxcError
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
+REPOSITORY_NAME = rf"{_PART}(?:/{_PART})*"
 _LABEL = r"[\w-]{1,63}"
-_ADDRESS = (
-    rf"(?:(https?)://)?({_LABEL}(?:\.{_LABEL})*(?::\d{{1,5}})?)(?:/({_PART}(?:/{_PART})*))?/?"
-)
+_ADDRESS = rf"(?:(https?)://)?({_LABEL}(?:\.{_LABEL})*(?::\d{{1,5}})?)(?:/({REPOSITORY_NAME}))?/?"
 _DEFAULT_REPOSITORY = "slxc"
 _CERTIFICATES = Path("/etc/docker/certs.d")
 _SECONDS_OF_SILENCE = 60

@@ -1,5 +1,11 @@
 """Findings about hosts that this one cannot be made into."""
 
+import re
+from dataclasses import replace
+
+import pytest
+
+from slxc import ClusterSpec
 from slxc.backends import HostFacts
 from slxc.doctor import unenforced
 from slxc.doctor.capacity import check_capacity
@@ -18,6 +24,16 @@ def test_each_limit_that_a_host_cannot_enforce_is_named_once():
     assert "Memory limits are not enforced" in memory
     assert "swapping" in swap
     assert "cpuset" in cores
+
+
+@pytest.mark.parametrize(
+    ("release", "cgroups", "named"), [("22.05", 2, ["big"]), ("22.05", 1, []), ("24.11", 2, [])]
+)
+def test_gpus_that_slurm_cannot_confine_are_named(release, cgroups, named):
+    nodes = [{"names": "small", "gpus": 16}, {"names": "big", "gpus": 17}]
+    spec = ClusterSpec.model_validate({"slurm": {"version": release}, "nodes": nodes})
+    warnings = unenforced(replace(facts(), cgroup_version=cgroups), spec)
+    assert re.findall(r"every GPU of (.*?):", "".join(warnings)) == named
 
 
 def test_linuxs_default_inotify_limit_holds_64_nodes_and_not_200():

@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from gpu_probe import OPEN_EACH
+from job_cgroups import FIND_CGROUPS, assert_finds_a_live_job
 
+from slxc import attach
 from slxc.backends import NAMES
 from slxc.spec.values import SLURM_RELEASES
 
@@ -46,6 +49,31 @@ def test_lxd_without_gpus_is_unprivileged_on_cgroup_v2(slxc, name, main_job):
     status = json.loads(slxc("status", "--json").stdout)
     root_on_host = slxc("exec", "--", "cat", "/proc/self/uid_map").stdout.split()[1]
     assert status["privileged"] == (root_on_host == "0") == (status["cgroup_version"] == 1)
+
+
+@pytest.mark.slow
+@pytest.mark.cgroups
+def test_22_05_confines_gpus_or_up_has_warned(slxc, name):
+    nodes = "[{ names = 'few', gpus = 16 }, { names = 'many', gpus = 32 }]"
+    (slxc.folder / "cluster.toml").write_text(f"slurm.version = '22.05'\nnodes = {nodes}")
+    has_warned = "every GPU of many:" in slxc("up").stderr
+
+    def opened_on(node):
+        step = ["srun", "--gpus=1", f"--nodelist={node}", "sh", "-c", OPEN_EACH]
+        return slxc("exec", "--", *step).stdout.split()
+
+    assert opened_on("few") == ["opened", "denied"]
+    assert opened_on("many") == ["opened", "opened" if has_warned else "denied"]
+
+
+@pytest.mark.slow
+@pytest.mark.cgroups
+def test_checks_for_leaks_find_the_cgroups_of_26_05(slxc, name):
+    (slxc.folder / "cluster.toml").write_text(
+        "slurm.version = '26.05'\nnodes = [{ names = 'cn1' }]"
+    )
+    slxc("up")
+    assert_finds_a_live_job(attach(name), FIND_CGROUPS)
 
 
 @pytest.mark.slow

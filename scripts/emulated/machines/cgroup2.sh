@@ -1,7 +1,8 @@
 # Debian 13, for the tests that depend on cgroups.
 # shellcheck shell=sh disable=SC2034
 suite=trixie
-packages=docker.io,docker-cli,lxd
+architecture=amd64
+packages=docker.io,docker-cli,lxd,dnsmasq-base,btrfs-progs,nftables
 backends="docker lxd"
 user=root
 tests="-m cgroups --slxc-backend=docker,lxd"

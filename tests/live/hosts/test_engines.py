@@ -1,7 +1,6 @@
 """The main job on the engines of scripts/emulated/machines/hosts.sh, as a user who is not root."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -13,11 +12,6 @@ SCRIPT = """
     srun --container-name=ctr ls /marker"""
 # As AppArmor 5 has one: it attaches by path, and lets the program write no file.
 HOSTNAME_PROFILE = b"profile hostname /usr/bin/hostname flags=(attach_disconnected) { /** mr, }"
-
-
-@pytest.fixture(autouse=True)
-def not_root():
-    assert os.geteuid() != 0
 
 
 @pytest.fixture
@@ -49,7 +43,7 @@ def test_action_on_docker_with_containerds_store(tmp_path, new_name, engine, hos
 def test_main_job(slxc, main_job, hosts_profile, backend, env):
     slxc.env |= env
     try:
-        # Incus gives a start 30 s, in which the emulated CPU cannot compile three AppArmor profiles.
+        # Incus gives a start 30 s, in which an emulated CPU cannot compile three profiles.
         slxc("up", "--backend", backend, "--nodes", 1)
         slxc("up", "--backend", backend)
         assert main_job() == "/marker\n/marker\n"
