@@ -5,7 +5,7 @@ ENGINES = $(or $(BACKEND),$(shell $(BIN)/python -c 'import slxc; print(slxc.load
 
 # Two clusters at once fill two cores. Tests of one file stay together, since they share clusters.
 WORKERS ?= 2
-PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile
+PYTEST = $(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 SCENARIOS := scenarios -m 'not endurance'
 PARTS := test-slow test-lxd test-22.05 test-26.05 test-cgroup2 test-hosts test-arm64
 PARTS += $(if $(PYXIS)$(ENROOT),test-pairings)
@@ -16,7 +16,7 @@ FORGET = $(if $(filter test-all,$(MAKECMDGOALS)),,rm -rf $(PASSED)/$@)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: cluster-up cluster-down shell check quick-tests test test-all $(PARTS) test-pairings
-.PHONY: scenarios lint bench setup engines browser
+.PHONY: test-packages test-image scenarios lint bench setup engines browser
 
 cluster-up: setup
 	$(BIN)/slxc up $(BACKEND:%=--backend=%)
@@ -34,9 +34,19 @@ check: .venv/tools
 quick-tests: .venv/tools
 	$(BIN)/pytest -q --numprocesses=2 -m quick tests/host tests/guest tests/report
 
-test: check engines browser
+# pip and apt side by side, and then the checks beside the first image, which every test waits for.
+test:
+	@$(MAKE) --no-print-directory --jobs=2 .venv/tools test-packages
+	@$(MAKE) --no-print-directory --old-file=.venv/tools --jobs=2 --output-sync check test-image
 	$(PYTEST) -m 'not quick and not slow and not alone'
 	$(BIN)/pytest -m 'alone and not slow'
+
+test-packages:
+	@scripts/setup-host.sh docker lxd
+	@scripts/setup-browser.sh
+
+test-image:
+	$(BIN)/slxc image build node-24.11 >/dev/null
 
 # Each part remembers what has passed, so after a failure or a Ctrl-C the same command goes on.
 test-all: test $(PARTS)

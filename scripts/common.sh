@@ -27,7 +27,8 @@ install_packages() {
     # One unreachable third-party source must not stop an install from the others.
     as_root apt-get -qq update || true
     # shellcheck disable=SC2086
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 $missing >/dev/null
 }
 
 # usage: await ENGINE LOG COMMAND...
