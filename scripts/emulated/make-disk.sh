@@ -8,8 +8,11 @@ cd "$(dirname "$0")/../.."
 # shellcheck source=machines/cgroup2.sh
 . "scripts/emulated/machines/$machine.sh"
 
+# QEMU's default CPU signs pointers, which makes its programs seven times as slow.
+[ "$architecture" != arm64 ] || cpu=QEMU_CPU=cortex-a72
+
 say "building a Debian $suite with $packages"
-as_root mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "false"' \
+as_root env ${cpu:+"$cpu"} mmdebstrap --quiet --variant=apt --aptopt='Acquire::Check-Valid-Until "false"' \
     --architectures="$architecture" --skip=check/qemu --include="linux-image-cloud-$architecture" \
     --include=systemd-sysv,udev,dbus,apparmor,python3-venv,iproute2,sudo \
     --include=mmdebstrap,squashfs-tools-ng,gpg,uidmap,iptables \
@@ -43,7 +46,7 @@ processor=$(as_root chroot "$root" uname -m)
 as_root cp -a --no-preserve=ownership "$own" "$root"
 
 # Here, since the emulated CPU would take minutes.
-as_root env -i PATH=/usr/sbin:/usr/bin chroot "$root" sh -eu <<'SCRIPT'
+as_root env -i ${cpu:+"$cpu"} PATH=/usr/sbin:/usr/bin chroot "$root" sh -eu <<'SCRIPT'
 printf '[global]\nno-index = true\nfind-links = /opt/wheels\n' >/etc/pip.conf
 echo emulated >/etc/hostname
 echo 127.0.0.1 localhost emulated >/etc/hosts

@@ -152,6 +152,9 @@ class Runner:
     ) -> None:
         host.check_space(self._image, [outputs[0].parent, Path(tempfile.gettempdir())])
         shell = ["nice", "-n19", "bash"] if self._can_wait else ["bash"]
+        if self._root.architecture == "aarch64":
+            # QEMU's default CPU signs pointers, which makes an emulated build seven times as slow.
+            shell = ["env", "QEMU_CPU=cortex-a72", *shell]
         if not host.run_script([*shell, *command], input, outputs, log):
             raise BuildFailed(self._image, log)
 

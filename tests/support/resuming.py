@@ -1,5 +1,6 @@
 """`pytest --resume=FILE` leaves out the tests that FILE lists, and adds those that pass."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ class Resuming:
     def pytest_runtest_logreport(self, report):
         if not report.passed:
             self.failed.add(report.nodeid)
+        if report.failed and not self.is_worker:  # now, since a long run may never get to its end
+            print(f"\n{report.nodeid}\n{report.longreprtext[-3000:]}", file=sys.__stdout__)
         # An interrupted test has a teardown and no call, so it takes both.
         if report.when == "call" and report.passed:
             self.passed.add(report.nodeid)

@@ -9,16 +9,15 @@ from threading import Lock
 from typing import IO, Any, Literal
 
 from docker import APIClient
-from docker.errors import APIError, NotFound, create_api_error_from_http_exception
+from docker.errors import APIError, NotFound
 from docker.utils import version_lt
-from requests import HTTPError
 
 from slxc.archive import unpack
 from slxc.backends.docker import backup, labels
 from slxc.backends.docker.annotations import Annotations, is_canary
 from slxc.backends.docker.container import create_container
 from slxc.backends.docker.desktop import FileSharing
-from slxc.backends.docker.engine import explained, url
+from slxc.backends.docker.engine import check, explained, url
 from slxc.backends.docker.facts import host_facts
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.inventory import by_cluster, state_of
@@ -118,10 +117,7 @@ class DockerBackend:
                 params={"path": "/", "noOverwriteDirNonDir": "true"},
                 data=iter(lambda: archive.read(1 << 20), b""),
             )
-            try:
-                answer.raise_for_status()
-            except HTTPError as error:
-                create_api_error_from_http_exception(error)  # which raises it
+            check(answer)
 
     def read(self, cluster: str, node: str, path: str) -> bytes | None:
         with explained(f"copy {path} from {node}"):

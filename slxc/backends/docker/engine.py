@@ -9,9 +9,9 @@ from typing import Any
 import docker
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
-from docker.errors import APIError, DockerException
+from docker.errors import APIError, DockerException, create_api_error_from_http_exception
 from docker.utils import kwargs_from_env
-from requests import RequestException
+from requests import HTTPError, RequestException, Response
 
 from slxc.backends.docker import ssh
 from slxc.backends.protocol import HostSilent, NotPermitted
@@ -81,6 +81,14 @@ def greet(api: docker.APIClient, host: str) -> None:
 def url(api: docker.APIClient, path: str) -> str:
     """For a request that the SDK has no method for."""
     return f"{api.base_url}/v{api.api_version}/{path}"
+
+
+def check(answer: Response) -> None:
+    """Raise what the SDK would."""
+    try:
+        answer.raise_for_status()
+    except HTTPError as error:
+        create_api_error_from_http_exception(error)  # which raises it
 
 
 def _silence(host: str, error: Exception) -> HostSilent:

@@ -7,12 +7,14 @@ from typing import IO
 
 from docker import APIClient
 from docker.errors import APIError
+from docker.utils.json_stream import json_stream
 
 from slxc.backends.docker import labels, podman
-from slxc.backends.docker.engine import connect, explained, refusal
+from slxc.backends.docker.engine import check, connect, explained, refusal, url
 from slxc.layered import LayerFile, docker_archive, image_config, streamed_tar
 
 REPOSITORY = "slxc-image"
+_PATIENCE = 3600
 
 
 def reference(name: str) -> str:
@@ -42,8 +44,11 @@ class DockerImages:
                 architecture, [each.sha256 for each in layers], {labels.IMAGE: name}
             )
             archive = streamed_tar(docker_archive(layers, config, [reference(name)]))
+            # Not `load_image`, which would give up while a slow engine unpacks in silence.
+            answer = self._api.post(url(self._api, "images/load"), data=archive, timeout=_PATIENCE)
+            check(answer)
             # A failure after the upload began comes in the body of a successful answer.
-            for message in self._api.load_image(archive):  # type: ignore[no-untyped-call]
+            for message in json_stream([answer.text]):
                 if reason := message.get("error"):
                     raise refusal(action, reason)
 
