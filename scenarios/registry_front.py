@@ -21,6 +21,7 @@ DEFAULTS = {
     "token_seconds": 300,
     "seconds_per_layer": 0,
     "stalls": False,
+    "is_rate_limited": False,
     "plain_http": False,
 }
 SETTINGS = DEFAULTS | json.loads(sys.argv[1])
@@ -58,6 +59,8 @@ class Registry(Handler):
             realm = f"{SCHEME}://{SETTINGS['token_host']}:{tokens.server_port}/token"
             return self.reply(401, headers={"WWW-Authenticate": f'Bearer realm="{realm}"'})
 
+        if SETTINGS["is_rate_limited"] and "/manifests/" in self.path:
+            return self.reply(429, b'{"errors": [{"code": "TOOMANYREQUESTS", "message": "slow"}]}')
         behind = HTTPSConnection("registry.test")
         accepted = ", ".join(self.headers.get_all("Accept", []))
         behind.request(self.command, self.path, headers={"Accept": accepted})

@@ -226,11 +226,23 @@ def test_packages_install_and_upgrade_in_an_unnamed_container(crun):
     assert upgraded == ["upgraded", "hello"]
 
 
-@pytest.mark.differs("pyxis", "enroot")
-def test_unnamed_container_is_an_overlay_unless_turned_off(crun):
-    script = """perl -e 'rename("/opt", "/moved") or print $!'"""
-    assert crun(script).stdout == "Invalid cross-device link"
-    assert crun(script, env={"ENROOT_ROOTFS_OVERLAY": "n"}).stdout == ""
+@pytest.mark.differs("pyxis")
+def test_users_own_task_prolog_runs_in_the_container(cluster, crun, sh, name):
+    sh(f"printf '#!/bin/sh\\necho print $(ls /opt)\\n' >/shared/{name}; chmod +x /shared/{name}")
+    step = crun("true", container_mounts="/shared", task_prolog=f"/shared/{name}")
+    assert (step.stdout, step.stderr) == ("packages\n", "")
+    assert "launcher" not in cluster.node("cn1").recent_log("slurmd")
+
+
+def test_user_is_in_the_shadow_files_so_that_pam_admits_them(crun, make_image, name):
+    shadows = {"etc/passwd": "old:*:7:7::/:/bin/sh\n", "etc/shadow": "gone:*:1::::::\n"}
+    script = "cut -d: -f1,2 /etc/shadow; cut -d: -f1 /etc/gshadow; grep old /etc/passwd"
+    assert sorted(crun(script, container_image=make_image(shadows)).stdout.split()) == [
+        *("group1", "nobody:x", "nogroup", "old:*", "old:x:7:7::/:/bin/sh", "root", "root:x"),
+        "user1:x",
+    ]
+    crun("touch /etc/shadow", container_name=name)
+    crun("su -c true user1", container_name=name, container_remap_root=True)
 
 
 @pytest.mark.differs("pyxis")
@@ -240,3 +252,12 @@ def test_reused_name_ignores_another_image_and_says_so(crun, make_image, name):
     other = make_image()
     result = crun("ls /old", container_name=name, container_image=other)
     assert f"ignoring --container-image={other}: the container pyxis_{name} exists" in result.stderr
+
+
+@pytest.mark.differs("pyxis")
+def test_step_without_a_container_loads_no_python(sh):
+    count = "'sudo grep -l libpython /proc/$PPID/maps /proc/$(pgrep -xn srun)/maps | wc -l'"
+    assert sh(f"srun --nodelist=cn1 sh -c {count}", "cn1").stdout == "0\n"
+    # The variable asks for pyxis, although it gives no container.
+    with_pyxis = f"PYXIS_CONTAINER_WRITABLE=y srun --nodelist=cn1 sh -c {count}"
+    assert sh(with_pyxis, "cn1").stdout == "2\n"

@@ -68,6 +68,99 @@ def test_list_and_exec_find_a_running_container(on_node, container):
     assert result.stdout.split() == [*header, "12", "live"]
 
 
+def test_pid_namespace(on_node, container):
+    result = on_node(f"""
+        ENROOT_UNSHARE_PID=yes enroot start {container} cat /proc/1/comm
+        enroot start --pid {container} sh -c 'exit 7' || echo $?
+        enroot start --pid {container} sh -c 'trap "exit 3" TERM; touch /up; sleep 60 & wait' &
+        until enroot start {container} test -e /up; do sleep 0.05; done
+        kill $!; wait $! || echo $?
+    """)
+    assert result.stdout.split() == ["cat", "7", "3"]
+
+
+@pytest.mark.differs("enroot")
+def test_exec_joins_a_pid_namespace_and_pyxis_refuses_one(on_node, crun, container):
+    result = on_node(f"""
+        enroot start --pid {container} sleep 60 &
+        until row=$(enroot list -f | grep "^{container} .* sleep 60"); do sleep 0.05; done
+        set -- $row; enroot exec $2 cat /proc/1/comm
+        kill -9 $!
+        while test -e /proc/$2/root/bin; do sleep 0.05; done
+    """)
+    assert result.stdout == "sleep\n"
+    step = crun("true", env={"ENROOT_UNSHARE_PID": "y"}, check=False)
+    assert "ENROOT_UNSHARE_PID is on" in step.stderr
+
+
+def test_batch_script_names_its_container(on_node, container):
+    script = f"#!/usr/bin/enroot batch\n#ENROOT_ROOTFS={container}\n{SCRIPT}"
+    on_node("cat >recipe; chmod +x recipe; touch empty", input=script)
+    assert on_node("./recipe id -u").stdout == "rc got id -u\n0\n"
+    missing = on_node("enroot batch empty", check=False)
+    assert "[ERROR] Missing directive ENROOT_ROOTFS in empty" in missing.stderr
+
+
+def test_bundle_runs_without_enroot(on_node, container):
+    result = on_node(f"""
+        mkdir -p config/hooks.d; echo 'machine x login y password z' >config/.credentials
+        echo 'echo "/srv /data" | enroot-mount --root "$ENROOT_ROOTFS" -' >config/hooks.d/1.sh
+        chmod +x config/hooks.d/1.sh
+        enroot export -o app.sqsh {container} >/dev/null
+        ENROOT_CONFIG_PATH=$PWD/config enroot bundle -a -c -d 'My app' app.sqsh >/dev/null
+        cat >without-enroot <<'SCRIPT'
+        for folder in /etc/enroot /usr/lib/enroot /opt/slxc; do mount -t tmpfs none $folder; done
+        for file in /usr/bin/enroot*; do mount --bind /dev/null $file; done
+        exec sudo -u user1 "$@"
+        SCRIPT
+        run() {{ sudo unshare --mount sh -e without-enroot ./app.run "$@"; }}
+        run --info | grep Description
+        run -q; run -q -e A=1 sh -c 'echo $A; ls /data; exit 5' || echo $?
+        run -q --extract; cat app/marker; find app -name .credentials
+        printf X | dd of=app.run bs=1 seek=100000 conv=notrunc status=none
+        run -q 2>/dev/null || echo refused
+    """)
+    lines = ["Description: My app", "default command", "1", "images", "5", "here", "refused"]
+    assert result.stdout.splitlines() == lines
+
+
+def test_info(on_node):
+    lines = on_node("ENROOT_MAX_CONNECTIONS=3 enroot info").stdout.splitlines()
+    assert lines[:2] == ["Enroot version: 4.1.2", "Config file: /etc/enroot/enroot.conf"]
+    assert {"  ENROOT_MAX_CONNECTIONS=3", "  ENROOT_LOGIN_SHELL=true"} <= set(lines[4:])
+
+
+def test_login_follows_the_images_login_defs(on_node, make_image, name):
+    defs = (
+        "DEFAULT_HOME yes\nMAIL_CHECK_ENAB yes\nENV_TZ TZ=CET\nULIMIT 2048\nMOTD_FILE /etc/motd\n"
+    )
+    image = make_image({"etc/login.defs": defs, "etc/motd": "welcome\n"})
+    result = on_node(f"""
+        enroot load --name {name} docker://{image} >/dev/null
+        enroot start {name} sh -c 'echo $MAIL $TZ; grep "file size" /proc/self/limits | head -n1'
+        enroot start {name} rm /etc/rc; enroot start {name} </dev/null
+        enroot start {name} sh -c 'echo closed >/etc/nologin'
+        enroot start {name} echo user; enroot start --root {name} echo root
+    """)
+    assert result.stdout.split() == [
+        *("/var/mail/user1", "CET", "Max", "file", "size", "1048576", "1048576", "bytes"),
+        *("welcome", "closed", "root"),
+    ]
+
+
+def test_sharp_hook_is_there_for_a_site_to_turn_on(on_node, container):
+    result = on_node(f"""
+        mkdir hooks.d; cp /usr/share/enroot/hooks.d/50-sharp.sh hooks.d
+        export ENROOT_SYSCONF_PATH=$PWD MELLANOX_VISIBLE_DEVICES=all SLURM_JOB_NUM_NODES=4
+        export SLURM_JOB_ID=1 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=4
+        for network in sharp other; do
+            export SLURM_NETWORK=$network
+            enroot start {container} sh -c 'echo =$NCCL_SHARP_GROUP_SIZE_THRESH'
+        done
+    """)
+    assert result.stdout.split() == ["=4", "="]
+
+
 def test_remove_asks(on_node, container):
     on_node(f"echo n | enroot remove {container}; enroot list | grep -qx {container}")
     on_node(f"echo y | enroot remove {container}")

@@ -6,6 +6,8 @@ from slxc import CommandError, SlxcError
 
 PLUGINS = [
     {"source": "plugins/stamp.c"},
+    {"source": "plugins/picky.c", "required": False},
+    {"source": "plugins/shy.py", "required": False},
     {"source": "../examples/private_tmp.py"},
     {"source": "../examples/task_report.py"},
     {"type": "job_submit", "source": "plugins/job_submit.lua"},
@@ -18,6 +20,13 @@ pytestmark = pytest.mark.cluster(plugins=PLUGINS)
 def test_spank_plugin_in_c_has_its_option(cluster, image):
     step = cluster.srun(["printenv", "STAMP"], stamp="class", nodes=2, container_image=image)
     assert step.stdout == "first class\n" * 2
+
+
+@pytest.mark.parametrize("option", ["picky", "shy"], ids=["C", "Python"])
+def test_optional_plugin_that_rejects_an_option_ends_srun(cluster, option):
+    step = cluster.srun(["echo", "ran"], check=False, **{option: "no"})
+    assert (step.returncode, step.stdout) == (255, "")
+    assert f"Invalid --{option} argument: no" in step.stderr
 
 
 @pytest.mark.parametrize("minutes", [61, 90])

@@ -1,8 +1,10 @@
-"""A second Python plugin, beside pyxis."""
+"""Other Python plugins, beside pyxis."""
 
 import pytest
 
-pytestmark = pytest.mark.cluster(plugins=[{"source": "plugins/greet.py", "args": ["Hello"]}])
+pytestmark = pytest.mark.cluster(
+    plugins=[{"source": "plugins/greet.py", "args": ["Hello"]}, {"source": "plugins/shy.py"}]
+)
 
 
 def test_both_offer_their_options(cluster):
@@ -16,6 +18,20 @@ def test_both_act_on_one_step(cluster, image):
         script = ["sh", "-c", "echo $GREETING in $(ls /opt/packages)"]
         result = job.srun(script, greet="Ada", container_image=image)
     assert result.stdout == f"Hello Ada, from job {job.id} in hello.deb\n" * 2
+
+
+def test_plugin_on_demand_acts_only_with_its_option_or_variable(cluster, sh):
+    def shy(**options):
+        return cluster.srun(["sh", "-c", "echo $SHY"], **options).stdout.strip()
+
+    assert "--shy[=WORD]" in sh("sbatch --help").stdout
+    assert [shy(), shy(shy=True), shy(shy="a b"), shy(env={"SHY_1": ""})] == [
+        "",
+        "''",
+        "'a b'",
+        "None",
+    ]
+    assert cluster.sbatch("srun printenv SHY", shy="batch").wait().stdout == "'batch'\n"
 
 
 def test_bad_option_stops_srun(cluster):
@@ -42,5 +58,5 @@ def test_jobs_environment_does_not_steer_the_interpreter(cluster, image, name):
 @pytest.mark.differs("pyxis")
 def test_only_needed_job_scripts_are_exported(cluster):
     symbols = cluster.controller.host.check_output("nm -D /usr/local/lib/slurm/*.so")
-    assert symbols.count("slurm_spank_task_init\n") == 2
+    assert symbols.count("slurm_spank_task_init\n") == 3
     assert "slurm_spank_job_" not in symbols

@@ -165,6 +165,14 @@ def test_stalled_import_can_be_cancelled(cluster, sh, make_image, front, name):
     )
 
 
+@pytest.mark.differs("enroot")
+def test_rate_limit_is_named(sh, front):
+    uri = f"docker://{front(is_rate_limited=True)}#debian"
+    result = sh(f"ENROOT_CONNECT_TIMEOUT=3 enroot digest {uri}", check=False)
+    assert "limits the rate of pulls (429" in result.stderr
+    assert "timed out" not in result.stderr
+
+
 def test_stalled_transfer_times_out(crun, make_image, front, name):
     make_image(noise(name))
     reference, env = f"{front(stalls=True)}#{name}", {"ENROOT_TRANSFER_TIMEOUT": "2"}

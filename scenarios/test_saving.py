@@ -1,5 +1,7 @@
 """Saving a container as an image, with --container-save."""
 
+import re
+
 import pytest
 
 pytestmark = pytest.mark.usefixtures("nodes_stay_in_service")
@@ -42,9 +44,25 @@ class TestSafety:
 
     def test_planted_link_does_not_redirect_the_clean_up(self, crun, sh, name):
         sh(f"mkdir {name}; touch {name}/precious")
-        sh(f"ln -s /home/user1/{name} /shared/.{name}.1001.partial", user="user2")
+        sh(f"ln -s /home/user1/{name} /shared/.{name}.1001.cn1.partial", user="user2")
         assert "is not a folder of yours" in crun("true", container_save=f"/shared/{name}").stderr
         sh(f"test -e {name}/precious")
+
+    def test_files_that_their_owner_may_not_read_are_saved(self, crun, name):
+        script = """
+            mkdir /d /e; for file in /a /b /d/f /e/f; do echo work >$file; done
+            chmod 4111 /a; chmod 111 /d; chmod 0 /b /e"""
+        crun(script, container_remap_root=True, container_save=f"./{name}")
+        assert crun("cat /a /b /d/f /e/f", container_image=f"./{name}").stdout == "work\n" * 4
+
+    def test_another_nodes_save_to_the_same_path_is_left_alone(self, crun, sh, name):
+        """Its lock is free here, as it looks on a disk whose locks are local to each node."""
+        begin = f"""if True:
+            from slxc.guest.enroot.workspace import Workspace
+            print(path := Workspace("/shared/{name}", {{}}).__enter__().path); open(path, "w")"""
+        theirs = sh("PYTHONPATH=/opt/slxc/lib python3", "cn2", input=begin).stdout
+        assert "exported" in crun("true", container_save=f"/shared/{name}").stderr
+        sh(f"test -e {theirs}")
 
     def test_one_node_writes(self, crun, name):
         result = crun("hostname >/marker", nodes=2, container_save=f"/shared/{name}")
@@ -54,7 +72,9 @@ class TestSafety:
     def test_failed_save_is_loud_and_spares_the_earlier_image(self, crun, sh, small_disk):
         small_disk("/mnt/small")
         sh("echo earlier >/mnt/small/image", "cn1")
-        result = crun("true", container_save="/mnt/small/image")
+        result = crun("echo work >/marker", container_save="/mnt/small/image")
+        kept = re.search(r"the container is kept on cn1 as (\S+)\. ", result.stderr)[1]
+        assert sh(f"enroot start {kept} cat /marker", "cn1").stdout == "work\n"
         assert "error: pyxis: failed to export container" in result.stderr
         assert "No space left" in result.stderr
         assert sh("cd /mnt/small; ls -A; cat image", "cn1").stdout == "image\nearlier\n"

@@ -9,8 +9,6 @@ import sys
 from _frozen_importlib import ModuleSpec
 from _frozen_importlib_external import SourceFileLoader, spec_from_file_location
 
-_COVERAGE = "/opt/slxc/coverage"
-
 
 class _Loader(SourceFileLoader):
     """Python checks the bytecode against a hash of the source, and compiles an edited file."""
@@ -42,7 +40,3 @@ class _Finder:
 
 if __name__ == "slxc":
     sys.meta_path.insert(0, _Finder())
-    if os.path.exists(_COVERAGE):
-        from slxc.guest.coverage_table import record_in
-
-        record_in(_COVERAGE)

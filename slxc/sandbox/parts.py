@@ -14,7 +14,7 @@ from slxc.sandbox.upstream import upstream_enroot, upstream_pyxis
 from slxc.spec import Plugin
 
 # pyxis is a part of its own, and the others reach a node in other ways.
-_NOT_IN_THE_LIBRARY = ("pyxis", "agent", "boot")
+_NOT_IN_THE_LIBRARY = ("pyxis", "agent", "boot", "coverage_hook.py")
 _TOOLS = re.compile(r"/slxc/(guest/(building/|spank/|[^/]*$)|[^/]*$)")
 
 
@@ -40,9 +40,15 @@ class Parts:
         self, code: Code, built_against: str, installation: Installation = IN_NODES
     ) -> None:
         self._code, self._built_against, self._installation = code, built_against, installation
-        root_package = Entry(f"{installation.root}/lib/slxc/__init__.py", GUEST / "root_package.py")
+        start = (GUEST / "root_package.py").read_bytes()
+        left_out: tuple[str, ...] = _NOT_IN_THE_LIBRARY
+        if installation == IN_NODES:
+            start += (GUEST / "coverage_hook.py").read_bytes()
+        else:
+            left_out += ("coverage_table.py",)
+        root_package = Entry(f"{installation.root}/lib/slxc/__init__.py", start)
         self._guest = _read(
-            [root_package, *sources_in(GUEST, installation.guest, without=_NOT_IN_THE_LIBRARY)]
+            [root_package, *sources_in(GUEST, installation.guest, without=left_out)]
         )
 
     def all(self, backend: Backend, progress: Progress) -> list[Part]:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slxc.guest.pyxis import runtime_path
 from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.entry import task_environment
 from slxc.guest.pyxis.mounts import parse_mount
@@ -137,3 +138,14 @@ def test_kept_variable_falls_back_to_the_images():
         "A": "job",
         "B": "i",
     }
+
+
+def test_epilog_hears_of_each_place_once_however_many_steps_there_are(tmp_path):
+    def size_after(*homes):
+        for home in homes:
+            runtime_path._save_path_variables(str(tmp_path), 7, {"HOME": home, "OTHER": "x"})
+        return sum(each.stat().st_size for each in tmp_path.iterdir())
+
+    assert size_after("/a/b", "/a") == size_after(*["/a", "/a/b"] * 50)
+    places = runtime_path.take_path_variables(str(tmp_path), 7)
+    assert sorted(each["HOME"] for each in places) == ["/a", "/a/b"]

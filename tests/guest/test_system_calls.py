@@ -48,5 +48,9 @@ def test_filter_pretends_the_calls_that_change_an_owner_or_a_user(machine, archi
     assert sorted(pretended) == sorted(numbers(*OWNERS, *IDS))
 
 
+def test_filter_waits_at_every_call_that_renames(machine, numbers):
+    assert [*filter(None, seccomp._RENAMES[machine])] == numbers("rename", "renameat", "renameat2")
+
+
 def test_calls_for_mounts_have_one_number_everywhere(numbers):
     assert numbers("open_tree", "move_mount") == [linux._SYS_OPEN_TREE, linux._SYS_MOVE_MOUNT]

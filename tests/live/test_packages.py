@@ -28,6 +28,8 @@ def test_packages_run_side_by_side(slxc, name, form):
     assert name not in slxc("ls").stdout
     with tarfile.open(slxc.folder / made[0][1]) as tarball:
         assert not [each for each in tarball if each.isdir() or each.name.startswith("opt/")]
+        texts = (tarball.extractfile(each).read() for each in tarball if each.isfile())
+        assert not [each for each in texts if b"/opt/slxc/coverage" in each or b"record_in" in each]
 
     (slxc.folder / "cluster.toml").write_text('[pyxis]\nsource = "none"')
     slxc("up")

@@ -9,6 +9,7 @@ from hashlib import sha256
 from importlib.util import cache_from_source
 from pathlib import Path
 
+from slxc.guest.building.option_table import write_option_table
 from slxc.guest.building.shim import LIBRARY, build_shim
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import SpankError
@@ -47,7 +48,8 @@ def build_pyxis(stage: Stage, choices: Namespace) -> None:
         return
     _add_library(stage, [_GUEST / "pyxis"])
     module = "slxc.guest.pyxis.plugin"
-    scripts = job_scripts_of(plugin_class(module))
+    scripts = job_scripts_of(plugin := plugin_class(module))
+    write_option_table(stage, "pyxis", plugin)
     exported = [each for each in scripts if each != "job_epilog" or choices.with_epilog]
     omitted = [each for each in JOB_SCRIPTS if each not in scripts]
     kept = _kept_by_slurmd(_GUEST / "pyxis/plugin.py")
@@ -57,7 +59,8 @@ def build_pyxis(stage: Stage, choices: Namespace) -> None:
 def build_python_plugin(stage: Stage, choices: Namespace) -> None:
     source = Path(choices.source)
     try:
-        exported = job_scripts_of(plugin_class(choices.source))
+        exported = job_scripts_of(plugin := plugin_class(choices.source))
+        write_option_table(stage, choices.name, plugin)
     except (Exception, SystemExit):
         if not choices.optional:
             raise

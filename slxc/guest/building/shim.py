@@ -26,14 +26,13 @@ def build_shim(
     revision: str,
 ) -> None:
     """The arguments are those that shim.c lists."""
-    libpython = sysconfig.get_config_var("INSTSONAME")
     texts = {
         "PLUGIN_NAME": name,
         "PLUGIN_SOURCE": source,
         "PLUGIN_REVISION": revision,
         "LIBRARY_PATH": str(LIBRARY),
         "PYTHON_PROGRAM": sys.executable,
-        "PYTHON_LIBRARY": libpython,
+        "PYTHON_LIBRARY": sysconfig.get_config_var("INSTSONAME"),
         "OMITTED": " ".join(omitted),
     }
     options = [
@@ -41,7 +40,6 @@ def build_shim(
         *(f"-DWITH_{each.upper()}" for each in exported),
         # Slurm unloads and reloads plugins, which an interpreter does not survive.
         "-Wl,-z,nodelete",
-        f"-l:{libpython}",
     ]
     compile_ours("shim.c", library, texts, options)
 
@@ -54,8 +52,8 @@ def compile_ours(
         *("cc", "-shared", "-fPIC", "-O2", "-Wall", "-Wextra", str(C_SOURCES / file), *options),
         *(f"-D{macro}={json.dumps(text, ensure_ascii=False)}" for macro, text in texts.items()),
     ]
-    headers = _slurm_headers()
-    inputs = [each.read_bytes() for each in [C_SOURCES / file, C_SOURCES / "trace.h", *headers]]
+    headers = [*sorted(C_SOURCES.glob("*.h")), *_slurm_headers()]
+    inputs = [each.read_bytes() for each in [C_SOURCES / file, *headers]]
     compiled = _COMPILED / sha256(repr((command, inputs)).encode()).hexdigest()
     if not compiled.exists():
         _COMPILED.mkdir(exist_ok=True)

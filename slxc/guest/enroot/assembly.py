@@ -1,10 +1,29 @@
 """A container while it is being put together, as hooks see it."""
 
+import errno
 import os
+import stat
 
 from slxc.guest.enroot import environment, files, fstab, linux, programs
 from slxc.guest.enroot.mounting import mount_all
 from slxc.guest.enroot.settings import Settings, account
+
+_SYSTEMS_OWN = dict.fromkeys(["/proc", "/sys", "/dev"], True)
+_SYSTEMS_OWN |= dict.fromkeys(["/etc/hosts", "/etc/hostname", "/etc/resolv.conf"], False)
+
+
+class OddImage:
+    """Gives up on a block that meets a file for a folder, a folder for a file, or a loop of links.
+
+    The stock hooks only add comforts, and Docker would start such an image.
+    """
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        odd = (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ELOOP)
+        return isinstance(error, OSError) and error.errno in odd
 
 
 class Assembly:
@@ -23,20 +42,50 @@ class Assembly:
         settings["ENVIRON"], settings["MOUNTS"] = f"{scratch}/environment", f"{scratch}/fstab"
 
     def path(self, inside: str) -> str:
-        return files.resolve(self.root, inside)
+        return files.resolve(self.root, inside, may_climb=True)
+
+    def has_file(self, inside: str) -> bool:
+        with OddImage():
+            return os.path.isfile(self.path(inside))
+        return False
 
     def read(self, inside: str) -> str:
-        return files.read(self.path(inside))
+        with OddImage():
+            return files.read_of_image(self.path(inside))
+        return ""
 
-    def write(self, inside: str, text: str) -> None:
-        path = self.path(inside)
-        if files.read(path) != text:
+    def write(self, inside: str, text: str, mode: int = 0o644) -> None:
+        """`mode` is for a new file."""
+        with OddImage():
+            path = self.path(inside)
+            if files.read_of_image(path) == text or os.path.isdir(path):
+                return
             os.makedirs(os.path.dirname(path), 0o755, exist_ok=True)
             # A full disk must not cost a named container its /etc/passwd.
-            files.write(f"{path}+", text)
-            if os.path.exists(path):
-                os.chmod(f"{path}+", os.stat(path).st_mode)
-            os.rename(f"{path}+", path)
+            new = f"{path}.enroot-new"
+            if os.path.lexists(new):  # it may be a link out of the image
+                programs.delete_tree(new, self.caller)
+            with open(new, "xb") as file:
+                file.write(os.fsencode(text))
+            os.chmod(new, os.stat(path).st_mode if os.path.isfile(path) else mode)
+            os.rename(new, path)
+
+    def make_way_for_system(self) -> None:
+        """As Docker does, remove what cannot be mounted over from the places that must be."""
+        for inside, is_folder in _SYSTEMS_OWN.items():
+            parent, name = os.path.split(inside)
+            with OddImage():
+                path = f"{self.path(parent)}/{name}"
+                if os.path.lexists(path) and not self._can_mount_over(inside, is_folder):
+                    programs.delete_tree(path, self.caller)
+
+    def _can_mount_over(self, inside: str, is_folder: bool) -> bool:
+        with OddImage():
+            try:
+                return stat.S_ISDIR(os.stat(self.path(inside)).st_mode) == is_folder
+            except FileNotFoundError:
+                return True
+        return False
 
     def mount(self, source: str, target: str, options: str, type: str = "none") -> None:
         mount_all(self.root, [fstab.Mount(source, target, type, options)])

@@ -6,7 +6,7 @@ import os
 
 from slxc.guest.enroot import EnrootError, files, programs
 from slxc.guest.enroot.settings import Settings
-from slxc.guest.enroot.workspace import Workspace, sweep
+from slxc.guest.enroot.workspace import AlreadyExists, Workspace, sweep
 from slxc.guest.tracing import Phase
 
 TYPE_CHECKING = False
@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 LOCK = ".lock"
-
-
-class AlreadyExists(EnrootError):
-    pass
 
 
 class Containers:
@@ -43,16 +39,23 @@ class Containers:
         path = self.path(name)
         sweep(self._folder, self._environ)
         with Workspace(path, self._environ) as workspace:
-            if os.path.lexists(path) and not replace:
+            if (is_taken := os.path.lexists(path)) and not replace:
                 raise AlreadyExists(f"File already exists: {path}")
             fill(workspace.path)
-            workspace.publish()
+            workspace.publish(replace=is_taken)
 
     def remove(self, name: str) -> None:
         if not os.path.lexists(path := self.path(name)):
             raise EnrootError(f"No such file or directory: {path}")
         with Workspace(path, self._environ) as workspace:
             workspace.discard()
+
+
+def make_way_for_lock(root: str, settings: Settings) -> None:
+    """The name is ours, so what else an image has there goes, and no link is followed."""
+    path = f"{root}/{LOCK}"
+    if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
+        programs.delete_tree(path, settings.environ)
 
 
 def copy_tree(source: str, target: str, settings: Settings) -> None:

@@ -1,15 +1,25 @@
 """Handing open files to related processes."""
 
 import _socket  # `socket` itself takes several milliseconds to import
+import os
 import struct
 
 Socket = _socket.socket
 _MOST = 16
+_BEYOND_ANY = 2**31 - 1
 
 
 def channel() -> tuple[Socket, Socket]:
     """Descriptors that were sent stay open, locks and all, while either end is unread and open."""
     return _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_DGRAM)
+
+
+def close_all(*, but: list[int]) -> None:
+    first = 0
+    for kept in [*sorted(but), _BEYOND_ANY]:
+        if first < kept:  # Python takes an empty range that ends at 0 for all
+            os.closerange(first, kept)
+        first = kept + 1
 
 
 def send(end: Socket, descriptors: list[int]) -> None:

@@ -17,7 +17,7 @@ def parse(text: str) -> list[tuple[str, str]]:
     pairs = []
     for line in text.split("\n"):
         name, equals, value = line.lstrip(" \t").removesuffix("\r").partition("=")
-        if equals and is_name(name) and not name.startswith("ENROOT_"):
+        if equals and is_name(name) and not name.startswith("ENROOT_") and "\0" not in value:
             is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
             pairs.append((name, value[1:-1] if is_quoted else value))
     return pairs

@@ -15,6 +15,14 @@ def read(path: str) -> str:
         return ""
 
 
+def read_of_image(path: str) -> str:
+    """Nothing unless it is a plain file that we may read. An image can have anything anywhere."""
+    try:
+        return read(path) if os.path.isfile(path) else ""
+    except PermissionError:
+        return ""
+
+
 def write(path: str, text: str) -> None:
     with open(path, "wb") as file:
         file.write(os.fsencode(text))
@@ -45,15 +53,18 @@ def contents(descriptor: int) -> str:
 def resolve(root: str, path: str, *, may_climb: bool = False) -> str:
     """The host's path for `path` inside `root`, following links as if `root` were /.
 
-    Going above the root is an error, or with `may_climb` stays there, as in a chroot.
+    A link that leads above the root stays there, as in a chroot. For `path` itself to go there is
+    an error, except with `may_climb`.
     """
     pending = path.split("/")[::-1]
+    own_parts = len(pending)
     resolved: list[str] = []
     links = 0
     while pending:
-        part = pending.pop()
+        is_own, part = len(pending) == own_parts, pending.pop()
+        own_parts -= is_own
         if part == "..":
-            if not (resolved or may_climb):
+            if is_own and not (resolved or may_climb):
                 raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), path)
             del resolved[-1:]
         elif part not in ("", "."):

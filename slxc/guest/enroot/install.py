@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from slxc.guest.enroot import LAUNCHER_MARK
-from slxc.guest.enroot.hooks import EXTRA, STANDARD, script_for
+from slxc.guest.enroot.hooks import EXTRA, OPTIONAL, STANDARD, script_for
 
 _DATA = Path(__file__).with_name("data")
 _LIBRARY_PATH = Path(__file__).parents[3]
@@ -13,6 +13,7 @@ _FOLDERS = {
     ".env": "/etc/enroot/environ.d",
     ".sh": "/usr/lib/enroot",
 }
+_LEFT_OFF = {"30-lxcfs.fstab": "/usr/share/enroot/mounts.d"}
 
 
 def enroot_files() -> dict[str, str]:
@@ -21,10 +22,13 @@ def enroot_files() -> dict[str, str]:
         f"/usr/bin/{each}": _launcher(each) for each in ("enroot", "enroot-mount", "enroot-hook")
     }
     for file in _DATA.iterdir():
-        files[f"{_FOLDERS[file.suffix]}/{file.name}"] = file.read_text("utf-8")
-    # pyxis's set-up guide turns the extras on.
+        files[f"{_LEFT_OFF.get(file.name, _FOLDERS[file.suffix])}/{file.name}"] = file.read_text(
+            "utf-8"
+        )
     files |= {f"/etc/enroot/hooks.d/{name}.sh": script_for(name) for name in STANDARD | EXTRA}
-    return files | {f"/usr/share/enroot/hooks.d/{name}.sh": script_for(name) for name in EXTRA}
+    return files | {
+        f"/usr/share/enroot/hooks.d/{name}.sh": script_for(name) for name in EXTRA | OPTIONAL
+    }
 
 
 def _launcher(program: str) -> str:

@@ -9,6 +9,7 @@ CLONE_NEWCGROUP = 0x2000000
 CLONE_NEWUTS = 0x4000000
 CLONE_NEWIPC = 0x8000000
 CLONE_NEWUSER = 0x10000000
+CLONE_NEWPID = 0x20000000
 CLONE_NEWNET = 0x40000000
 
 MS_RDONLY = 0x1
@@ -109,7 +110,17 @@ def stop_sharing_capabilities() -> None:
     prctl(_PR_CAP_AMBIENT, _AMBIENT_CLEAR_ALL)
 
 
-def restore_default_signals() -> None:
+def name_process(name: str) -> None:
+    set_name = 15
+    _checked(_libc.prctl(set_name, name.encode()))
+
+
+def limit_file_size(size: int) -> None:
+    file_size = 1
+    _checked(_libc.setrlimit(file_size, (c_ulong * 2)(size, size)))
+
+
+def restore_default_signals(*more: int) -> None:
     """Undo Python's ignoring of these, which a program that we become would inherit."""
-    for signal in (SIGPIPE, SIGXFSZ):
+    for signal in (SIGPIPE, SIGXFSZ, *more):
         _libc.signal(signal, None)

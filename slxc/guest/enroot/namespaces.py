@@ -11,20 +11,33 @@ KINDS = ("user", "cgroup", "mnt", "ipc", "uts", "net")
 _OPTIONAL = {"NET": linux.CLONE_NEWNET, "IPC": linux.CLONE_NEWIPC, "UTS": linux.CLONE_NEWUTS}
 
 
-def create(settings: Settings) -> None:
-    """Move into new namespaces, with all capabilities there."""
+def create(settings: Settings, lock: int | None) -> None:
+    """Move into new namespaces, with all capabilities there. `lock` is that of the container."""
     if not (os.geteuid() == 0 and settings["ALLOW_SUPERUSER"]):
-        _enter_user_namespace(settings)
+        _enter_user_namespace(settings, remaps_root=bool(settings["REMAP_ROOT"]))
         seccomp.install()
+    if settings["UNSHARE_PID"]:
+        from slxc.guest.enroot.pid_namespace import continue_in_child
+
+        linux.unshare(linux.CLONE_NEWPID)
+        continue_in_child(lock)
+        settings["PID"] = os.readlink("/proc/self")
     wanted = [flag for name, flag in _OPTIONAL.items() if settings[f"UNSHARE_{name}"]]
-    linux.unshare(linux.CLONE_NEWNS | sum(wanted))
-    linux.mount("none", "/", flags=linux.MS_REC | linux.MS_SLAVE)
+    _unshare_mounts(sum(wanted))
     if linux.CLONE_NEWNET in wanted:
         _raise_loopback()
 
 
-def open_all(pid: int) -> dict[str, int]:
-    return {kind: os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in KINDS}
+def gain_rights_over_own_files(settings: Settings) -> None:
+    """Whatever their modes, also for the programs that we run, and with mounts of our own."""
+    if os.geteuid() != 0:
+        _enter_user_namespace(settings, remaps_root=False)
+        linux.share_capabilities()
+    _unshare_mounts()
+
+
+def open_all(pid: int, kinds: tuple[str, ...] = KINDS) -> dict[str, int]:
+    return {kind: os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in kinds}
 
 
 def foreign(namespaces: dict[str, int]) -> dict[str, int]:
@@ -45,7 +58,12 @@ def join(namespaces: dict[str, int]) -> None:
             raise EnrootError(f"couldn't join {name} namespace: {error.strerror}") from None
 
 
-def _enter_user_namespace(settings: Settings) -> None:
+def _unshare_mounts(others: int = 0) -> None:
+    linux.unshare(linux.CLONE_NEWNS | others)
+    linux.mount("none", "/", flags=linux.MS_REC | linux.MS_SLAVE)
+
+
+def _enter_user_namespace(settings: Settings, *, remaps_root: bool) -> None:
     """A freshly executed helper makes the namespace, and we map and join it.
 
     To map our own we would have to be dumpable, and in a fork of slurmstepd that would show
@@ -65,7 +83,7 @@ def _enter_user_namespace(settings: Settings) -> None:
             raise _refused((echo + os.read(from_helper, 1000)).decode().rpartition(": ")[2].strip())
         files.write(f"/proc/{helper}/setgroups", "deny")
         for name, outside in (("uid_map", os.geteuid()), ("gid_map", os.getegid())):
-            inside = 0 if settings["REMAP_ROOT"] else outside
+            inside = 0 if remaps_root else outside
             files.write(f"/proc/{helper}/{name}", f"{inside} {outside} 1")
         namespace = os.open(f"/proc/{helper}/ns/user", os.O_RDONLY)
         linux.setns(namespace)

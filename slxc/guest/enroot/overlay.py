@@ -5,9 +5,11 @@ Such a container's folder holds only LAYERS. Starting it mounts the overlay over
 
 import os
 
-from slxc.guest.enroot import EnrootError, descriptors, linux, namespaces, programs
-from slxc.guest.enroot.containers import copy_tree, processes_in
+from slxc.guest.enroot import EnrootError, descriptors, files, linux, namespaces, programs
+from slxc.guest.enroot.containers import LOCK, copy_tree, processes_in
+from slxc.guest.enroot.copy_up import copy_hard_links
 from slxc.guest.enroot.settings import Settings
+from slxc.guest.tracing import Phase
 
 LAYERS = ".enroot-overlay"
 
@@ -19,7 +21,14 @@ def lay_out(tree: str, container: str) -> None:
 
 
 def is_overlay(container: str) -> bool:
-    return os.path.islink(f"{container}/{LAYERS}/lower")
+    """An image may have that name too, but then it is not alone."""
+    has_layers = os.path.islink(f"{container}/{LAYERS}/lower")
+    return has_layers and set(os.listdir(container)) <= {LAYERS, LOCK}
+
+
+def is_root_of(pid: int) -> bool:
+    mounts = (line.split() for line in files.read(f"/proc/{pid}/mounts").splitlines())
+    return any(each[1] == "/" and ",upperdir=upper," in each[3] for each in mounts)
 
 
 def borrow(container: str) -> int | None:
@@ -44,24 +53,32 @@ def borrow(container: str) -> int | None:
     return None
 
 
-def mount(container: str, borrowed: int | None, settings: Settings) -> None:
-    """Show the container's files at its own path, in this mount namespace."""
+def mount(container: str, borrowed: int | None, settings: Settings) -> bool:
+    """Show the container's files at its own path, in this mount namespace. False for a copy."""
     if borrowed is not None:
         linux.attach_mount(borrowed, container)
         linux.mount("none", container, flags=linux.MS_PRIVATE)
-        return
+        return True
     layers = f"{container}/{LAYERS}"
     if not os.path.isdir(f"{layers}/lower"):
         raise EnrootError(f"The cached image under {container} is gone. Remove the container.")
+    is_new = not os.path.exists(f"{layers}/work")
     try:
+        if is_new and settings["ROOTFS_WRITABLE"]:
+            with Phase("copy hard links"):
+                copy_hard_links(f"{layers}/lower", f"{layers}/upper", settings)
         mount_layers(layers, container, settings)
     except OSError:
         # NFS and overlays cannot hold an upper layer, and Linux before 5.11 refuses users.
-        if os.listdir(f"{layers}/upper"):
+        if not is_new:
             raise
+        if os.path.lexists(f"{layers}/lower/{LOCK}"):  # its copy would replace the container's
+            programs.delete_tree(f"{layers}/lower/{LOCK}", settings.environ)
         copy_tree(f"{layers}/lower", container, settings)
         programs.delete_tree(layers, settings.environ)
         linux.mount(container, container, flags=linux.MS_BIND)
+        return False
+    return True
 
 
 def mount_layers(layers: str, target: str, settings: Settings) -> None:

@@ -28,9 +28,9 @@ _DEFAULTS = {
     "CONNECT_TIMEOUT": "30",
     "TRANSFER_TIMEOUT": "0",
     "TRANSFER_RETRIES": "0",
-    "LOGIN_SHELL": "y",
-    "NATIVE_OVERLAYFS": "y",
-    "ROOTFS_OVERLAY": "y",
+    "LOGIN_SHELL": "true",
+    "NATIVE_OVERLAYFS": "true",
+    "ROOTFS_OVERLAY": "true",
     "CACHE_LIMIT": "20G",
 }
 
@@ -38,7 +38,12 @@ _DEFAULTS = {
 class Settings:
     """`settings["DATA_PATH"]` is ENROOT_DATA_PATH, and empty when it is unset or off."""
 
-    def __init__(self, caller: dict[str, str], config_file: str | None = CONFIG_FILE) -> None:
+    def __init__(
+        self,
+        caller: dict[str, str],
+        config_file: str | None = CONFIG_FILE,
+        defaults: dict[str, str] | None = None,
+    ) -> None:
         self.environ = dict(caller)
         """What hooks and other programs get."""
         self.warnings: list[str] = []
@@ -47,7 +52,7 @@ class Settings:
             for line in _lines(path):
                 if (found := assignment(line)) and not self.environ.get(found[0]):
                     self.environ[found[0]] = self.expand(found[1], path)
-        self._fill_in_defaults()
+        self._fill_in_defaults(defaults or {})
         for key, value in list(self.environ.items()):
             if key.startswith("ENROOT_") and value in OFF:
                 del self.environ[key]
@@ -90,7 +95,7 @@ class Settings:
         self.warnings += errors.splitlines()
         return value
 
-    def _fill_in_defaults(self) -> None:
+    def _fill_in_defaults(self, others: dict[str, str]) -> None:
         environ = self.environ
         home = environ.get("HOME") or account(os.geteuid()).pw_dir
         for name, variable, fallback in [
@@ -103,6 +108,7 @@ class Settings:
             self[name] = os.path.realpath(self[name] or f"{environ[variable]}/enroot")
         defaults = {
             **_DEFAULTS,
+            **others,
             "TEMP_PATH": environ.get("TMPDIR") or "/tmp",
             "MAX_PROCESSORS": str(len(os.sched_getaffinity(0))),
         }

@@ -95,7 +95,7 @@ def pack(root: str, output: str, settings: Settings, *, overwrite: bool, omit: l
             ) from None
         with open(workspace.path, "rb") as image:
             os.fsync(image)  # before it replaces the only good copy
-        workspace.publish()
+        workspace.publish(replace=overwrite)
 
 
 def check_output(path: str, *, overwrite: bool) -> str:

@@ -1,11 +1,13 @@
 """Folders and files that appear and vanish whole, whatever races or is killed.
 
 Work on PATH happens in a hidden sibling, under a lock that ends with the worker. So a workspace
-whose lock is free is a dead worker's, and anybody may delete it.
+whose lock is free is a dead worker's, and anybody may delete it. A shared disk's locks may be local
+to each node, so each has workspaces of its own, and only the last rename decides between nodes.
 """
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import stat
@@ -13,9 +15,13 @@ import stat
 from slxc.guest.enroot import EnrootError, files, programs
 
 
+class AlreadyExists(EnrootError):
+    pass
+
+
 def _suffix() -> str:
     """With the user's id, since several may write images to one folder."""
-    return f".{os.geteuid()}.partial"
+    return f".{os.geteuid()}.{os.uname().nodename}.partial"
 
 
 class Workspace:
@@ -51,11 +57,18 @@ class Workspace:
         """Another path on the same filesystem, deleted with the workspace."""
         return f"{self._folder}/{name}"
 
-    def publish(self) -> None:
-        """Put what was built in place of whatever is there."""
-        if os.path.isdir(self.path):
+    def publish(self, *, replace: bool = True) -> None:
+        """Put what was built in its place. AlreadyExists if that is taken and must stay."""
+        if replace and os.path.isdir(self.path):
             self.discard()
-        os.rename(self.path, self._final)
+        try:
+            if not replace and os.path.lexists(self._final):
+                raise OSError(errno.EEXIST, "")
+            os.rename(self.path, self._final)
+        except OSError as error:
+            if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
+                raise AlreadyExists(f"File already exists: {self._final}") from None
+            raise
 
     def discard(self) -> None:
         """Take away what is there, at once. It is deleted with the workspace."""

@@ -106,17 +106,12 @@ class Filesystem:
         if is_file and request.config.use_squashfuse and request.is_disposable:
             self.is_direct = True
             return image
-        node = f"the image of a step on {os.uname().nodename}"
         self._spank.info(f"creating container filesystem: {request.name}")
         try:
+            if not self._options.name:
+                return self._create_unnamed(image)
             is_new = self._runtime.create(
-                request.name,
-                image,
-                # An unnamed container is known by its node, since only this node's can be the
-                # leftover of a crash.
-                self._image() if self._options.name else node,
-                replace=not self._options.name and self._runtime.origin(request.name) in ("", node),
-                disposable=request.is_disposable,
+                request.name, image, self._image(), replace=False, disposable=False
             )
         except FAILURES as error:
             action = "create container filesystem for image" if is_file else "import docker image"
@@ -125,13 +120,20 @@ class Filesystem:
             ) from None
         if is_new:
             return request.name
-        if not self._options.name:
-            raise SpankError(
-                f"the container {request.name} already exists. If another node of this step made "
-                "it, ENROOT_DATA_PATH is shared by nodes and must not be."
-            )
         self._refuse_if_asked_to_create()
         return self.reuse()
+
+    def _create_unnamed(self, image: str) -> str:
+        request, runtime = self._request, self._runtime
+        may_race = request.is_first_node or runtime.creates_atomically
+        origin, present = request.unnamed_origin, runtime.names()
+        for name in request.unnamed_names[0 if may_race else 1 :]:
+            is_leftover = name in present and runtime.origin(name) in ("", origin)
+            if runtime.create(
+                name, image, origin, replace=is_leftover, disposable=request.is_disposable
+            ):
+                return name
+        raise SpankError(f"the container {name} already exists. Remove it with `enroot remove`.")
 
     def _hint(self) -> str:
         typed = self._options.image

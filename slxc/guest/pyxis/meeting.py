@@ -11,6 +11,7 @@ import os
 
 from slxc.guest.enroot import descriptors, files
 from slxc.guest.enroot.namespaces import KINDS
+from slxc.guest.enroot.renames import Renames
 from slxc.guest.spank import SpankError
 
 TYPE_CHECKING = False
@@ -39,6 +40,7 @@ class Meeting:
         self._state, self._events = files.in_memory(), files.in_memory()
         fcntl.fcntl(self._events, fcntl.F_SETFL, os.O_APPEND)
         self._sender, self._receiver = descriptors.channel()
+        self.renames = Renames()
 
     def once(self, set_up: Callable[[], Doorway]) -> Doorway:
         """The first task to arrive does the work. The lock ends with it, even if it is killed."""

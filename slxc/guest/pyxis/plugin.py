@@ -1,11 +1,11 @@
-"""pyxis's SPANK callbacks. A step with no container loads nothing beyond this and the options."""
+"""pyxis's SPANK callbacks. srun loads nothing beyond this and the options."""
 
 from __future__ import annotations
 
-from slxc.guest.pyxis import VERSION
+from slxc.guest.pyxis import VERSION, carried
 from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.options import FLAGS, WITH_ARGUMENT, Options
-from slxc.guest.spank import Plugin, Spank
+from slxc.guest.spank import OnDemand, Plugin, Spank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Pyxis(Plugin):
+    on_demand = OnDemand(variables=["PYXIS_CONTAINER_*"], args=["sbatch_support=[!1ty]*"])
+
     def __init__(self) -> None:
         self._options = Options()
         self._is_offered = False
@@ -36,20 +38,25 @@ class Pyxis(Plugin):
                     f"ignoring {option} "
                     "because neither --container-image nor --container-name is set"
                 )
+            if self._options.wants_container:
+                carried.send(spank)
         elif self._options.wants_container:
             from slxc.guest.pyxis.preload import Preload
             from slxc.guest.pyxis.runtime_path import prepare_for_step
 
             self._config = Config(spank.args)
-            prepare_for_step(spank, self._config)
+            self._carried = carried.receive(spank)
+            prepare_for_step(spank, self._config, self._carried)
             self._preload = Preload("slxc.guest.pyxis.step")
 
     def user_init(self, spank: Spank) -> None:
         if self._preload:
             self._preload.finish()
+            from slxc.guest.pyxis.request import Request
             from slxc.guest.pyxis.step import ContainerStep
 
-            self._step = ContainerStep(spank, self._options, self._config)
+            request = Request(spank, self._options, self._config, self._carried)
+            self._step = ContainerStep(spank, request)
 
     def task_init(self, spank: Spank) -> None:
         if self._step:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from slxc.guest.enroot import files, programs
+from slxc.guest.enroot import descriptors, files, programs
 from slxc.guest.spank import SpankError
 from slxc.guest.spank.failures import describe
 
@@ -14,14 +14,6 @@ if TYPE_CHECKING:
 
 ANCHOR_COMMAND = ["sh", "-c", "kill -STOP $$ ; exit 0"]
 """The anchor stops inside the new container, so that tasks can take its namespaces."""
-
-_BEYOND_ANY_DESCRIPTOR = 2**31 - 1
-
-
-def close_descriptors(keep: int = 2) -> None:
-    """All but the standard ones and `keep`."""
-    os.closerange(3, keep)
-    os.closerange(keep + 1, _BEYOND_ANY_DESCRIPTOR)
 
 
 def run_logged(command: list[str], environ: dict[str, str]) -> tuple[int, str]:
@@ -40,7 +32,7 @@ def as_user(uid: int, gid: int, groups: list[int], work: Callable[[], None]) -> 
     if (child := os.fork()) == 0:
         status = 1
         try:
-            close_descriptors(keep=report)
+            descriptors.close_all(but=[0, 1, 2, report])
             _become(uid, gid, groups)
             work()
             status = 0

@@ -24,16 +24,23 @@ _SETTINGS = {"remap-root": "REMAP_ROOT", "mount-home": "MOUNT_HOME", "writable":
 
 
 class Request:
-    def __init__(self, spank: Spank, options: Options, config: Config) -> None:
+    def __init__(
+        self, spank: Spank, options: Options, config: Config, carried: dict[str, str]
+    ) -> None:
         self.options, self.config = options, config
+        self._carried = carried
         self.uid, self.gid, self.groups = spank.uid, spank.gid, spank.groups
         self.step = f"{spank.job_id}.{spank.step_id}"
         self.is_batch = spank.step_id == _BATCH_STEP
         self.is_single_task = self.is_batch or spank.total_task_count == 1
-        self.writes_save = bool(options.save) and spank.node_id == 0
 
         prefix = f"pyxis_{spank.job_id}_" if config.container_scope == "job" else "pyxis_"
         self.name = prefix + (options.name or self.step)
+        self.is_first_node, node = spank.node_id == 0, os.uname().nodename
+        self.unnamed_origin = f"the image of a step on {node}"
+        """By this an unnamed container is known, since only this node's can be left by a crash."""
+        self.unnamed_names = [self.name, f"{self.name}.{node}"]
+        """The second is for when a user or another node has the first."""
         self.mounts = options.mounts + ([script_mount(spank.argv[0])] if self.is_batch else [])
         self.runs_entrypoint = options.switches.get("entrypoint", config.execute_entrypoint)
         # Taken now: a task's process has the job's PATH by the time it starts the container.
@@ -59,7 +66,8 @@ class Request:
 
     def runtime_environ(self, job_environ: dict[str, str]) -> dict[str, str]:
         """The environment of the runtime and the importer."""
-        environ = {name: value for name, value in job_environ.items() if name not in _WITHHELD}
+        given = self._carried | job_environ
+        environ = {name: value for name, value in given.items() if name not in _WITHHELD}
         if self.config.remap_root is not None:
             environ.setdefault("ENROOT_REMAP_ROOT", "y" if self.config.remap_root else "n")
         for switch, setting in _SETTINGS.items():

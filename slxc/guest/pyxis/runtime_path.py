@@ -3,29 +3,29 @@
 import os
 import stat
 
+from slxc.guest.pyxis.carried import path_variables
 from slxc.guest.pyxis.config import Config
 from slxc.guest.spank import Spank, SpankError
-
-# enroot works out its default paths from these.
-_PATH_VARIABLES = ("HOME", "XDG_RUNTIME_DIR", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 
 def make_runtime_path(path: str) -> None:
     _make_folder(path, 0o755, 0, 0, "slurmd: ")
 
 
-def prepare_for_step(spank: Spank, config: Config) -> None:
+def prepare_for_step(spank: Spank, config: Config, carried: dict[str, str]) -> None:
     _make_folder(f"{config.runtime_path}/{spank.uid}", 0o700, spank.uid, spank.gid, "")
     if config.container_scope == "job":
-        _save_path_variables(config.runtime_path, spank.job_id, spank.environ())
+        _save_path_variables(config.runtime_path, spank.job_id, carried | spank.environ())
 
 
 def _save_path_variables(runtime_path: str, job_id: int, environ: dict[str, str]) -> None:
     """Tell the epilog, which lacks the job's environment, where this step's containers are."""
-    entries = [f"{name}={environ[name]}\0" for name in _PATH_VARIABLES if name in environ]
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
-    with open(os.open(_job_file(runtime_path, job_id), flags, 0o600), "wb") as file:
-        file.write(os.fsencode("".join(["step=\0", *entries, "\0"])))
+    entries = [f"{name}={environ[name]}\0" for name in sorted(path_variables() & environ.keys())]
+    step = os.fsencode("".join(["step=\0", *entries, "\0"]))
+    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+    with open(os.open(_job_file(runtime_path, job_id), flags, 0o600), "r+b") as file:
+        if step not in file.read():  # a job may have a million steps, and nearly all are alike
+            file.write(step)
 
 
 def take_path_variables(runtime_path: str, job_id: int) -> list[dict[str, str]]:

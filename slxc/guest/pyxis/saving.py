@@ -1,7 +1,11 @@
-"""Where --container-save writes."""
+"""Where --container-save writes, and what happens if it cannot."""
 
 import os
 
+from slxc.guest.enroot import programs
+from slxc.guest.enroot.containers import Containers
+from slxc.guest.enroot.settings import Settings
+from slxc.guest.pyxis.request import Request
 from slxc.guest.spank import SpankError
 
 
@@ -26,3 +30,19 @@ def check_target(typed: str, environ: dict[str, str]) -> None:
     else:
         return
     raise SpankError(f"--container-save: {problem}: {target}")
+
+
+def lasting_name(request: Request) -> str:
+    """For a container that was not saved. No rerun replaces it, and pyxis's epilog spares it."""
+    if request.options.name and request.config.container_scope == "global":
+        return request.name
+    return f"pyxis_unsaved-{request.step}-{os.getpid()}"
+
+
+def keep(name: str, lasting: str, environ: dict[str, str], *, is_in_use: bool) -> None:
+    containers = Containers(Settings(environ))  # which are the same folders to every enroot
+    source, target = containers.existing(name), containers.path(lasting)
+    if not is_in_use:
+        os.rename(source, target)
+    elif name != lasting:  # as links, since the disk may be full
+        programs.run(["cp", "-alT", source, target], environ)

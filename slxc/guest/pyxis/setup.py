@@ -100,7 +100,12 @@ class Setup:
         mounts = [] if is_attaching else request.mounts
         try:
             anchor = self._runtime.start(
-                target, mounts, self._options.env, entrypoint=request.runs_entrypoint, log=log
+                target,
+                mounts,
+                self._options.env,
+                entrypoint=request.runs_entrypoint,
+                log=log,
+                renames=self._meeting.renames,
             )
         except FAILURES as error:
             raise failure("couldn't start container", error) from None

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
 from slxc.guest.pyxis import entry, importer, saving, task_prolog
-from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.meeting import ENTERED, IMPORTER_CALLED, Meeting
-from slxc.guest.pyxis.options import Options
 from slxc.guest.pyxis.processes import as_user
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
@@ -20,14 +19,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from slxc.guest.pyxis.runtimes.protocol import Runtime
+
 
 class ContainerStep:
-    def __init__(self, spank: Spank, options: Options, config: Config) -> None:
+    def __init__(self, spank: Spank, request: Request) -> None:
         """In slurmstepd, before it forks the tasks."""
-        self._request = Request(spank, options, config)
+        self._request = request
         self._meeting = Meeting()
         self._tasks = self._running_tasks = spank.local_task_count
-        self._may_have_remains = False
+        self._may_have_remains = self._holds_unsaved_work = False
 
     def enter(self, spank: Spank) -> None:
         """In each task, as the user. Work done here is charged to the job."""
@@ -40,6 +41,7 @@ class ContainerStep:
             sys.path.clear()
             with Phase("enter the container"):
                 entry.enter(spank, doorway, self._request.options)
+                self._meeting.renames.join()
             self._meeting.record(ENTERED)
         except Terminated as cancellation:
             raise SpankError(str(cancellation)) from None
@@ -51,23 +53,23 @@ class ContainerStep:
         self._running_tasks -= 1
         if self._running_tasks:
             return
+        self._meeting.renames.close()
         request, options = self._request, self._request.options
         self._environ = request.runtime_environ(spank.environ())
         has_run = self._meeting.count(ENTERED) == self._tasks
 
-        if (
-            request.writes_save
-            and has_run
-            and self._attempt(spank, "save the container", self._save)
-        ):
-            spank.notice(f"exported container {request.name} to {options.save}")
+        if options.save and request.is_first_node and has_run:
+            if self._attempt(spank, "save the container", self._save):
+                spank.notice(f"exported container {request.name} to {options.save}")
+            else:
+                self._keep_unsaved(spank)
         if self._meeting.count(IMPORTER_CALLED):
             self._attempt(
                 spank,
                 "release the image",
                 lambda: importer.release(request.config.importer, self._environ),
             )
-        if not options.name:
+        if not (options.name or self._holds_unsaved_work):
             spank.info(f"removing container filesystem: {request.name}")
         if not (options.name and has_run):
             is_clean = self._attempt(spank, "clean up", self._clean_up)
@@ -91,16 +93,44 @@ class ContainerStep:
         request = self._request
         target = saving.target_of(request.options.save, self._environ)
         try:
-            choose_runtime(self._environ, request.config, request.uid).export(request.name, target)
+            runtime = self._runtime()
+            runtime.export(self._own_name(runtime), target)
         except FAILURES as error:
             raise failure(f"failed to export container {request.name} to {target}", error) from None
 
+    def _keep_unsaved(self, spank: Spank) -> None:
+        self._holds_unsaved_work, name = True, saving.lasting_name(self._request)
+
+        def keep() -> None:
+            is_named = bool(self._request.options.name)
+            saving.keep(self._own_name(self._runtime()), name, self._environ, is_in_use=is_named)
+
+        name = name if self._attempt(spank, "keep the container", keep) else self._request.name
+        spank.error(
+            f"the container is kept on {os.uname().nodename} as {name}. "
+            f"Save it there with `enroot export --output FILE {name}`"
+        )
+
     def _clean_up(self) -> None:
-        request = self._request
-        runtime = choose_runtime(self._environ, request.config, request.uid)
+        runtime = self._runtime()
         try:
-            if not request.options.name:
-                runtime.remove(request.name)
+            if not (self._request.options.name or self._holds_unsaved_work):
+                for name in self._unnamed(runtime):
+                    runtime.remove(name)
             runtime.tidy()
         except FAILURES as error:
-            raise failure(f"failed to remove container {request.name}", error) from None
+            raise failure(f"failed to remove container {self._request.name}", error) from None
+
+    def _runtime(self) -> Runtime:
+        return choose_runtime(self._environ, self._request.config, self._request.uid)
+
+    def _own_name(self, runtime: Runtime) -> str:
+        unnamed = [] if self._request.options.name else self._unnamed(runtime)
+        return unnamed[0] if unnamed else self._request.name
+
+    def _unnamed(self, runtime: Runtime) -> list[str]:
+        """Only what this step has made, on this node."""
+        request = self._request
+        return [
+            each for each in request.unnamed_names if runtime.origin(each) == request.unnamed_origin
+        ]

@@ -34,9 +34,15 @@ class _Loaded:
         self._callback, self._context = callback, spank.context
         if callback == "job_prolog":
             failures.leave_for_steps(self._name, spank.job_id, None)
-        elif self._context == "remote" and not self._held:
-            self._held = failures.HeldFailure()
-            if failure := failures.left_by_prolog(self._name, spank.job_id):
+        elif self._context == "remote":
+            self._held = self._held or failures.HeldFailure()
+            # A plugin that starts on demand gets no handle in `init`, and so no job's id.
+            is_early = callback in ("init", "init_post_opt")
+            if (
+                handle
+                and is_early
+                and (failure := failures.left_by_prolog(self._name, spank.job_id))
+            ):
                 self._held.hold(failure, for_all_tasks=False)
 
         if self._held and (failure := self._held.get()) is not None:
@@ -47,6 +53,12 @@ class _Loaded:
                 spank.info(failure)
             return SKIPPED
         return SKIPPED if self._cannot_load else self._guard(self._run)
+
+    def deliver_option(self, name: str, value: str = "") -> int:
+        """Of those that the shim has offered. The plugin has none if its `init` failed."""
+        if not self._options.offers(name):
+            return SKIPPED
+        return FAILED if self._options.deliver(name, value) else OK
 
     def _run(self) -> None:
         if self._plugin is None:
@@ -102,4 +114,6 @@ def dispatch(
     tracing.adopt_process()
     if name not in _loaded:
         _loaded[name] = _Loaded(name, source, omitted.split())
+    if callback == "option":
+        return _loaded[name].deliver_option(*args)
     return _loaded[name].call(callback, handle, args)

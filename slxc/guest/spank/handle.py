@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     Context = Literal["local", "remote", "allocator", "slurmd", "job_script"]
 
-_CONTEXTS: tuple[Context, ...] = ("local", "remote", "allocator", "slurmd", "job_script")
+CONTEXTS: tuple[Context, ...] = ("local", "remote", "allocator", "slurmd", "job_script")
 _NO_SUCH_VARIABLE = 3004
 _LONGEST_VARIABLE = 128 << 10  # the kernel's limit
 
@@ -33,7 +33,7 @@ class Spank(Items):
     @property
     def context(self) -> Context:
         """local is srun, remote is slurmstepd, allocator is sbatch or salloc."""
-        return _CONTEXTS[int(slurm.spank_context()) - 1]
+        return CONTEXTS[int(slurm.spank_context()) - 1]
 
     def supports(self, name: str) -> bool:
         """Whether this Slurm has a callback, such as "task_exit", or "prepend_task_argv"."""

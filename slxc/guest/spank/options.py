@@ -35,6 +35,7 @@ class Options:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._callbacks: list[object] = []
+        self._offered: dict[str, tuple[Callable[[str], None] | None, int]] = {}
         self.given: dict[str, str] = {}
 
     def add(
@@ -46,15 +47,33 @@ class Options:
         argument: str | None,
         is_optional: bool,
     ) -> None:
-        def deliver(_index: int, value: bytes | None, _remote: int) -> int:
-            text = self.given[name] = _text(value, is_optional) if argument else ""
-            return self._guard(lambda: callback(text)) if callback else 0
-
-        self._callbacks.append(native := _Callback(deliver))
-        takes = _OPTIONAL_ARGUMENT if is_optional else _REQUIRED_ARGUMENT
-        arginfo, has_arg = (argument.encode(), takes) if argument else (None, _NO_ARGUMENT)
-        option = _Option(name.encode(), arginfo, help.encode(), has_arg, 0, native)
+        """With no handle, the shim has offered it already."""
+        self._offered[name] = callback, argument_kind(argument, is_optional)
+        if not handle:
+            return
+        native = _Callback(
+            lambda _index, value, _remote: self.deliver(name, os.fsdecode(value or b""))
+        )
+        self._callbacks.append(native)
+        arginfo = argument.encode() if argument else None
+        option = _Option(name.encode(), arginfo, help.encode(), self._offered[name][1], 0, native)
         check(slurm.spank_option_register(handle, byref(option)), f"cannot add --{name}")
+
+    def offers(self, name: str) -> bool:
+        return name in self._offered
+
+    def deliver(self, name: str, value: str) -> int:
+        """Gives what Slurm expects of an option's callback."""
+        callback, kind = self._offered[name]
+        text = self.given[name] = _text(value, kind)
+        return self._guard(lambda: callback(text)) if callback else 0
+
+
+def argument_kind(argument: str | None, is_optional: bool) -> int:
+    """Slurm's has_arg."""
+    if not argument:
+        return _NO_ARGUMENT
+    return _OPTIONAL_ARGUMENT if is_optional else _REQUIRED_ARGUMENT
 
 
 def option_of_job_script(handle: c_void_p, name: str) -> str | None:
@@ -62,9 +81,10 @@ def option_of_job_script(handle: c_void_p, name: str) -> str | None:
     option, value = _Option(name.encode(), b"", b"", _OPTIONAL_ARGUMENT), c_char_p()
     if slurm.spank_option_getopt(handle, byref(option), byref(value)) != 0:
         return None
-    return _text(value.value, may_be_absent=True)
+    return _text(os.fsdecode(value.value or b""), _OPTIONAL_ARGUMENT)
 
 
-def _text(value: bytes | None, may_be_absent: bool) -> str:
+def _text(value: str, kind: int) -> str:
     # Slurm passes an absent value on by way of printf.
-    return "" if value is None or (may_be_absent and value == b"(null)") else os.fsdecode(value)
+    is_absent = kind == _NO_ARGUMENT or (kind == _OPTIONAL_ARGUMENT and value == "(null)")
+    return "" if is_absent else value

@@ -3,12 +3,29 @@
 from slxc.guest.spank.handle import Spank
 
 
+class OnDemand:
+    """What else starts a plugin, besides its options. Both are patterns as in the shell."""
+
+    def __init__(
+        self, *, variables: list[str] | None = None, args: list[str] | None = None
+    ) -> None:
+        if isinstance(variables, str) or isinstance(args, str):
+            raise TypeError('OnDemand takes lists, as in variables=["NAME"]')
+        self.variables = variables or []
+        """Of the job's environment."""
+        self.args = args or []
+        """In plugstack.conf. Name those that change which options `init` adds."""
+
+
 class Plugin:
     """Each Slurm process that loads the plugin makes one instance, with no arguments.
 
     An exception before the tasks start fails the step, and leaves the node in service. Only a
     SpankError that the plugin raises in slurmd or in a job script acts as an error does in C.
     """
+
+    on_demand: OnDemand | None = None
+    """If set, commands and slurmstepd start Python only for a job that asks for this plugin."""
 
     def init(self, spank: Spank) -> None:
         """In srun, sbatch, salloc, slurmd and slurmstepd. The place to add options."""

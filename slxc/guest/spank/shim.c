@@ -16,6 +16,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include "trace.h"
+#include "on_demand.h"
 
 /* What the bridge returns. */
 enum outcome { OK, FAILED, CONTAINED, SKIPPED };
@@ -27,6 +28,15 @@ const unsigned int plugin_version = SLURM_VERSION_NUMBER;
 const unsigned int spank_plugin_version = 1;
 const char plugin_revision[] = PLUGIN_REVISION;
 
+/* Not linked, since merely loading libpython costs each process a millisecond or two. */
+static void *python;
+#define PY(function) ((__typeof__(&function))dlsym(python, #function))
+
+/* Until then the options come from the table, and no callback reaches the plugin. */
+static bool awaits_demand;
+static int plugin_argc;
+static char **plugin_argv;
+
 /* Isolated: this runs as root, and nothing in the environment may steer it. Never finalised. */
 static bool start_python(void)
 {
@@ -35,28 +45,30 @@ static bool start_python(void)
 	PyStatus status;
 
 	/* Slurm loads plugins locally, but extension modules look for libpython's symbols globally. */
-	if (!dlopen(PYTHON_LIBRARY, RTLD_LAZY | RTLD_GLOBAL)) {
+	if (!python && !(python = dlopen(PYTHON_LIBRARY, RTLD_LAZY | RTLD_GLOBAL))) {
 		slurm_error("%s: %s", plugin_name, dlerror());
 		return false;
 	}
+	if (PY(Py_IsInitialized)())
+		return true;
 
-	PyPreConfig_InitIsolatedConfig(&preconfig);
+	PY(PyPreConfig_InitIsolatedConfig)(&preconfig);
 	preconfig.utf8_mode = 1;
-	status = Py_PreInitialize(&preconfig);
+	status = PY(Py_PreInitialize)(&preconfig);
 
-	PyConfig_InitIsolatedConfig(&config);
+	PY(PyConfig_InitIsolatedConfig)(&config);
 	config.site_import = 0;
 	config.buffered_stdio = 0;
-	if (!PyStatus_Exception(status))
-		status = PyConfig_SetBytesString(&config, &config.executable, PYTHON_PROGRAM);
-	if (!PyStatus_Exception(status))
-		status = Py_InitializeFromConfig(&config);
-	PyConfig_Clear(&config);
-	if (PyStatus_Exception(status)) {
+	if (!PY(PyStatus_Exception)(status))
+		status = PY(PyConfig_SetBytesString)(&config, &config.executable, PYTHON_PROGRAM);
+	if (!PY(PyStatus_Exception)(status))
+		status = PY(Py_InitializeFromConfig)(&config);
+	PY(PyConfig_Clear)(&config);
+	if (PY(PyStatus_Exception)(status)) {
 		slurm_error("%s: cannot start Python: %s", plugin_name, status.err_msg);
 		return false;
 	}
-	PyEval_SaveThread();
+	PY(PyEval_SaveThread)();
 	return true;
 }
 
@@ -64,12 +76,12 @@ static bool start_python(void)
 static void add_library(void)
 {
 	static bool is_added;
-	PyObject *path = PySys_GetObject("path"), *library = PyUnicode_DecodeFSDefault(LIBRARY_PATH);
+	PyObject *path = PY(PySys_GetObject)("path"), *library = PY(PyUnicode_DecodeFSDefault)(LIBRARY_PATH);
 
-	if (!is_added && !PySequence_Contains(path, library))
-		PyList_Insert(path, 0, library);
+	if (!is_added && !PY(PySequence_Contains)(path, library))
+		PY(PyList_Insert)(path, 0, library);
 	is_added = true;
-	Py_DECREF(library);
+	PY(Py_DecRef)(library);
 }
 
 /* With no bridge to decide, fail only where that neither drains the node nor stops slurmd. */
@@ -83,39 +95,39 @@ static enum outcome without_bridge(const char *callback)
 /* Slurm forks behind the interpreter's back. The id is kept in sys, which all shims share. */
 static void catch_up_with_fork(void)
 {
-	PyObject *last = PySys_GetObject("_spank_pid");
-	PyObject *now = PyLong_FromLong(getpid());
+	PyObject *last = PY(PySys_GetObject)("_spank_pid");
+	PyObject *now = PY(PyLong_FromLong)(getpid());
 
-	if (last && PyObject_RichCompareBool(last, now, Py_NE)) {
-		PyOS_BeforeFork();
-		PyOS_AfterFork_Child();
+	if (last && PY(PyObject_RichCompareBool)(last, now, Py_NE)) {
+		PY(PyOS_BeforeFork)();
+		PY(PyOS_AfterFork_Child)();
 	}
-	PySys_SetObject("_spank_pid", now);
-	Py_DECREF(now);
+	PY(PySys_SetObject)("_spank_pid", now);
+	PY(Py_DecRef)(now);
 }
 
 static enum outcome call_bridge(const char *callback, spank_t spank, int argc, char **argv)
 {
-	PyObject *arguments = PyList_New(argc), *result = NULL;
-	PyObject *bridge = PyImport_ImportModule("slxc.guest.spank.bridge");
+	PyObject *arguments = PY(PyList_New)(argc), *result = NULL;
+	PyObject *bridge = PY(PyImport_ImportModule)("slxc.guest.spank.bridge");
 	enum outcome outcome;
 
 	for (int i = 0; i < argc; i++)
-		PyList_SET_ITEM(arguments, i, PyUnicode_DecodeFSDefault(argv[i]));
+		PY(PyList_SetItem)(arguments, i, PY(PyUnicode_DecodeFSDefault)(argv[i]));
 	if (bridge)
-		result = PyObject_CallMethod(bridge, "dispatch", "ssssKO", PLUGIN_NAME, PLUGIN_SOURCE,
+		result = PY(PyObject_CallMethod)(bridge, "dispatch", "ssssKO", PLUGIN_NAME, PLUGIN_SOURCE,
 					     OMITTED, callback, (unsigned long long)(uintptr_t)spank,
 					     arguments);
 	if (result) {
-		outcome = PyLong_AsLong(result);
+		outcome = PY(PyLong_AsLong)(result);
 	} else {
 		slurm_error("%s: cannot load the Python side from %s", plugin_name, LIBRARY_PATH);
-		PyErr_Print();
+		PY(PyErr_Print)();
 		outcome = without_bridge(callback);
 	}
-	Py_XDECREF(result);
-	Py_XDECREF(bridge);
-	Py_DECREF(arguments);
+	PY(Py_DecRef)(result);
+	PY(Py_DecRef)(bridge);
+	PY(Py_DecRef)(arguments);
 	return outcome;
 }
 
@@ -123,27 +135,62 @@ static enum outcome call_python(const char *callback, spank_t spank, int argc, c
 {
 	struct sigaction on_interrupt;
 
-	if (!Py_IsInitialized() && !start_python())
+	if (!start_python())
 		return without_bridge(callback);
 
 	/* Importing `signal`, as subprocess does, would take Ctrl-C away from Slurm. */
 	sigaction(SIGINT, NULL, &on_interrupt);
-	PyGILState_STATE gil = PyGILState_Ensure();
+	PyGILState_STATE gil = PY(PyGILState_Ensure)();
 	catch_up_with_fork();
 	add_library();
 	enum outcome outcome = call_bridge(callback, spank, argc, argv);
-	PyGILState_Release(gil);
+	PY(PyGILState_Release)(gil);
 	sigaction(SIGINT, &on_interrupt, NULL);
 	return outcome;
 }
 
-static int forward(const char *callback, spank_t spank, int argc, char **argv)
+static enum outcome traced(const char *callback, spank_t spank, int argc, char **argv)
 {
 	int events = trace_begin(PLUGIN_NAME, callback, spank);
 	enum outcome outcome = call_python(callback, spank, argc, argv);
 
 	trace_end(events, outcomes[outcome]);
-	return outcome == FAILED ? -1 : 0;
+	return outcome;
+}
+
+/* Makes up for `init`. Without a handle, the bridge does not offer the options again. */
+static enum outcome start_on_demand(void)
+{
+	if (!awaits_demand)
+		return OK;
+	awaits_demand = false;
+	return traced("init", NULL, plugin_argc, plugin_argv);
+}
+
+static int deliver_option(int place, const char *value, int remote)
+{
+	char *words[] = { (char *)option_name(place), (char *)value };
+
+	(void)remote;
+	if (start_on_demand() == FAILED)
+		return -1;
+	return call_python("option", NULL, value ? 2 : 1, words) == FAILED ? -1 : 0;
+}
+
+static int forward(const char *callback, spank_t spank, int argc, char **argv)
+{
+	if (!strcmp(callback, "init")) {
+		plugin_argc = argc;
+		plugin_argv = argv;
+		awaits_demand = !python && offer_from_table(spank, argc, argv, deliver_option);
+	}
+	/* Only now, since an earlier plugin may have set one. */
+	if (awaits_demand && !strcmp(callback, "init_post_opt") && has_own_variable(spank) &&
+	    start_on_demand() == FAILED)
+		return -1;
+	if (awaits_demand)
+		return 0;
+	return traced(callback, spank, argc, argv) == FAILED ? -1 : 0;
 }
 
 #define FORWARD(callback)                                                \

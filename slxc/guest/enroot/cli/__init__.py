@@ -13,9 +13,18 @@ from slxc.guest.enroot.environment import of_process
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def main(program: str) -> int:
-    run = {"enroot": _enroot, "enroot-mount": helpers.mount, "enroot-hook": helpers.hook}[program]
+    programs = {"enroot": _enroot, "enroot-mount": helpers.mount, "enroot-hook": helpers.hook}
+    return reporting_errors(programs[program])
+
+
+def reporting_errors(run: Callable[[list[str]], None]) -> int:
+    """Gives the exit status of work on the program's arguments."""
     try:
         with RaisingOnTerm():
             run(sys.argv[1:])

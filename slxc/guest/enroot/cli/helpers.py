@@ -29,15 +29,14 @@ def hook(arguments: list[str]) -> None:
     """A stock hook as a program, for a site's script that wraps or has edited one."""
     from slxc.guest.enroot import files
     from slxc.guest.enroot.assembly import Assembly
-    from slxc.guest.enroot.hooks import EXTRA, STANDARD
+    from slxc.guest.enroot.hooks import STOCK
 
-    hooks = STANDARD | EXTRA
-    if not arguments or arguments[0] not in hooks or "ENROOT_ROOTFS" not in os.environ:
-        raise UsageError(f"Usage, from a hook: enroot-hook {'|'.join(hooks)}")
+    if not arguments or arguments[0] not in STOCK or "ENROOT_ROOTFS" not in os.environ:
+        raise UsageError(f"Usage, from a hook: enroot-hook {'|'.join(STOCK)}")
     uid, gid = (int(files.read(f"/proc/self/{kind}_map").split()[1]) for kind in ("uid", "gid"))
     # The settings are resolved already, and reading enroot.conf would turn on what was turned off.
     settings = Settings(dict(os.environ), config_file=None)
     container = Assembly(os.environ["ENROOT_ROOTFS"], settings, uid, gid)
     container.read_hook_files()
-    hooks[arguments[0]](container)
+    STOCK[arguments[0]](container)
     container.save_hook_files()

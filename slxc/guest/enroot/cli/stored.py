@@ -6,7 +6,7 @@ import sys
 from slxc.guest.enroot import VERSION, EnrootError
 from slxc.guest.enroot.cli.syntax import Arguments, log
 from slxc.guest.enroot.containers import Containers
-from slxc.guest.enroot.settings import Settings
+from slxc.guest.enroot.settings import CONFIG_FILE, Settings
 from slxc.guest.enroot.squashfs import ImageFile
 
 
@@ -51,6 +51,29 @@ def remove(arguments: Arguments, settings: Settings) -> None:
     for name in arguments.operands:
         if is_forced(arguments, settings) or _confirmed(containers.existing(name)):
             containers.remove(name)
+
+
+def bundle(arguments: Arguments, settings: Settings) -> None:
+    """Make a program of an image, which runs on a host that has Python and no enroot."""
+    from slxc.guest.enroot.bundle import make_bundle
+
+    switches = {"all": "BUNDLE_ALL", "checksum": "BUNDLE_CHECKSUM", "force": "FORCE_OVERRIDE"}
+    for option in switches.keys() & arguments.options.keys():
+        settings[switches[option]] = "y"
+    description, target = arguments.last("desc"), arguments.last("target")
+    with ImageFile(arguments.operands[0]) as image:
+        default = f"{os.path.basename(image.path).removesuffix('.sqsh')}.run"
+        log("INFO", "Generating bundle...")
+        output = arguments.last("output") or default
+        make_bundle(image, output, settings, description=description, target=target)
+
+
+def info(_arguments: Arguments, settings: Settings) -> None:
+    """Print the settings that are in force."""
+    print(f"Enroot version: {VERSION}\nConfig file: {CONFIG_FILE}\n\nEnvironment variables:")
+    for name, value in sorted(settings.environ.items()):
+        if name.startswith("ENROOT_"):
+            print(f"  {name}={value}")
 
 
 def version(_arguments: Arguments, _settings: Settings) -> None:

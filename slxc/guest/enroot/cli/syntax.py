@@ -37,6 +37,7 @@ class Command:
     ) -> None:
         """An option is written as in its help: "-o, --output FILE" or "--rc SCRIPT"."""
         self.run, self.synopsis = run, synopsis
+        self.program, self.purpose = "enroot", run.__doc__ or ""
         self._operands, self._options = operands, options or {}
 
     def parse(self, words: list[str]) -> Arguments:
@@ -66,7 +67,7 @@ class Command:
         raise UsageError(self._usage())
 
     def _usage(self) -> str:
-        lines = [f"Usage: enroot {self.synopsis}", "", self.run.__doc__ or ""]
+        lines = [f"Usage: {self.program} {self.synopsis}", "", self.purpose]
         if self._options:
             lines += ["", " Options:"]
             lines += [f"   {spelling:24}{text}" for spelling, text in self._options.items()]

@@ -23,13 +23,16 @@ STANDARD = {
     "99-mellanox": mellanox.show_devices,
 }
 EXTRA = {"50-slurm-pmi": slurm.pass_pmi, "50-slurm-pytorch": slurm.set_up_pytorch}
+"""NVIDIA's packages leave these off, and pyxis's set-up guide turns them on."""
+OPTIONAL = {"50-mig-config": nvidia.allow_mig_config, "50-sharp": slurm.set_up_sharp}
+STOCK = STANDARD | EXTRA | OPTIONAL
 
 
 def script_for(name: str) -> str:
     return f'#!/bin/sh\nexec enroot-hook {name} "$@"\n'
 
 
-_BY_SCRIPT = {script_for(name): hook for name, hook in (STANDARD | EXTRA).items()}
+_BY_SCRIPT = {script_for(name): hook for name, hook in STOCK.items()}
 _LONGEST_SCRIPT = max(map(len, _BY_SCRIPT))
 
 

@@ -43,6 +43,18 @@ def add_gpus(container: Assembly) -> None:
         raise EnrootError(f"{_PROGRAM}: {error}\n{_WAY_AROUND}") from None
 
 
+def allow_mig_config(container: Assembly) -> None:
+    """A container with whole GPUs in MIG mode may divide them itself."""
+    variables = dict(container.variables) | container.caller
+    devices = variables.get("NVIDIA_VISIBLE_DEVICES", "")
+    if not wants_driver(variables) or devices == "none" or "MIG-" in devices or ":" in devices:
+        return
+    query = ["nvidia-smi", "--query-gpu=mig.mode.current", "--format=csv,noheader"]
+    query += [] if devices == "all" else [f"--id={devices}"]
+    if "Enabled" in programs.run(query, container.caller):
+        container.variables.append(("NVIDIA_MIG_CONFIG_DEVICES", "all"))
+
+
 def _run(program: str, options: list[str], container: Assembly, *, is_debugged: bool) -> None:
     if "nvidia_uvm " not in files.read("/proc/modules"):
         os.write(2, b"[WARN] Kernel module nvidia_uvm is not loaded, so CUDA may not start.\n")

@@ -1,4 +1,4 @@
-"""Stock hooks for MPI and PyTorch under Slurm."""
+"""Stock hooks for MPI, PyTorch and SHARP under Slurm."""
 
 from collections.abc import Iterator, Mapping
 
@@ -56,6 +56,23 @@ def set_up_pytorch(container: Assembly) -> None:
         "LOCAL_RANK": get("SLURM_LOCALID"),
         "OMP_NUM_THREADS": "1" if shares_nodes else "",
     }
+    _set_if_absent(container, wanted)
+
+
+def set_up_sharp(container: Assembly) -> None:
+    variables = dict(container.variables) | container.caller
+    has_devices = variables.get("MELLANOX_VISIBLE_DEVICES", "") not in ("", "void", "none")
+    if has_devices and container.caller.get("SLURM_NETWORK") == "sharp":
+        wanted = {
+            "SHARP_COLL_LOCK_ON_COMM_INIT": "1",
+            "SHARP_COLL_NUM_COLL_GROUP_RESOURCE_ALLOC_THRESHOLD": "0",
+            "NCCL_COLLNET_ENABLE": "1",
+            "NCCL_SHARP_GROUP_SIZE_THRESH": container.caller.get("SLURM_JOB_NUM_NODES"),
+        }
+        _set_if_absent(container, wanted)
+
+
+def _set_if_absent(container: Assembly, wanted: Mapping[str, str | None]) -> None:
     for name, value in wanted.items():
         if value and not container.has(name):
             container.variables.append((name, value))

@@ -3,7 +3,7 @@
 import os
 
 from slxc.guest.enroot import files, fstab, linux
-from slxc.guest.enroot.assembly import Assembly
+from slxc.guest.enroot.assembly import Assembly, OddImage
 from slxc.guest.enroot.mounting import restrict
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
@@ -17,7 +17,7 @@ _DEVICE_LINKS = {
 
 
 def let_apt_stay_root(container: Assembly) -> None:
-    if container.settings["REMAP_ROOT"] and os.path.exists(container.path("/etc/debian_version")):
+    if container.settings["REMAP_ROOT"] and container.has_file("/etc/debian_version"):
         container.write("/etc/apt/apt.conf.d/enroot", 'APT::Sandbox::User "root";\n')
 
 
@@ -82,11 +82,12 @@ def copy_time_zone(container: Assembly) -> None:
     """A copy and not a mount, so that installing tzdata still works."""
     if not os.path.islink("/etc/localtime"):
         return
-    zone, link = os.readlink("/etc/localtime"), f"{container.path('/etc')}/localtime"
-    if not (os.path.islink(link) and os.readlink(link) == zone):
-        os.makedirs(os.path.dirname(link), 0o755, exist_ok=True)
-        if os.path.lexists(link):
-            os.unlink(link)
-        os.symlink(zone, link)
-    if not os.path.exists(container.path("/etc/localtime")) and os.path.exists("/etc/localtime"):
-        container.write("/etc/localtime", files.read("/etc/localtime"))
+    with OddImage():
+        zone, link = os.readlink("/etc/localtime"), f"{container.path('/etc')}/localtime"
+        if not (os.path.islink(link) and os.readlink(link) == zone):
+            os.makedirs(os.path.dirname(link), 0o755, exist_ok=True)
+            if os.path.lexists(link):
+                os.unlink(link)
+            os.symlink(zone, link)
+        if not container.has_file("/etc/localtime") and os.path.exists("/etc/localtime"):
+            container.write("/etc/localtime", files.read("/etc/localtime"))

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     Say = Callable[[str], None]
 
+STARTUP_FILES = 2
+"""Raise it when startup_files.py writes something else, so that cached trees are made anew."""
+
 
 def provide_tree(uri: str, settings: Settings, say: Say, machine: str = "") -> Entry:
     """`machine` is as `uname -m` spells it, and this one's by default."""
@@ -40,4 +43,5 @@ def provide_tree(uri: str, settings: Settings, say: Say, machine: str = "") -> E
             download_tree(registry, manifest, architecture, root, cache, say)
 
     # The reference is part of the key because the tree's /etc/rc names it.
-    return cache.provide(f"image-{sha256(f'{reference} {architecture} {manifest}')}", download)
+    inputs = f"{STARTUP_FILES} {reference} {architecture} {manifest}"
+    return cache.provide(f"image-{sha256(inputs)}", download)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from slxc.guest.enroot import programs
 from slxc.guest.enroot.cache import Cache, Entry
+from slxc.guest.enroot.importing import STARTUP_FILES
 from slxc.guest.enroot.importing.layers import apply_layer
 from slxc.guest.enroot.importing.reference import EngineImage
 from slxc.guest.enroot.importing.skopeo import sha256
@@ -38,4 +39,4 @@ def provide_engine_tree(
                 os.unlink(leftover)
         write_startup_files(root, facts.get("Config") or {}, image.name)
 
-    return cache.provide("image-" + sha256(f"{image.name} {facts['Id']}"), export)
+    return cache.provide("image-" + sha256(f"{STARTUP_FILES} {image.name} {facts['Id']}"), export)

@@ -8,7 +8,14 @@ from slxc.guest.enroot.importing.reference import Reference
 from slxc.guest.enroot.settings import Settings
 
 _PLAIN_HTTP = "This registry speaks plain HTTP, which needs ENROOT_ALLOW_HTTP."
+_RATE_LIMIT = (
+    "The registry limits the rate of pulls (429 Too Many Requests). Wait, or log in through "
+    ".credentials for a higher limit, or import the image once and give jobs that file."
+)
 _CURES = {
+    "toomanyrequests": _RATE_LIMIT,
+    "too many requests": _RATE_LIMIT,
+    "429 Too Many Requests": _RATE_LIMIT,
     "x509:": "The certificate is not trusted. Name its authority in SSL_CERT_FILE.",
     "HTTP response to HTTPS": _PLAIN_HTTP,
     "not look like a TLS handshake": _PLAIN_HTTP,
@@ -74,7 +81,9 @@ class Registry:
     def _skopeo(
         self, arguments: list[str], timeout: str, more: dict[int, int] | None = None
     ) -> str:
-        command = ["skopeo", "--insecure-policy", f"--command-timeout={timeout}s", *arguments]
+        # It retries a 429 until the time is up, and says so only in its debug log.
+        options = ["--debug", "--insecure-policy", f"--command-timeout={timeout}s"]
+        command = ["skopeo", *options, *arguments]
         # skopeo's own mirrors and short names are no part of enroot's behaviour.
         environ = self.settings.environ | {"CONTAINERS_REGISTRIES_CONF": os.devnull}
         if proxy := environ.get("all_proxy"):  # which curl knows, and skopeo does not
@@ -96,6 +105,8 @@ class Registry:
 
     def _explained(self, errors: str) -> str:
         reason = errors.strip().rpartition('msg="')[2].removesuffix('"').replace('\\"', '"')
+        if "deadline exceeded" in reason and "Too many requests to " in errors:
+            reason = "too many requests, for as long as it was retried"
         cure = next((cure for sign, cure in _CURES.items() if sign in reason), "")
         if not cure and any(sign in reason.lower() for sign in _REFUSALS):
             file, host = credentials_file(self.settings), self.reference.host

@@ -4,7 +4,7 @@ import os
 import shlex
 from typing import Any
 
-from slxc.guest.enroot import environment, files, fstab
+from slxc.guest.enroot import environment, files, fstab, programs
 
 _RC = """\
 {comments}
@@ -22,10 +22,10 @@ _RC_LOCAL = "# /etc/rc sources this just before the entrypoint, with the command
 
 
 def write_startup_files(root: str, config: dict[str, Any], provenance: str) -> None:
-    pairs = [each.partition("=")[::2] for each in config.get("Env") or []]
+    pairs = [each.partition("=")[::2] for each in _words(config, "Env") if "=" in each]
     labels = [f"{key} {value}" for key, value in (config.get("Labels") or {}).items()]
-    entrypoint, command = config.get("Entrypoint") or [], config.get("Cmd") or []
-    workdir = config.get("WorkingDir") or "/"
+    entrypoint, command = _words(config, "Entrypoint"), _words(config, "Cmd")
+    workdir = os.path.join("/", config.get("WorkingDir") or "")
     rc = _RC.format(
         comments="".join(
             f"# {' '.join(text.splitlines())}\n"
@@ -44,6 +44,7 @@ def write_startup_files(root: str, config: dict[str, Any], provenance: str) -> N
     volumes = "".join(
         f"${{ENROOT_ROOTFS}}{path} {path} none x-create=dir,bind,rw,nosuid,nodev\n"
         for path in (fstab.escape(_made(root, each)) for each in config.get("Volumes") or {})
+        if path != "/"
     )
 
     _made(root, workdir)
@@ -55,9 +56,23 @@ def write_startup_files(root: str, config: dict[str, Any], provenance: str) -> N
     }
     for name, text in texts.items():
         path = f"{root}{_made(root, '/etc')}/{name}"
-        if os.path.lexists(path):
-            os.unlink(path)  # it may be a link, hard or symbolic
+        if os.path.lexists(path):  # it may be a folder, or a link, hard or symbolic
+            _delete(path)
         files.write(path, text)
+
+
+def _words(config: dict[str, Any], key: str) -> list[str]:
+    """Docker takes one text for a list of it, and a lone empty one for no list."""
+    found = config.get(key) or []
+    words = [found] if isinstance(found, str) else [each or "" for each in found]
+    return [] if words == [""] else words
+
+
+def _delete(path: str) -> None:
+    try:
+        os.unlink(path)
+    except IsADirectoryError:
+        programs.delete_tree(path, {})
 
 
 def _made(root: str, folder: str) -> str:

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import os
 
-from slxc.guest.enroot import describe, files, fstab, overlay, start
+from slxc.guest.enroot import EnrootError, describe, descriptors, files, fstab, overlay, start
 from slxc.guest.enroot.cache import Cache, cache_folder
-from slxc.guest.enroot.containers import LOCK, AlreadyExists, Containers, copy_tree, processes_in
+from slxc.guest.enroot.containers import (
+    LOCK,
+    Containers,
+    copy_tree,
+    make_way_for_lock,
+    processes_in,
+)
+from slxc.guest.enroot.renames import Renames
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.squashfs import ImageFile
-from slxc.guest.enroot.workspace import sweep
+from slxc.guest.enroot.workspace import AlreadyExists, sweep
 from slxc.guest.pyxis.mounts import Mount
-from slxc.guest.pyxis.processes import ANCHOR_COMMAND, close_descriptors
+from slxc.guest.pyxis.processes import ANCHOR_COMMAND
 
 
 class BuiltinRuntime:
+    creates_atomically = True
+
     def __init__(self, environ: dict[str, str]) -> None:
         self._settings = Settings(environ)
         self._containers = Containers(self._settings)
@@ -28,7 +37,8 @@ class BuiltinRuntime:
         return processes_in(path) if os.path.isdir(path) else None
 
     def origin(self, name: str) -> str:
-        return files.read(f"{self._containers.path(name)}/{LOCK}")
+        lock = f"{self._containers.path(name)}/{LOCK}"
+        return "" if os.path.islink(lock) else files.read_of_image(lock)
 
     def create(
         self, name: str, image: str, origin: str, *, replace: bool, disposable: bool
@@ -38,8 +48,9 @@ class BuiltinRuntime:
                 root, image, as_overlay=disposable and bool(self._settings["ROOTFS_OVERLAY"])
             )
             # The lock is the one file of a container that is ours, and no export includes it.
+            make_way_for_lock(root, self._settings)
             if os.path.lexists(f"{root}/{LOCK}"):
-                os.unlink(f"{root}/{LOCK}")
+                os.unlink(f"{root}/{LOCK}")  # it may have other names
             files.write(f"{root}/{LOCK}", origin)
 
         self._settings.make_folders()
@@ -50,22 +61,34 @@ class BuiltinRuntime:
         return True
 
     def start(
-        self, target: str, mounts: list[Mount], variables: list[str], *, entrypoint: bool, log: int
+        self,
+        target: str,
+        mounts: list[Mount],
+        variables: list[str],
+        *,
+        entrypoint: bool,
+        log: int,
+        renames: Renames,
     ) -> int:
+        if self._settings["UNSHARE_PID"]:
+            raise EnrootError(
+                "ENROOT_UNSHARE_PID is on, and a task cannot move into a PID namespace. "
+                "Set it to n for this step."
+            )
         if anchor := os.fork():
             return anchor
         try:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.dup2(log, 1)
             os.dup2(log, 2)
-            close_descriptors()
+            descriptors.close_all(but=[0, 1, 2, *renames.descriptors])
             launch, environ = start.Launch(ANCHOR_COMMAND), self._settings.environ
             launch.mounts = [
                 fstab.Mount(source, path, "tmpfs" if source == "tmpfs" else "none", options)
                 for source, path, options in mounts
             ]
             launch.variables = [(name, environ[name]) for name in variables if environ.get(name)]
-            launch.skips_entrypoint = not entrypoint
+            launch.skips_entrypoint, launch.renames = not entrypoint, renames
             self._settings.make_folders()
             start.start(self._root(target), launch, self._settings)
         except Exception as error:

@@ -5,6 +5,7 @@ import os
 from shlex import quote
 
 from slxc.guest.enroot import EnrootError, environment, files, fstab, programs
+from slxc.guest.enroot.renames import Renames
 from slxc.guest.pyxis.mounts import Mount
 from slxc.guest.pyxis.processes import ANCHOR_COMMAND, run_logged
 from slxc.guest.tracing import Phase
@@ -26,6 +27,8 @@ class CommandFailed(EnrootError):
 
 
 class CommandRuntime:
+    creates_atomically = False
+
     def __init__(self, environ: dict[str, str], scratch: str, *, uses_load: bool) -> None:
         self._environ, self._scratch, self._uses_load = environ, scratch, uses_load
         self.held: list[int] = []
@@ -34,7 +37,7 @@ class CommandRuntime:
         return self._enroot("list").splitlines()
 
     def processes(self, name: str) -> list[int] | None:
-        if files.read(self._state_file(name)) == _UNFINISHED:
+        if files.read(self._state_file(name)).startswith(_UNFINISHED):
             return None
         for row in self._enroot("list", "-f").splitlines()[1:]:
             if f"{row} ".startswith(f"{name} "):
@@ -53,10 +56,10 @@ class CommandRuntime:
         with open(self._state_file(name), "a+b") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if name in self.names():
-                if not replace and files.read(self._state_file(name)) != _UNFINISHED:
+                if not (replace or files.read(self._state_file(name)).startswith(_UNFINISHED)):
                     return False
                 self._enroot("remove", "-f", name)
-            files.write(self._state_file(name), _UNFINISHED)
+            files.write(self._state_file(name), _UNFINISHED + origin)
             try:
                 self._unpack(name, image)
             except EnrootError:
@@ -66,7 +69,14 @@ class CommandRuntime:
         return True
 
     def start(
-        self, target: str, mounts: list[Mount], variables: list[str], *, entrypoint: bool, log: int
+        self,
+        target: str,
+        mounts: list[Mount],
+        variables: list[str],
+        *,
+        entrypoint: bool,
+        log: int,
+        renames: Renames,
     ) -> int:
         script = "" if entrypoint else _SKIP_ENTRYPOINT
         values = [(name, self._environ[name]) for name in variables if self._environ.get(name)]

@@ -2,12 +2,15 @@
 
 from typing import Protocol
 
+from slxc.guest.enroot.renames import Renames
 from slxc.guest.pyxis.mounts import Mount
 
 
 class Runtime(Protocol):
     """Every method runs as the job's user."""
 
+    creates_atomically: bool
+    """Whether nodes that share ENROOT_DATA_PATH may race for a name."""
     held: list[int]
     """Descriptors that must stay open for as long as the step's container lives."""
 
@@ -28,11 +31,19 @@ class Runtime(Protocol):
         """
 
     def start(
-        self, target: str, mounts: list[Mount], variables: list[str], *, entrypoint: bool, log: int
+        self,
+        target: str,
+        mounts: list[Mount],
+        variables: list[str],
+        *,
+        entrypoint: bool,
+        log: int,
+        renames: Renames,
     ) -> int:
         """Start the anchor in a container or an image file, with its output going to `log`.
 
-        Returns the id of a child process, which stops itself once it is inside.
+        Returns the id of a child process, which stops itself once it is inside. If the container
+        needs it, `renames` is served by then.
         """
 
     def forget_start(self) -> None:

@@ -1,0 +1,73 @@
+"""Writes the table by which the shim offers a plugin's options without starting Python.
+
+spank/on_demand.h describes its format.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn, cast
+
+from slxc.guest.building.shim import LIBRARY
+from slxc.guest.building.stage import Stage
+from slxc.guest.spank import Plugin, Spank
+from slxc.guest.spank.handle import CONTEXTS
+from slxc.guest.spank.native import Misuse
+from slxc.guest.spank.options import argument_kind
+
+
+class _Recorder:
+    """Stands in for Slurm in `init`."""
+
+    def __init__(self, context: str) -> None:
+        self.context = context
+        self.args: list[str] = []
+        self.records: list[list[str]] = []
+
+    def add_option(
+        self,
+        name: str,
+        help: str,
+        callback: object = None,
+        *,
+        argument: str | None = None,
+        optional_argument: bool = False,
+    ) -> None:
+        numbers = CONTEXTS.index(self.context) + 1, argument_kind(argument, optional_argument)
+        self.records.append(["o", *map(str, numbers), name, argument or "", help])
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise Misuse(
+            f"with on_demand, init may only add options and read context and args. "
+            f"Move spank.{name} to init_post_opt"
+        )
+
+
+def write_option_table(stage: Stage, name: str, plugin: type[Plugin]) -> None:
+    if plugin.on_demand:
+        fields = (each for record in _records(plugin) for each in record)
+        table = b"".join(os.fsencode(each).replace(b"\0", b"") + b"\0" for each in fields)
+        stage.place(LIBRARY / "options" / name).write_bytes(table)
+
+
+def _records(plugin: type[Plugin]) -> Iterator[list[str]]:
+    assert plugin.on_demand
+    for context in ("local", "remote", "allocator"):
+        recorder = _Recorder(context)
+        plugin().init(cast(Spank, recorder))
+        yield from recorder.records
+    yield from (["a", each] for each in plugin.on_demand.args)
+    yield from (["v", each] for each in plugin.on_demand.variables)
+    for source in _sources_of(plugin):
+        yield ["s", source, os.fsdecode(Path(source).read_bytes())]
+
+
+def _sources_of(plugin: type[Plugin]) -> list[str]:
+    """Its own file, and those of its package that it has imported."""
+    package = f"{plugin.__module__.rpartition('.')[0]}."
+    return sorted(
+        str(module.__file__)
+        for name, module in sys.modules.items()
+        if name == plugin.__module__ or name.startswith(package)
+    )
