@@ -19,16 +19,21 @@ from slxc.spec import parse_spec
 SMALL, BIG, PULLED = "/srv/images/debian.sqsh", "/local/big.sqsh", "registry.test#debian"
 BASELINE = "plain step, empty plugstack"
 GPU = ["--gpus=1", "--export=ALL,NVIDIA_VISIBLE_DEVICES=all,NVIDIA_DRIVER_CAPABILITIES=all"]
+UNNAMED = [f"--container-image={SMALL}"]
 WARM = {
-    "no container": ([], 1.7),
-    "unnamed, small image": ([f"--container-image={SMALL}"], 2.5),
-    "unnamed, 1 GB image": ([f"--container-image={BIG}"], 2.5),
-    "reused, small image": (["--container-name=small"], 2.5),
-    "reused, 1 GB image": (["--container-name=big"], 2.5),
-    "attached": (["--container-name=running:exec"], 2.5),
-    "unnamed, with a GPU": ([f"--container-image={SMALL}", *GPU], 3),
-    "unnamed, registry image": ([f"--container-image={PULLED}"], 4),
+    "no container": ([], 1.1),
+    "unnamed, small image": (UNNAMED, 1.8),
+    "unnamed, 1 GB image": ([f"--container-image={BIG}"], 1.8),
+    "reused, small image": (["--container-name=small"], 1.8),
+    "reused, 1 GB image": (["--container-name=big"], 1.8),
+    "attached": (["--container-name=running:exec"], 1.8),
+    "unnamed, with a GPU": ([f"--container-image={SMALL}", *GPU], 1.8),
+    "unnamed, registry image": ([f"--container-image={PULLED}"], 2.2),
 }
+MANY = ["--ntasks=64", "--overcommit"]
+RENAMES = """perl -e 'mkdir "/many"; chdir "/many"; open(F, ">$_") for 1..100000;
+    use POSIX; $began = (POSIX::times)[0]; rename($_, "$_.new") or die for 1..100000;
+    print(((POSIX::times)[0] - $began) / 100)'"""
 COLD = {
     "first use, small image": [f"--container-image={SMALL}"],
     "first use, 1 GB image": [f"--container-image={BIG}"],
@@ -71,6 +76,15 @@ def time_steps(cluster: slxc.Cluster, cases: dict[str, list[str]], into: Seconds
         into[name].append(seconds)
 
 
+def time_renames(cluster: slxc.Cluster) -> Seconds:
+    seconds: Seconds = defaultdict(list)
+    for case, overlay in [("a plain copy", "n"), ("an overlay", "y")] * 3:
+        env = {"ENROOT_ROOTFS_OVERLAY": overlay}
+        step = cluster.srun(["sh", "-c", RENAMES], container_image=SMALL, env=env, mem="2G")
+        seconds[case].append(float(step.stdout))
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pyxis", help="NVIDIA's spank_pyxis.so or .deb")
@@ -105,6 +119,15 @@ def main() -> None:
                 for prefix, cluster in contenders.items():
                     time_steps(cluster, {prefix + name: options}, into)
 
+        many: Seconds = defaultdict(list)
+        for _ in range(max(2, choices.rounds // 3)):
+            time_steps(empty, {"64 plain tasks": MANY}, many)
+            for prefix, cluster in contenders.items():
+                time_steps(cluster, {f"{prefix}in a container": [*MANY, *UNNAMED]}, many)
+        renames = time_renames(contenders[""])
+
+    report("64 tasks on one node", many, {"in a container": 1.5})
+    report("Renaming 100,000 files in an unnamed container", renames, {})
     targets = {name: target for name, (_, target) in WARM.items()}
     report("Steps, once the image has been used on the node", warm, targets)
     baseline = median(cold[BASELINE])

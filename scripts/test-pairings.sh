@@ -25,4 +25,7 @@ for pairing in "$pyxis $enroot" "$pyxis builtin" "builtin $enroot"; do
     .venv/bin/pytest scenarios -m 'not endurance' --slxc-file="$folder/cluster.toml" \
         --resume="$passed/$pairing" "$@" || status=1
 done
+say "generated cases on ours and on NVIDIA's"
+PYXIS=$folder/$pyxis ENROOT=$folder/$enroot .venv/bin/pytest tests/live/test_differential.py \
+    --resume="$passed/differential" "$@" || status=1
 exit $status

@@ -1,5 +1,6 @@
 """Node images in the engine."""
 
+import json
 import re
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -7,7 +8,6 @@ from typing import IO
 
 from docker import APIClient
 from docker.errors import APIError
-from docker.utils.json_stream import json_stream
 
 from slxc.backends.docker import labels, podman
 from slxc.backends.docker.engine import check, connect, explained, refusal, url
@@ -48,8 +48,8 @@ class DockerImages:
             answer = self._api.post(url(self._api, "images/load"), data=archive, timeout=_PATIENCE)
             check(answer)
             # A failure after the upload began comes in the body of a successful answer.
-            for message in json_stream([answer.text]):
-                if reason := message.get("error"):
+            for line in filter(None, answer.content.splitlines()):
+                if reason := json.loads(line).get("error"):
                     raise refusal(action, reason)
 
     def remove(self, name: str) -> bool:

@@ -36,15 +36,16 @@ class Renames:
     def descriptors(self) -> list[int]:
         return [self._ours.fileno(), self._supervisors.fileno()]
 
-    def serve(self) -> None:
-        """Call in the container. The supervisor is no child, which a command would inherit."""
+    def serve(self, *, as_child: bool = False) -> None:
+        """Call in the container. A child costs less, but the command that we become inherits it."""
         if (child := os.fork()) == 0:
             try:
-                if os.fork() == 0:
+                if as_child or os.fork() == 0:
                     _Supervisor(self._supervisors).run()
             finally:
                 os._exit(0)
-        os.waitpid(child, 0)
+        if not as_child:
+            os.waitpid(child, 0)
         self._supervisors.send(b".")
 
     def join(self) -> None:

@@ -30,7 +30,7 @@ class Launch:
         """A script's text, to run in place of the image's /etc/rc."""
         self.skips_entrypoint = False
         self.renames: Renames | None = None
-        """Of a caller whose other processes will enter the container too."""
+        """Of a caller whose other processes will enter the container too, and end this one."""
 
     def prepare(self, container: Assembly) -> None:
         """Called in the new namespaces, before anything is mounted."""
@@ -69,7 +69,7 @@ def start(root: str, launch: Launch, settings: Settings) -> NoReturn:
     linux.pivot_root(container.root)
     if is_overlay and settings["ROOTFS_WRITABLE"]:
         renames = launch.renames or Renames()
-        renames.serve()
+        renames.serve(as_child=bool(launch.renames))
         renames.join()
     linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
     linux.stop_sharing_capabilities()

@@ -182,6 +182,7 @@ static int forward(const char *callback, spank_t spank, int argc, char **argv)
 	if (!strcmp(callback, "init")) {
 		plugin_argc = argc;
 		plugin_argv = argv;
+		trace_remember(spank);
 		awaits_demand = !python && offer_from_table(spank, argc, argv, deliver_option);
 	}
 	/* Only now, since an earlier plugin may have set one. */

@@ -35,15 +35,20 @@ def add_accounts(container: Assembly) -> None:
         with OddImage():
             mailbox = container.path(f"{defaults.get('MAIL_DIR', '/var/mail')}/{user.pw_name}")
             os.makedirs(os.path.dirname(mailbox), 0o755, exist_ok=True)
-            os.close(os.open(mailbox, os.O_CREAT | os.O_EXCL, 0o660))
+            os.close(os.open(mailbox, os.O_CREAT | os.O_EXCL))
+            os.chmod(mailbox, 0o660)
 
 
 def _make_home(container: Assembly, defaults: dict[str, str]) -> None:
     home = container.path(container.user.pw_dir)
     if not os.path.exists(home) and defaults.get("CREATE_HOME", "yes") == "yes":
-        os.makedirs(os.path.dirname(home), 0o755, exist_ok=True)
-        _copy_skeleton(container.path(defaults.get("SKEL", "/etc/skel")), home)
-        os.chmod(home, 0o777 & ~umask_in(defaults, 0o077))
+        mask = os.umask(umask_in(defaults, 0o077))
+        try:
+            os.makedirs(home)
+        finally:
+            os.umask(mask)
+        if os.path.isdir(skeleton := container.path(defaults.get("SKEL", "/etc/skel"))):
+            _copy_skeleton(skeleton, home)
 
 
 def _group(gid: int) -> str:
@@ -97,13 +102,14 @@ def _text(entries: _Entries) -> str:
 
 
 def _copy_skeleton(source: str, target: str) -> None:
-    os.mkdir(target)
-    for entry in os.scandir(source) if os.path.isdir(source) else ():
+    for entry in list(os.scandir(source)):
         copy = f"{target}/{entry.name}"
         if entry.is_symlink():
             os.symlink(os.readlink(entry), copy)
-        elif entry.is_dir():
+        elif entry.is_dir() and not f"{target}/".startswith(f"{entry.path}/"):  # SKEL may be /
+            os.mkdir(copy)
             _copy_skeleton(entry.path, copy)
         elif entry.is_file():
             files.write(copy, files.read(entry.path))
             os.chmod(copy, entry.stat().st_mode)
+    os.chmod(target, os.stat(source).st_mode)

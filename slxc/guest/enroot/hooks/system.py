@@ -74,7 +74,9 @@ def mount_home(container: Assembly) -> None:
     if container.settings["MOUNT_HOME"]:
         home = container.caller.get("HOME") or container.user.pw_dir
         inside = "/root" if container.settings["REMAP_ROOT"] else home
-        container.mount(home, inside, "x-create=dir,bind,rw,nosuid")
+        # After the other hooks, so that none of them takes it for a part of the image.
+        places = f"{fstab.escape(home)} {fstab.escape(inside)}"
+        container.hook_mounts += f"{places} none x-create=dir,bind,rw,nosuid\n"
         container.variables.append(("HOME", inside))
 
 
