@@ -8,9 +8,10 @@ from job_cgroups import FIND_CGROUPS, assert_finds_a_live_job
 from slxc.waiting import NotYet, wait_for
 
 # The image cache is meant to stay, so only the names of its entries count.
+# On LXD, the parent of this script is a new shell each time.
 REMAINS = f"""
     cut -d' ' -f5 /proc/[0-9]*/mountinfo 2>/dev/null | sort -u
-    ps -eo pid,user,comm | grep -vE ' (ps|grep|bash)$'
+    ps -eo pid,user,comm | grep -vE " (ps|grep|bash)$|^ *$PPID "
     {FIND_CGROUPS}
     find /run/enroot /run/pyxis /local /tmp /dev/shm /var/lib/enroot /var/spool/slurmd \\
         -path '/local/enroot/cache/*/*/*' -prune -print -o ! -name 'cred_state*' -print 2>&1 | cat

@@ -81,9 +81,14 @@ class Daemons:
     def _await_answers(self, names: Iterable[str], *, start: bool) -> None:
         waiting = sorted({self[name] for name in names}, key=lambda each: (each.stage, each.name))
 
+        # One probe may wait for several of Slurm's time-outs.
+        timeout = max(DEFAULT_TIMEOUT, start_timeout())
+
         def all_answer() -> None:
             nonlocal waiting, start
-            reply = self._ask(waiting, start=start, patience=_SECONDS_IN_ONE_REQUEST)
+            reply = self._ask(
+                waiting, start=start, patience=_SECONDS_IN_ONE_REQUEST, timeout=timeout
+            )
             start = not reply["are_started"]
             if waiting := [self[name] for name in reply["waiting"]]:
                 self._raise_for("" if start else reply["failures"])
@@ -97,9 +102,7 @@ class Daemons:
             error.details += "\n" + last_lines(self.log(waiting[0].name), 10)
             raise
 
-    def _ask(
-        self, daemons: list[Daemon], *, start: bool, patience: int, timeout: float = DEFAULT_TIMEOUT
-    ) -> Any:
+    def _ask(self, daemons: list[Daemon], *, start: bool, patience: int, timeout: float) -> Any:
         probes = {each.name: (each.probe.command, each.probe.expected) for each in daemons}
         return self._node.call(
             "daemons.await_answers", timeout=timeout, probes=probes, start=start, patience=patience
