@@ -10,15 +10,15 @@ PODMAN = "unix:///run/podman.sock"
 SCRIPT = """
     srun --container-image=/srv/images/debian.sqsh --container-name=ctr touch /marker
     srun --container-name=ctr ls /marker"""
-# As AppArmor 5 has one: it attaches by path, and lets the program write no file.
-HOSTNAME_PROFILE = b"profile hostname /usr/bin/hostname flags=(attach_disconnected) { /** mr, }"
+# As AppArmor 5 has some: it attaches by path, and lets the program open no file to write.
+TEE_PROFILE = b"profile tee /usr/bin/tee flags=(attach_disconnected) { /** mr, }"
 
 
 @pytest.fixture
 def hosts_profile():
-    subprocess.run(["sudo", "apparmor_parser", "--replace"], input=HOSTNAME_PROFILE, check=True)
+    subprocess.run(["sudo", "apparmor_parser", "--replace"], input=TEE_PROFILE, check=True)
     yield
-    subprocess.run(["sudo", "apparmor_parser", "--remove"], input=HOSTNAME_PROFILE, check=True)
+    subprocess.run(["sudo", "apparmor_parser", "--remove"], input=TEE_PROFILE, check=True)
 
 
 def test_action_on_docker_with_containerds_store(tmp_path, new_name, engine, hosts_profile):
@@ -33,7 +33,7 @@ def test_action_on_docker_with_containerds_store(tmp_path, new_name, engine, hos
     assert job.use({}), job.log
     assert job.run(f"salloc -N2 bash -c '{SCRIPT}'").stdout == "/marker\n/marker\n", job.log
 
-    job.run("sbatch --wait --nodelist=cn2 --output=name --wrap=hostname")
+    job.run("srun --nodelist=cn2 sh -c 'hostname | tee name'")
     assert (job.workspace / "name").read_text() == "cn2\n", job.log
 
 
@@ -50,7 +50,7 @@ def test_main_job(slxc, main_job, hosts_profile, backend, env):
         script = """
             srun --mem=32M python3 -c 'bytes([1]) * (128 << 20)' || echo limited
             srun --gpus=1 nvidia-smi -L | wc -l
-            hostname >name; cat name"""
+            hostname | tee name >/dev/null; cat name"""
         assert slxc("exec", "--", "sh", "-c", script).stdout.split() == ["limited", "1", "ctl"]
         assert json.loads(slxc("status", "--json").stdout)["warnings"] == []
     finally:
