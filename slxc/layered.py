@@ -10,6 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from slxc.architectures import debian_name
 
+_PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
+REPOSITORY_NAME = rf"{_PART}(?:/{_PART})*"
+"""As OCI specifies it."""
 _WHITEOUT = ".wh."
 """A file whose name starts so removes the rest of that name from the layers below."""
 _CHUNK = 1 << 20

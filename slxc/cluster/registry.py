@@ -9,7 +9,7 @@ from slxc.backends import users_images
 from slxc.connection.copying import copy_in
 from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
-from slxc.imaging.registry import REPOSITORY_NAME
+from slxc.layered import REPOSITORY_NAME
 from slxc.layout import script_path
 from slxc.spec import REGISTRY
 

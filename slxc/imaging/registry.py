@@ -17,10 +17,9 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from slxc.backends import users_images
 from slxc.errors import SlxcError
+from slxc.layered import REPOSITORY_NAME
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
-_PART = r"[a-z0-9]+(?:(?:\.|_{1,2}|-+)[a-z0-9]+)*"
-REPOSITORY_NAME = rf"{_PART}(?:/{_PART})*"
 _LABEL = r"[\w-]{1,63}"
 _ADDRESS = rf"(?:(https?)://)?({_LABEL}(?:\.{_LABEL})*(?::\d{{1,5}})?)(?:/({REPOSITORY_NAME}))?/?"
 _DEFAULT_REPOSITORY = "slxc"

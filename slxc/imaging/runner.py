@@ -78,8 +78,6 @@ class Runner:
         self._image, self._root, self._can_wait = image, root, can_wait
         self._obstacle = None if isinstance(root, BaseImage) else host.obstacle(root.architecture)
         self.is_on_host = isinstance(root, Debian) and not self._obstacle
-        if not self.is_on_host:
-            self._check_engine()
 
     def _check_engine(self) -> None:
         """Its containers would fill the layers with programs of their own architecture."""
@@ -161,6 +159,7 @@ class Runner:
     def _in_container(
         self, image: str, command: str, given: list[Path], outputs: Sequence[Path], log: BuildLog
     ) -> None:
+        self._check_engine()
         host.check_space(self._image, [outputs[0].parent])
         numbers = range(11, 11 + len(outputs))
         opened = " ".join(

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from slxc import paths
-from slxc.guest import root_package, tracing
+from slxc.guest import coverage_hook, tracing
 from slxc.guest.agent import layout
 from slxc.guest.gpu import driver
 from slxc.layout import LAYOUT
@@ -31,7 +31,7 @@ def test_programs_that_cannot_afford_to_read_the_layout_agree_with_it():
     assert (LAYOUT.gpu_driver, LAYOUT.trace, LAYOUT.coverage) == (
         driver.DESCRIPTION,
         tracing._EVENTS,
-        root_package._COVERAGE,
+        coverage_hook._COVERAGE,
     )
 
 

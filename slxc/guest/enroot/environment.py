@@ -16,8 +16,9 @@ def parse(text: str) -> list[tuple[str, str]]:
     """The valid lines, duplicates included, with one layer of quotes removed."""
     pairs = []
     for line in text.split("\n"):
-        name, equals, value = line.lstrip(" \t").removesuffix("\r").partition("=")
-        if equals and is_name(name) and not name.startswith("ENROOT_") and "\0" not in value:
+        entry = line.lstrip(" \t").removesuffix("\r").partition("\0")[0]  # as execve would cut it
+        name, equals, value = entry.partition("=")
+        if equals and is_name(name) and not name.startswith("ENROOT_"):
             is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
             pairs.append((name, value[1:-1] if is_quoted else value))
     return pairs
