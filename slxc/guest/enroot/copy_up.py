@@ -65,7 +65,10 @@ def _linked_files(tree: str, settings: Settings) -> list[list[str]]:
     """The names of each, as far as the limits allow. The list is kept in the tree's cache entry."""
     listing = f"{os.path.dirname(os.path.realpath(tree))}/hard-links"
     if not os.path.exists(listing):
-        find = ["find", f"{tree}/", "-type", "f", "-links", "+1", "-printf", r"%s %i %P\0"]
+        # Root unpacks some files for other owners, which its namespace may not read or copy.
+        others = ["!", "-uid", str(os.geteuid()), "-prune"]
+        linked = ["-type", "f", "-links", "+1", "-printf", r"%s %i %P\0"]
+        find = ["find", f"{tree}/", *others, "-o", *linked]
         groups: dict[tuple[int, str], list[str]] = {}
         for found in programs.run(find, settings.environ).split("\0")[:-1]:
             size, inode, name = found.split(" ", 2)
