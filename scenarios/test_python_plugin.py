@@ -24,7 +24,7 @@ def test_plugin_on_demand_acts_only_with_its_option_or_variable(cluster, sh):
     def shy(**options):
         return cluster.srun(["sh", "-c", "echo $SHY"], **options).stdout.strip()
 
-    assert "--shy[=WORD]" in sh("sbatch --help").stdout
+    assert "--shy=WORD" in sh("sbatch --help").stdout
     assert [shy(), shy(shy=True), shy(shy="a b"), shy(env={"SHY_1": ""})] == [
         "",
         "''",
