@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from slxc.guest.pyxis import importer
-from slxc.guest.pyxis.meeting import IMPORTER_CALLED, Meeting
+from slxc.guest.pyxis.meeting import CREATED, IMPORTER_CALLED, Meeting
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, failure
 from slxc.guest.spank import Spank, SpankError
@@ -132,6 +132,7 @@ class Filesystem:
             if runtime.create(
                 name, image, origin, replace=is_leftover, disposable=request.is_disposable
             ):
+                self._meeting.record(CREATED[request.unnamed_names.index(name)])
                 return name
         raise SpankError(f"the container {name} already exists. Remove it with `enroot remove`.")
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 ENTERED, IMPORTER_CALLED = "e", "i"
 """Events that slurmstepd needs to know of at the end."""
+CREATED = ("1", "2")
+"""Likewise, for each name that an unnamed container may get."""
 
 _WORKING, _FAILED, _READY = b"W", b"F", b"R"
 _NOT_STARTED = "container was not started successfully by another task"

@@ -7,7 +7,7 @@ import sys
 
 from slxc.guest.enroot.termination import RaisingOnTerm, Terminated
 from slxc.guest.pyxis import entry, importer, saving, task_prolog
-from slxc.guest.pyxis.meeting import ENTERED, IMPORTER_CALLED, Meeting
+from slxc.guest.pyxis.meeting import CREATED, ENTERED, IMPORTER_CALLED, Meeting
 from slxc.guest.pyxis.processes import as_user
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
@@ -56,6 +56,8 @@ class ContainerStep:
         self._meeting.renames.close()
         request, options = self._request, self._request.options
         self._environ = request.runtime_environ(spank.environ())
+        names = zip(request.unnamed_names, CREATED, strict=True)
+        self._created = [name for name, event in names if self._meeting.count(event)]
         has_run = self._meeting.count(ENTERED) == self._tasks
 
         if options.save and request.is_first_node and has_run:
@@ -129,8 +131,10 @@ class ContainerStep:
         return unnamed[0] if unnamed else self._request.name
 
     def _unnamed(self, runtime: Runtime) -> list[str]:
-        """Only what this step has made, on this node."""
+        """Only what this step has made. A stray hook may bring it back without its origin."""
         request = self._request
         return [
-            each for each in request.unnamed_names if runtime.origin(each) == request.unnamed_origin
+            name
+            for name in request.unnamed_names
+            if name in self._created or runtime.origin(name) == request.unnamed_origin
         ]
