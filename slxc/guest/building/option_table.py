@@ -11,7 +11,7 @@ from typing import NoReturn, cast
 
 from slxc.guest.building.shim import LIBRARY
 from slxc.guest.building.stage import Stage
-from slxc.guest.spank import Plugin, Spank
+from slxc.guest.spank import OnDemand, Plugin, Spank
 from slxc.guest.spank.handle import CONTEXTS
 from slxc.guest.spank.native import Misuse
 from slxc.guest.spank.options import argument_kind
@@ -45,7 +45,8 @@ class _Recorder:
 
 
 def write_option_table(stage: Stage, name: str, plugin: type[Plugin]) -> None:
-    if plugin.on_demand:
+    # An earlier plugin may use that name for something else.
+    if isinstance(plugin.on_demand, OnDemand):
         fields = (each for record in _records(plugin) for each in record)
         table = b"".join(os.fsencode(each).replace(b"\0", b"") + b"\0" for each in fields)
         stage.place(LIBRARY / "options" / name).write_bytes(table)
