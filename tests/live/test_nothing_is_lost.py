@@ -109,7 +109,7 @@ def test_daemons_data_outlives_the_container(slxc, name, write, backend):
     assert out(cluster, "cat /shared/motd") == "edited"
 
 
-def test_prunes_are_outlived_or_noticed(slxc, name, engine):
+def test_prunes_are_outlived_or_noticed(slxc, name, new_name, engine):
     ours = {"label": f"slxc.cluster={name}"}
 
     def prune_volumes():
@@ -126,7 +126,11 @@ def test_prunes_are_outlived_or_noticed(slxc, name, engine):
     out(cluster, "sudo touch ~/mine /opt/mine")
 
     slxc("stop")
+    docker = connect("docker")
+    subnet = docker.clusters()[name].subnet
     engine.networks.prune(ours)
+    # A cluster that starts meanwhile must leave these nodes their addresses.
+    assert docker.create_network(new_name(), "", internet=False, preferred=subnet) != subnet
     assert "Reconnect with `slxc up" in slxc.error("start")
     assert "replace" not in slxc("up").stderr
     assert out(cluster, "ls /opt/mine") == "/opt/mine"

@@ -12,7 +12,8 @@ from docker.types import IPAMConfig, IPAMPool
 
 from slxc.addresses import hardware_address
 from slxc.backends import subnets
-from slxc.backends.docker import labels
+from slxc.backends.docker import labels, podman
+from slxc.backends.docker.objects import containers_of
 from slxc.backends.protocol import NameTaken
 from slxc.errors import SlxcError
 
@@ -34,6 +35,8 @@ def create_network(
         own_labels[labels.MANAGER] = api.info()["Swarm"]["NodeID"]
     # A swarm accepts a subnet that is taken, and fails only once a container joins.
     taken = [each for engine in (api, *others) for each in _subnets_of(engine)] if others else []
+    # Stopped nodes whose network was pruned would have to be replaced if they lost their addresses.
+    taken += _subnets_of_nodes(api, but_of=cluster)
     for subnet in subnets.candidates(preferred):
         if any(map(subnet.overlaps, taken)):
             continue
@@ -76,8 +79,7 @@ def network_of(api: APIClient, cluster: str) -> str:
 
 def is_connected(container: dict[str, Any], network: str) -> bool:
     """Not if the engine chose its address, as after a plain `docker network connect`."""
-    endpoint = container["NetworkSettings"]["Networks"].get(network, {})
-    return bool((endpoint.get("IPAMConfig") or {}).get("IPv4Address"))
+    return bool(_given_address(container["NetworkSettings"]["Networks"].get(network, {})))
 
 
 def reconnect(
@@ -100,6 +102,20 @@ def own_networks(api: APIClient, cluster: str | None, node: str | None) -> list[
         if labels.MANAGER not in each["Labels"]
         or each["Labels"][labels.MANAGER] == api.info()["Swarm"]["NodeID"]
     ]
+
+
+def _given_address(endpoint: dict[str, Any]) -> str:
+    return (endpoint.get("IPAMConfig") or {}).get("IPv4Address") or ""
+
+
+def _subnets_of_nodes(api: APIClient, *, but_of: str) -> set[IPv4Network]:
+    return {
+        subnets.containing(address)
+        for each in containers_of(api, None)
+        if each["Labels"][labels.CLUSTER] != but_of
+        for address in map(_given_address, each["NetworkSettings"]["Networks"].values())
+        if address not in ("", podman.UNKNOWN_ADDRESS)
+    }
 
 
 def _subnets_of(api: APIClient) -> list[IPv4Network]:

@@ -8,6 +8,8 @@ from docker import APIClient
 
 UNMASK = "unmask=/sys/firmware:/sys/fs/selinux:/sys/dev*/*:/sys/devices/*/*:/sys/devices/*/*/*/*"
 """In place of an empty MaskedPaths, which it ignores."""
+UNKNOWN_ADDRESS = "unknown"
+"""It lists no address for a container that does not run."""
 _ADDED_TO_TAGS = re.compile(r"^(localhost|docker\.io/library)/")
 
 
@@ -28,7 +30,7 @@ def completed(listed: dict[str, Any]) -> dict[str, Any]:
         )
         listed["HostConfig"] = {"NetworkMode": "none" if "none" in networks else "bridge"}
         for endpoint in networks.values():
-            endpoint["IPAMConfig"] = {"IPv4Address": endpoint["IPAddress"] or "not started"}
+            endpoint["IPAMConfig"] = {"IPv4Address": endpoint["IPAddress"] or UNKNOWN_ADDRESS}
     return listed
 
 
