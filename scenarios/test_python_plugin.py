@@ -3,7 +3,11 @@
 import pytest
 
 pytestmark = pytest.mark.cluster(
-    plugins=[{"source": "plugins/greet.py", "args": ["Hello"]}, {"source": "plugins/shy.py"}]
+    plugins=[
+        {"source": "plugins/greet.py", "args": ["Hello"]},
+        {"source": "plugins/shy.py"},
+        {"source": "plugins/eager.py"},
+    ]
 )
 
 
@@ -34,6 +38,22 @@ def test_plugin_on_demand_acts_only_with_its_option_or_variable(cluster, sh):
     assert cluster.sbatch("srun printenv SHY", shy="batch").wait().stdout == "'batch'\n"
 
 
+def test_callbacks_that_waited_for_a_preload_have_their_usual_ids(cluster, image):
+    step = cluster.srun(["printenv", "EAGER"], eager="word", container_image=image)
+    assert step.stdout == "word (0, 0) True True\n"
+
+
+def test_srun_starts_python_only_for_options_that_need_a_check(sh):
+    def is_checked(options):
+        return "eager: checked" in sh(f"srun {options} /bin/true").stderr
+
+    assert not is_checked("--eager=a --eager-too --export=ALL,A=1")
+    for options in ("--eager=A", "--eager=a --eager=b", "--eager-too", "--eager=a --export=NONE"):
+        assert is_checked(options), options
+    refused = sh("srun --eager-too --eager=1 true", check=False).stderr
+    assert "srun: error: eager: not a number" in refused
+
+
 def test_bad_option_stops_srun(cluster):
     assert "greet: R2D2 is not a name" in cluster.srun(["true"], greet="R2D2", check=False).stderr
 
@@ -58,5 +78,5 @@ def test_jobs_environment_does_not_steer_the_interpreter(cluster, image, name):
 @pytest.mark.differs("pyxis")
 def test_only_needed_job_scripts_are_exported(cluster):
     symbols = cluster.controller.host.check_output("nm -D /usr/local/lib/slurm/*.so")
-    assert symbols.count("slurm_spank_task_init\n") == 3
+    assert symbols.count("slurm_spank_task_init\n") == 4
     assert "slurm_spank_job_" not in symbols

@@ -67,3 +67,6 @@ def record_in(table: str) -> None:
 
     _thread.start_new_thread = start_traced_thread
     sys.settrace(on_call)
+    from slxc.guest import tracing
+
+    tracing.line_recorder = on_call

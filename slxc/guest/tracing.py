@@ -1,16 +1,27 @@
 """The phases that `slxc trace` shows within a callback. spank/trace.h records the callbacks."""
 
+from __future__ import annotations
+
 import os
+import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import TraceFunction
 
 _EVENTS = "/run/slxc/trace"
 _owner = 0
+line_recorder: TraceFunction | None = None
+"""That of `pytest --cov`. Python gives it to no thread that the shim starts or calls from."""
 
 
 def adopt_process() -> None:
     """Phases of this process and of its children belong to its callbacks."""
     global _owner  # noqa: PLW0603
     _owner = os.getpid()
+    if line_recorder:
+        sys.settrace(line_recorder)
 
 
 class Phase:

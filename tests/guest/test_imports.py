@@ -34,5 +34,9 @@ def test_usual_paths_need_no_slow_or_foreign_module(module):
     assert not imported_by(f"slxc.guest.{module}") & SLOW
 
 
+def test_step_with_a_container_does_without_collections():
+    assert "collections" not in imported_by("slxc.guest.pyxis.step")
+
+
 def test_step_without_a_container_does_not_load_the_runtime():
     assert "slxc.guest.enroot" not in imported_by("slxc.guest.pyxis.plugin")

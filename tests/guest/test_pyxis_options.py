@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 
 import pytest
@@ -8,10 +9,11 @@ from slxc.guest.pyxis import runtime_path
 from slxc.guest.pyxis.config import Config
 from slxc.guest.pyxis.entry import task_environment
 from slxc.guest.pyxis.mounts import parse_mount
-from slxc.guest.pyxis.options import FLAGS, WITH_ARGUMENT, Options
+from slxc.guest.pyxis.options import FLAGS, UNCHECKED, WITH_ARGUMENT, Options
 from slxc.guest.spank import SpankError
 
 PATHS = st.from_regex(r"[/.][^,:\x00]*", fullmatch=True)
+ALPHABET = "abcdefghijklmnopqrstuvwxyz_-=/.:,+ \n"
 VALUES = st.text("ab/.:,+ net", max_size=8)
 WORDS = st.sampled_from(sorted(FLAGS)) | st.builds(
     "container-{}={}".format, st.sampled_from(sorted(WITH_ARGUMENT)), VALUES
@@ -149,3 +151,17 @@ def test_epilog_hears_of_each_place_once_however_many_steps_there_are(tmp_path):
     assert size_after("/a/b", "/a") == size_after(*["/a", "/a/b"] * 50)
     places = runtime_path.take_path_variables(str(tmp_path), 7)
     assert sorted(each["HOME"] for each in places) == ["/a", "/a/b"]
+
+
+def texts_matching(expression):
+    return st.from_regex(re.compile(expression, re.DOTALL), fullmatch=True, alphabet=ALPHABET)
+
+
+@given(
+    st.one_of(*map(texts_matching, UNCHECKED.one_of)),
+    st.tuples(*(st.none() | texts_matching(each) for each in UNCHECKED.others)),
+)
+def test_options_that_srun_leaves_unchecked_are_accepted_without_a_word(first, others):
+    given = [each.partition("=") for each in (first, *others) if each]
+    words = [name if name in FLAGS else f"{name}={value}" for name, _, value in given]
+    assert parsed(*words).ignored() == []

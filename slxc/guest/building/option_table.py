@@ -60,6 +60,9 @@ def _records(plugin: type[Plugin]) -> Iterator[list[str]]:
         yield from recorder.records
     yield from (["a", each] for each in plugin.on_demand.args)
     yield from (["v", each] for each in plugin.on_demand.variables)
+    yield from (["p", each] for each in plugin.on_demand.preload)
+    yield from (["r", f"^({each})$"] for each in plugin.on_demand.unchecked.one_of)
+    yield from (["u", f"^({each})$"] for each in plugin.on_demand.unchecked.others)
     for source in _sources_of(plugin):
         yield ["s", source, os.fsdecode(Path(source).read_bytes())]
 

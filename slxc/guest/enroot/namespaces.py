@@ -50,7 +50,11 @@ def foreign(namespaces: dict[str, int]) -> dict[str, int]:
 
 
 def join(namespaces: dict[str, int]) -> None:
-    for kind, descriptor in foreign(namespaces).items():
+    enter(foreign(namespaces))
+
+
+def enter(foreign: dict[str, int]) -> None:
+    for kind, descriptor in foreign.items():
         try:
             linux.setns(descriptor)
         except OSError as error:

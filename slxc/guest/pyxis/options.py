@@ -2,7 +2,7 @@
 
 from slxc.guest.pyxis.config import BOOLEANS
 from slxc.guest.pyxis.mounts import Mount, parse_mount
-from slxc.guest.spank import SpankError
+from slxc.guest.spank import SpankError, Unchecked
 
 WITH_ARGUMENT = {
     "image": (
@@ -38,6 +38,24 @@ FLAGS = {
 
 _NAME_FLAGS = ("auto", "create", "exec", "no_exec")
 _NAMESPACES = ("net", "ipc", "uts")
+_MOUNT, _NAMESPACE = "[/.][^:,]*(:[/.][^,]*)?", f"({'|'.join(_NAMESPACES)})"
+
+UNCHECKED = Unchecked(
+    one_of=["container-image=.+", f"container-name=[^:]+(:({'|'.join(_NAME_FLAGS)}))?"],
+    others=[
+        f"container-mounts={_MOUNT}(,{_MOUNT})*",
+        "container-workdir=.+",
+        "container-save=.*[^/]",
+        "container-env=[^,]+(,[^,]+)*",
+        f"container-unshare={_NAMESPACE}(,{_NAMESPACE})*",
+        "(no-)?container-mount-home=",
+        "(no-)?container-remap-root=",
+        "(no-)?container-entrypoint=",
+        "container-entrypoint-log=",
+        "container-(writable|readonly)=",
+    ],
+)
+"""The usual ones of those that `Options` accepts without a word."""
 
 
 class Options:

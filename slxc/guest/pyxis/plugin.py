@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from slxc.guest.pyxis import VERSION, carried
 from slxc.guest.pyxis.config import Config
-from slxc.guest.pyxis.options import FLAGS, WITH_ARGUMENT, Options
+from slxc.guest.pyxis.options import FLAGS, UNCHECKED, WITH_ARGUMENT, Options
 from slxc.guest.spank import OnDemand, Plugin, Spank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.guest.pyxis.preload import Preload
     from slxc.guest.pyxis.step import ContainerStep
 
 
 class Pyxis(Plugin):
-    on_demand = OnDemand(variables=["PYXIS_CONTAINER_*"], args=["sbatch_support=[!1ty]*"])
+    on_demand = OnDemand(
+        variables=["PYXIS_CONTAINER_*"],
+        args=["sbatch_support=[!1ty]*"],
+        preload=["slxc.guest.pyxis.runtime_path", "slxc.guest.pyxis.step"],
+        unchecked=UNCHECKED,
+    )
 
     def __init__(self) -> None:
         self._options = Options()
         self._is_offered = False
-        self._preload: Preload | None = None
         self._step: ContainerStep | None = None
 
     def init(self, spank: Spank) -> None:
@@ -41,17 +44,14 @@ class Pyxis(Plugin):
             if self._options.wants_container:
                 carried.send(spank)
         elif self._options.wants_container:
-            from slxc.guest.pyxis.preload import Preload
             from slxc.guest.pyxis.runtime_path import prepare_for_step
 
             self._config = Config(spank.args)
             self._carried = carried.receive(spank)
             prepare_for_step(spank, self._config, self._carried)
-            self._preload = Preload("slxc.guest.pyxis.step")
 
     def user_init(self, spank: Spank) -> None:
-        if self._preload:
-            self._preload.finish()
+        if self._options.wants_container:
             from slxc.guest.pyxis.request import Request
             from slxc.guest.pyxis.step import ContainerStep
 

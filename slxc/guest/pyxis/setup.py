@@ -19,12 +19,12 @@ class Setup:
     def __init__(self, spank: Spank, request: Request, meeting: Meeting) -> None:
         self._meeting = meeting
         self._spank, self._request, self._options = spank, request, request.options
-        self._environ = request.runtime_environ(spank.environ())
         self._anchor: int | None = None
         self._is_direct = False
 
     def run(self) -> Doorway:
         began, request = time.monotonic(), self._request
+        self._environ = request.runtime_environ(self._spank.environ())
         self._runtime = choose_runtime(self._environ, request.config, request.uid)
         if self._options.save:
             saving.check_target(self._options.save, self._environ)

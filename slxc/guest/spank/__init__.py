@@ -2,6 +2,6 @@
 
 from slxc.guest.spank.handle import Spank
 from slxc.guest.spank.native import SpankError
-from slxc.guest.spank.plugin import OnDemand, Plugin
+from slxc.guest.spank.plugin import OnDemand, Plugin, Unchecked
 
-__all__ = ["OnDemand", "Plugin", "Spank", "SpankError"]
+__all__ = ["OnDemand", "Plugin", "Spank", "SpankError", "Unchecked"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 
 from slxc.guest import tracing
@@ -25,6 +26,7 @@ class _Loaded:
     def __init__(self, name: str, source: str, omitted: list[str]) -> None:
         self._name, self._source, self._omitted = name, source, omitted
         self._options = Options(lambda action: -1 if self._guard(action) == FAILED else 0)
+        self._class: type[Plugin] | None = None
         self._plugin: Plugin | None = None
         self._cannot_load = False
         self._held: failures.HeldFailure | None = None
@@ -60,10 +62,24 @@ class _Loaded:
             return SKIPPED
         return FAILED if self._options.deliver(name, value) else OK
 
+    def preload(self) -> int:
+        """In a thread of its own, while Slurm waits for the kernel to set up the step's cgroups."""
+        gc.disable()  # imports leave little garbage, and a search for it touches every page
+        try:
+            self._class = plugin_class(self._source)
+            for module in self._class.on_demand.preload if self._class.on_demand else ():
+                __import__(module)
+        except BaseException:
+            return SKIPPED  # the import that follows in Slurm's own thread reports it
+        finally:
+            gc.freeze()
+            gc.enable()
+        return OK
+
     def _run(self) -> None:
         if self._plugin is None:
             self._cannot_load = True
-            self._plugin = plugin_class(self._source)()
+            self._plugin = (self._class or plugin_class(self._source))()
             self._cannot_load = False
         if self._callback == "local_user_init":
             for script in set(self._omitted).intersection(job_scripts_of(type(self._plugin))):
@@ -114,6 +130,8 @@ def dispatch(
     tracing.adopt_process()
     if name not in _loaded:
         _loaded[name] = _Loaded(name, source, omitted.split())
+    if callback == "preload":
+        return _loaded[name].preload()
     if callback == "option":
         return _loaded[name].deliver_option(*args)
     return _loaded[name].call(callback, handle, args)

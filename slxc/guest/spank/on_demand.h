@@ -5,6 +5,9 @@
  *   s  a source's path and its text, by which an edit shows
  *   a  a pattern for the plugin's arguments
  *   v  a pattern for the names of variables
+ *   p  a module to preload
+ *   r  a regular expression for unchecked options, of which one is required
+ *   u  one for further unchecked options
  *   o  an option's context, has_arg, name, arginfo and usage
  */
 #include <fnmatch.h>
@@ -91,6 +94,13 @@ static bool offer_from_table(spank_t spank, int argc, char **argv, spank_opt_cb_
 static const char *option_name(int place)
 {
 	return field(table + place, 3);
+}
+
+static bool has_preload(void)
+{
+	FOR_EACH(module, 'p')
+		return true;
+	return false;
 }
 
 static bool has_own_variable(spank_t spank)

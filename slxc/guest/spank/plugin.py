@@ -3,18 +3,44 @@
 from slxc.guest.spank.handle import Spank
 
 
+class Unchecked:
+    """Options that srun may pass on without starting Python, since it would only accept them.
+
+    Each is a regular expression of POSIX for the whole of NAME=VALUE, and serves one option.
+    """
+
+    def __init__(self, *, one_of: list[str], others: list[str] | None = None) -> None:
+        _refuse_texts("Unchecked", one_of=one_of, others=others)
+        self.one_of = one_of
+        """At least one option has to match one of these."""
+        self.others = others or []
+
+
 class OnDemand:
-    """What else starts a plugin, besides its options. Both are patterns as in the shell."""
+    """When a plugin starts. Its options start it, and so does a match of these shell patterns."""
 
     def __init__(
-        self, *, variables: list[str] | None = None, args: list[str] | None = None
+        self,
+        *,
+        variables: list[str] | None = None,
+        args: list[str] | None = None,
+        preload: list[str] | None = None,
+        unchecked: Unchecked | None = None,
     ) -> None:
-        if isinstance(variables, str) or isinstance(args, str):
-            raise TypeError('OnDemand takes lists, as in variables=["NAME"]')
+        _refuse_texts("OnDemand", variables=variables, args=args, preload=preload)
         self.variables = variables or []
         """Of the job's environment."""
         self.args = args or []
         """In plugstack.conf. Name those that change which options `init` adds."""
+        self.preload = preload or []
+        """Modules that slurmstepd imports while Slurm sets up the step. Callbacks wait for that."""
+        self.unchecked = unchecked or Unchecked(one_of=[])
+
+
+def _refuse_texts(owner: str, **lists: list[str] | None) -> None:
+    for name, value in lists.items():
+        if isinstance(value, str):
+            raise TypeError(f"{owner} takes lists, as in {name}=[{value!r}]")
 
 
 class Plugin:

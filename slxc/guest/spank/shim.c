@@ -13,10 +13,13 @@
  */
 #include <Python.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
 #include "trace.h"
 #include "on_demand.h"
+#include "unchecked.h"
 
 /* What the bridge returns. */
 enum outcome { OK, FAILED, CONTAINED, SKIPPED };
@@ -36,6 +39,13 @@ static void *python;
 static bool awaits_demand;
 static int plugin_argc;
 static char **plugin_argv;
+
+/* The options that Slurm has delivered until then, each as its name and its value. */
+static char *(*held)[2];
+static int held_count;
+
+static pthread_t preloader;
+static bool is_preloading;
 
 /* Isolated: this runs as root, and nothing in the environment may steer it. Never finalised. */
 static bool start_python(void)
@@ -158,13 +168,28 @@ static enum outcome traced(const char *callback, spank_t spank, int argc, char *
 	return outcome;
 }
 
-/* Makes up for `init`. Without a handle, the bridge does not offer the options again. */
+static enum outcome pass_option(char **words)
+{
+	return call_python("option", NULL, words[1] ? 2 : 1, words);
+}
+
+/* Makes up for `init` and the held options. Without a handle, the bridge offers no option again. */
 static enum outcome start_on_demand(void)
 {
+	enum outcome outcome;
+
 	if (!awaits_demand)
 		return OK;
 	awaits_demand = false;
-	return traced("init", NULL, plugin_argc, plugin_argv);
+	outcome = traced("init", NULL, plugin_argc, plugin_argv);
+	for (int i = 0; i < held_count && outcome != FAILED; i++)
+		outcome = pass_option(held[i]);
+	return outcome;
+}
+
+static bool will_preload(void)
+{
+	return spank_context() == S_CTX_REMOTE && has_preload();
 }
 
 static int deliver_option(int place, const char *value, int remote)
@@ -172,9 +197,54 @@ static int deliver_option(int place, const char *value, int remote)
 	char *words[] = { (char *)option_name(place), (char *)value };
 
 	(void)remote;
-	if (start_on_demand() == FAILED)
-		return -1;
-	return call_python("option", NULL, value ? 2 : 1, words) == FAILED ? -1 : 0;
+	if (awaits_demand && (will_preload() || needs_no_check(words[0], value))) {
+		if (!(held = reallocarray(held, held_count + 1, sizeof(*held))))
+			return -1;
+		held[held_count][0] = words[0];
+		held[held_count++][1] = value ? strdup(value) : NULL;
+		return 0;
+	}
+	return start_on_demand() == FAILED || pass_option(words) == FAILED ? -1 : 0;
+}
+
+static void *preload(void *unused)
+{
+	call_python("preload", NULL, 0, NULL);
+	return unused;
+}
+
+/* The interpreter itself starts here, since it reads `environ`, which Slurm may be about to change. */
+static bool begin_preload(void)
+{
+	return is_preloading = start_python() && !pthread_create(&preloader, NULL, preload, NULL);
+}
+
+/* Of this thread alone. libc would interrupt each of Slurm's threads, and change theirs too. */
+static void set_effective_ids(uid_t uid, gid_t gid)
+{
+	if (syscall(SYS_setresuid, -1, getuid(), -1) || syscall(SYS_setresgid, -1, gid, -1) ||
+	    syscall(SYS_setresuid, -1, uid, -1))
+		abort();
+}
+
+/* Makes up for the callbacks that have waited, with the ids that they would have had. */
+static void finish_preload(spank_t spank)
+{
+	uid_t uid = geteuid();
+	gid_t gid = getegid();
+
+	pthread_join(preloader, NULL);
+	is_preloading = false;
+	set_effective_ids(getuid(), getgid());
+	start_on_demand();
+	traced("init_post_opt", spank, plugin_argc, plugin_argv);
+	set_effective_ids(uid, gid);
+}
+
+/* Only after the options, since an earlier plugin may have set a variable. */
+static bool is_demanded(spank_t spank)
+{
+	return (held_count && !may_stay_unchecked()) || has_own_variable(spank);
 }
 
 static int forward(const char *callback, spank_t spank, int argc, char **argv)
@@ -185,10 +255,14 @@ static int forward(const char *callback, spank_t spank, int argc, char **argv)
 		trace_remember(spank);
 		awaits_demand = !python && offer_from_table(spank, argc, argv, deliver_option);
 	}
-	/* Only now, since an earlier plugin may have set one. */
-	if (awaits_demand && !strcmp(callback, "init_post_opt") && has_own_variable(spank) &&
-	    start_on_demand() == FAILED)
-		return -1;
+	if (is_preloading)
+		finish_preload(spank);
+	if (awaits_demand && !strcmp(callback, "init_post_opt") && is_demanded(spank)) {
+		if (will_preload() && begin_preload())
+			return 0;
+		if (start_on_demand() == FAILED)
+			return -1;
+	}
 	if (awaits_demand)
 		return 0;
 	return traced(callback, spank, argc, argv) == FAILED ? -1 : 0;

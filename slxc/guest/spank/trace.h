@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,11 @@ static void trace_remember(spank_t spank)
 		spank_getenv(spank, "SLXC_TRACE", trace_step.run, sizeof(trace_step.run));
 	trace_step.job = trace_item(spank, S_JOB_ID);
 	trace_step.step = trace_item(spank, S_JOB_STEPID);
+}
+
+static inline bool is_traced(void)
+{
+	return *trace_step.run;
 }
 
 /* Returns what to give trace_end. It is open by then, since a task may have entered a container. */

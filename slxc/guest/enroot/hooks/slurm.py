@@ -1,8 +1,12 @@
 """Stock hooks for MPI, PyTorch and SHARP under Slurm."""
 
-from collections.abc import Iterator, Mapping
+from __future__ import annotations
 
 from slxc.guest.enroot.assembly import Assembly
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
 
 _PMIX_PARAMETERS = {
     "PMIX_MCA_ptl": "PMIX_PTL_MODULE",
