@@ -47,6 +47,7 @@ def test_running_job_outlives_a_restart_of_slurmctld(cluster, name):
     assert job.wait().stdout == "survived\n"
 
 
+@pytest.mark.slow
 def test_node_that_was_cut_off_rejoins(cluster):
     with cluster.faults.cut("cn2"):
         wait_until_down(cluster.node("cn2"))

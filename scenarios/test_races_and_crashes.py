@@ -120,6 +120,7 @@ def test_nodes_may_share_a_runtime_path(crun, make_image):
     assert crun("echo ran", nodes=2, container_image=make_image()).stdout == "ran\nran\n"
 
 
+@pytest.mark.slow
 @pytest.mark.differs("enroot")
 def test_racing_imports_to_one_file_leave_a_whole_image(cluster, name):
     job = cluster.sbatch(

@@ -82,6 +82,7 @@ def test_killed_up(slxc, name, write, kill, objects_of, command, step, delay):
     assert objects_of(name) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "command", "step", "delay"), list(points("down")))
 def test_killed_down(slxc, name, write, kill, objects_of, command, step, delay):
     (slxc.folder / "mine").mkdir()

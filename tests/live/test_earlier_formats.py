@@ -92,6 +92,7 @@ def test_format_2_is_taken_over_whole_and_its_data_then_moves_to_a_volume(
         assert cluster.ssh_config.with_name("key").read_text() == key
 
 
+@pytest.mark.slow
 @ON_BOTH
 def test_format_2_says_what_went_with_its_controller(slxc, name, write, earlier_up, backend):
     write("")

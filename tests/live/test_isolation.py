@@ -106,6 +106,7 @@ def test_workers_have_a_cluster_each_and_a_failed_one_is_kept(suite, names, obje
         slxc.down(kept)
 
 
+@pytest.mark.slow
 def test_running_cluster_keeps_what_was_the_users(cluster, suite, names):
     mine = cluster.sbatch("sleep 600")
     cluster.srun(["true"], container_image="registry.test#debian", container_name="mine", nodes=2)

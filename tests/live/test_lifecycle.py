@@ -54,6 +54,7 @@ def test_nodes_are_not_privileged_and_offline(cluster, engine):
     assert network.attrs["Internal"] is True
 
 
+@pytest.mark.slow
 @SLOW_ON_LXD
 def test_up_again_restores_nodes_and_keeps_files(slxc, name, backend):
     (slxc.folder / "motd").write_text("one")

@@ -58,6 +58,7 @@ def test_user_who_is_added_later_owns_mounted_files_and_leaves_them_alone(slxc, 
     assert contents(slxc.folder / "data") == {"file": "one\ntwo\n"}
 
 
+@pytest.mark.slow
 def test_disconnected_and_paused_nodes_come_back_with_their_jobs(slxc, name, engine):
     slxc("up")
     cluster = api.attach(name)

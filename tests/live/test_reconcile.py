@@ -65,6 +65,7 @@ def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
     assert out(cluster, "getent passwd ada || ls -d /home/ada") == "/home/ada"
 
 
+@pytest.mark.slow
 @ON_BOTH
 def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, write):
     (slxc.folder / "motd").write_text("one")
@@ -94,10 +95,8 @@ def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, wr
     assert step.stdout.split() == ["two1", "Size", "1.0G"]
 
 
-@pytest.mark.parametrize(
-    "release",
-    ["24.11", *(pytest.param(each, marks=pytest.mark.slow) for each in ("22.05", "26.05"))],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("release", ["24.11", "22.05", "26.05"])
 def test_wrong_setting_can_be_mended_and_costs_no_job(slxc, name, write, release):
     write(f"slurm.version = '{release}'")
     slxc("up")
@@ -122,6 +121,7 @@ def test_partition_with_jobs_and_the_network_are_not_changed_unasked(slxc, name,
     assert "made with host = false, and its network cannot change" in slxc.error("up", "--host")
 
 
+@pytest.mark.slow
 def test_accounting_is_turned_on_changed_and_carried_to_a_new_controller(slxc, name, write):
     def qos(limit):
         return f"services.accounting.qos = [{{name = 'short', conf = {{MaxWall = {limit}}}}}]\n"
@@ -202,6 +202,7 @@ def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
     assert "fault" not in slxc("status").stdout
 
 
+@pytest.mark.slow
 def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, write):
     def losses():
         return [each for each in slxc("up", "--dry-run").stdout.splitlines() if "LOSE" in each]
@@ -239,6 +240,7 @@ def test_what_is_lost_is_named_also_while_the_cluster_is_stopped(slxc, name, wri
     assert "any edits to /home/user1/new/f" in slxc.error("up")
 
 
+@pytest.mark.slow
 def test_ports_included_files_and_scripts_follow_the_file(slxc, name, write):
     def describe(partition, *more):
         (slxc.folder / "parts").write_text(f"PartitionName={partition} Nodes=ALL Default=YES\n")
@@ -261,6 +263,7 @@ def test_ports_included_files_and_scripts_follow_the_file(slxc, name, write):
     assert cluster.srun(["true"], nodes=2).ok
 
 
+@pytest.mark.slow
 def test_update_that_failed_is_taken_back(slxc, name, write):
     (slxc.folder / "f").write_text("one")
     write("files = [{source = 'f', target = '/etc/f'}]")
@@ -274,6 +277,7 @@ def test_update_that_failed_is_taken_back(slxc, name, write):
     assert [out(api.attach(name), "cat /etc/f", node) for node in ("ctl", "cn1")] == ["one"] * 2
 
 
+@pytest.mark.slow
 @ON_BOTH
 def test_images_own_files_come_back_and_do_not_count_as_edits(slxc, name, write):
     targets = ["/etc/login.defs", "/etc/skel/.bashrc", "/usr/bin/rbash", "/opt/my file"]

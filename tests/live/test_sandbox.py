@@ -59,7 +59,7 @@ def checkout(slxc):
     return copy
 
 
-@pytest.mark.parametrize("backend", ["docker", "lxd"])
+@pytest.mark.parametrize("backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)])
 def test_python_edits_take_effect_at_the_next_step(slxc, name, folder, checkout, backend):
     guest, hello = checkout / "slxc/guest", folder / "hello.py"
     pyxis = shutil.copytree(guest / "pyxis", folder / "pyxis")
