@@ -41,6 +41,14 @@ def test_odd_things_where_the_hooks_write(make_image, ways_to_start, oddity):
     assert ways_to_start(image, "cat /etc/hostname /proc/self/comm") == ["cn1", "cat"] * 3
 
 
+def test_image_without_a_shell(cluster, sh, make_image, name):
+    image = make_image({"bin/.wh.sh": ""}, WorkingDir="/app", Env=["A=1"], Cmd=["env"])
+    step = cluster.srun(["/bin/pwd"], container_image=image, container_save=f"./{name}.sqsh")
+    assert step.stdout == "/app\n"
+    assert "A=1" in sh(f"enroot start {name}.sqsh", "cn1").stdout.split()
+    assert "enroot-" not in sh(f"unsquashfs -l {name}.sqsh").stdout
+
+
 def test_links_do_not_lead_a_write_to_the_users_file(make_image, ways_to_start, sh, name):
     sh(f"echo precious >/shared/{name}")
     beside = [f"{path}{end}" for path in WRITTEN for end in ("+", "-", ".enroot-new")]

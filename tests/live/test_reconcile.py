@@ -66,6 +66,7 @@ def test_nodes_and_settings_change_under_a_running_job(slxc, name, write):
 
 
 @pytest.mark.slow
+@pytest.mark.cgroups
 @ON_BOTH
 def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, write):
     (slxc.folder / "motd").write_text("one")

@@ -16,11 +16,8 @@ from slxc.errors import SlxcError
 
 # SYS_ADMIN for cgroups and mounts; Slurm renices jobs and reads their /proc entries.
 _CAPABILITIES = ["SYS_ADMIN", "SYS_NICE", "SYS_PTRACE"]
-_CAPABILITIES += [
-    "AUDIT_WRITE",
-    "MKNOD",
-    "NET_RAW",
-]  # which Docker gives anyway, and Podman does not
+# Docker gives these anyway, and Podman does not.
+_DOCKERS_CAPABILITIES = ["AUDIT_WRITE", "MKNOD", "NET_RAW"]
 # A rule and not a device, which would have to exist on the host. The node's init makes it.
 _FUSE_RULE = "c 10:229 rwm"
 _APPARMOR_PROFILE = Path("/etc/apparmor.d/slxc-node")
@@ -67,7 +64,7 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
 
     profile = _APPARMOR_PROFILE.name if _APPARMOR_PROFILE.exists() else "unconfined"
     host_config = api.create_host_config(
-        cap_add=sorted({*_CAPABILITIES, *plan.capabilities}),
+        cap_add=sorted({*_CAPABILITIES, *_DOCKERS_CAPABILITIES, *plan.capabilities}),
         # The default filter and profile forbid user namespaces, mounts and pivot_root.
         security_opt=["seccomp=unconfined", f"apparmor={profile}"],
         cgroupns="private",

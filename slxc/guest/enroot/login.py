@@ -74,14 +74,23 @@ def log_in(environ: dict[str, str], host_uid: int) -> None:
 
 
 def execute(
-    command: list[str], rc: str | None, environ: dict[str, str], *, login: bool
+    command: list[str],
+    rc: str | None,
+    environ: dict[str, str],
+    *,
+    login: bool,
+    lent_shell: list[str] | None = None,
 ) -> NoReturn:
     """`rc` is the path of the script that gets the command as its parameters, if there is one."""
     defs = definitions(files.read_of_image("/etc/login.defs")) if login else {}
     named = (defs.get("FAKE_SHELL", ""), environ.get("SHELL", ""))
     usable = (each for each in named if os.path.isfile(each) and os.access(each, os.X_OK))
     shell = next(usable, "/bin/sh")
-    name = os.path.basename(shell)
+    program, words = shell, ["-" * login + os.path.basename(shell)]
+    if lent_shell and shell == "/bin/sh":
+        program, words = lent_shell[0], lent_shell
+    if lent_shell and command[:1] == ["sh"]:
+        command = [*lent_shell, *command[1:]]
     if rc:
         arguments = [rc, *command]
     elif not command:
@@ -94,7 +103,7 @@ def execute(
     else:
         arguments = ["-c", 'exec "$@"', shell, *command]
     try:
-        os.execve(shell, [f"-{name}" if login else name, *arguments], environ)
+        os.execve(program, [*words, *arguments], environ)
     except OSError as error:
         is_foreign = error.errno == _NOT_EXECUTABLE_HERE
         cause = (

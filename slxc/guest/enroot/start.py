@@ -5,7 +5,16 @@ from __future__ import annotations
 import fcntl
 import os
 
-from slxc.guest.enroot import environment, files, fstab, linux, login, namespaces, overlay
+from slxc.guest.enroot import (
+    environment,
+    files,
+    fstab,
+    host_shell,
+    linux,
+    login,
+    namespaces,
+    overlay,
+)
 from slxc.guest.enroot.assembly import Assembly
 from slxc.guest.enroot.containers import LOCK, make_way_for_lock
 from slxc.guest.enroot.hooks import run_hooks
@@ -59,6 +68,7 @@ def start(root: str, launch: Launch, settings: Settings) -> NoReturn:
             mount_image(root, container)
         is_overlay = _mount_root(container, lock, borrowed)
     _assemble(container, launch)
+    lent_shell = host_shell.lend(container)
 
     restrict(f"{container.root}/{LOCK}", linux.MS_RDONLY)
     if os.path.isdir(bundled := container.path("/.enroot")):
@@ -78,8 +88,9 @@ def start(root: str, launch: Launch, settings: Settings) -> NoReturn:
     if settings["LOGIN_SHELL"]:
         login.log_in(environ, container.user.pw_uid)
     linux.restore_default_signals()
+    rc, is_login = _rc_path(launch), bool(settings["LOGIN_SHELL"])
     # Executing also releases the lock, just as other processes become able to find us.
-    login.execute(launch.command, _rc_path(launch), environ, login=bool(settings["LOGIN_SHELL"]))
+    login.execute(launch.command, rc, environ, login=is_login, lent_shell=lent_shell)
 
 
 def _take_lock(root: str, settings: Settings) -> int:

@@ -12,8 +12,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from slxc.guest.enroot.renames import Renames
+    from slxc.guest.pyxis.mounts import Mount
+
 ANCHOR_COMMAND = ["sh", "-c", "kill -STOP $$ ; exit 0"]
 """The anchor stops inside the new container, so that tasks can take its namespaces."""
+
+
+class Anchor:
+    """How a step wants its anchor started."""
+
+    def __init__(
+        self, mounts: list[Mount], variables: list[str], renames: Renames, *, runs_entrypoint: bool
+    ) -> None:
+        self.mounts, self.runs_entrypoint = mounts, runs_entrypoint
+        self.variables = variables
+        """The names of those that the container takes from the job."""
+        self.renames = renames
+        """If the container needs it, this is served by the time that the anchor stops."""
+        self.log = files.in_memory()
+        """For its output."""
 
 
 def run_logged(command: list[str], environ: dict[str, str]) -> tuple[int, str]:

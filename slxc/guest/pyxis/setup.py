@@ -9,6 +9,7 @@ from slxc.guest.enroot import environment, files, linux, namespaces
 from slxc.guest.pyxis import saving
 from slxc.guest.pyxis.filesystem import Filesystem
 from slxc.guest.pyxis.meeting import Doorway, Meeting
+from slxc.guest.pyxis.processes import Anchor
 from slxc.guest.pyxis.request import Request
 from slxc.guest.pyxis.runtimes import FAILURES, choose_runtime, failure
 from slxc.guest.spank import Spank, SpankError
@@ -95,26 +96,24 @@ class Setup:
                 pass  # the mount itself will say what is wrong
 
     def _start(self, target: str, *, is_attaching: bool) -> int:
-        request, log = self._request, files.in_memory()
+        request = self._request
         self._spank.info(f"starting container: {request.name}")
-        mounts = [] if is_attaching else request.mounts
+        anchor = Anchor(
+            [] if is_attaching else request.mounts,
+            self._options.env,
+            self._meeting.renames,
+            runs_entrypoint=request.runs_entrypoint,
+        )
         try:
-            anchor = self._runtime.start(
-                target,
-                mounts,
-                self._options.env,
-                entrypoint=request.runs_entrypoint,
-                log=log,
-                renames=self._meeting.renames,
-            )
+            child = self._runtime.start(target, anchor)
         except FAILURES as error:
             raise failure("couldn't start container", error) from None
-        _, status = os.waitpid(anchor, os.WUNTRACED)
+        _, status = os.waitpid(child, os.WUNTRACED)
         self._runtime.forget_start()
         if os.WIFSTOPPED(status):
             if request.runs_entrypoint and self._options.switches.get("entrypoint-log"):
-                os.write(2, os.fsencode(files.contents(log)))
-            return anchor
+                os.write(2, os.fsencode(files.contents(anchor.log)))
+            return child
 
         code = os.waitstatus_to_exitcode(status)
         message = (
@@ -126,4 +125,4 @@ class Setup:
             message += (
                 "\nif the image has an unusual entrypoint, try using --no-container-entrypoint"
             )
-        raise failure(message, files.contents(log))
+        raise failure(message, files.contents(anchor.log))

@@ -13,12 +13,10 @@ from slxc.guest.enroot.containers import (
     make_way_for_lock,
     processes_in,
 )
-from slxc.guest.enroot.renames import Renames
 from slxc.guest.enroot.settings import Settings
 from slxc.guest.enroot.squashfs import ImageFile
 from slxc.guest.enroot.workspace import AlreadyExists, sweep
-from slxc.guest.pyxis.mounts import Mount
-from slxc.guest.pyxis.processes import ANCHOR_COMMAND
+from slxc.guest.pyxis.processes import ANCHOR_COMMAND, Anchor
 
 
 class BuiltinRuntime:
@@ -60,35 +58,28 @@ class BuiltinRuntime:
             return False
         return True
 
-    def start(
-        self,
-        target: str,
-        mounts: list[Mount],
-        variables: list[str],
-        *,
-        entrypoint: bool,
-        log: int,
-        renames: Renames,
-    ) -> int:
+    def start(self, target: str, anchor: Anchor) -> int:
         if self._settings["UNSHARE_PID"]:
             raise EnrootError(
                 "ENROOT_UNSHARE_PID is on, and a task cannot move into a PID namespace. "
                 "Set it to n for this step."
             )
-        if anchor := os.fork():
-            return anchor
+        if child := os.fork():
+            return child
         try:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            os.dup2(log, 1)
-            os.dup2(log, 2)
-            descriptors.close_all(but=[0, 1, 2, *renames.descriptors])
+            os.dup2(anchor.log, 1)
+            os.dup2(anchor.log, 2)
+            descriptors.close_all(but=[0, 1, 2, *anchor.renames.descriptors])
             launch, environ = start.Launch(ANCHOR_COMMAND), self._settings.environ
             launch.mounts = [
                 fstab.Mount(source, path, "tmpfs" if source == "tmpfs" else "none", options)
-                for source, path, options in mounts
+                for source, path, options in anchor.mounts
             ]
-            launch.variables = [(name, environ[name]) for name in variables if environ.get(name)]
-            launch.skips_entrypoint, launch.renames = not entrypoint, renames
+            launch.variables = [
+                (name, environ[name]) for name in anchor.variables if environ.get(name)
+            ]
+            launch.skips_entrypoint, launch.renames = not anchor.runs_entrypoint, anchor.renames
             self._settings.make_folders()
             start.start(self._root(target), launch, self._settings)
         except Exception as error:

@@ -5,9 +5,7 @@ import os
 from shlex import quote
 
 from slxc.guest.enroot import EnrootError, environment, files, fstab, programs
-from slxc.guest.enroot.renames import Renames
-from slxc.guest.pyxis.mounts import Mount
-from slxc.guest.pyxis.processes import ANCHOR_COMMAND, run_logged
+from slxc.guest.pyxis.processes import ANCHOR_COMMAND, Anchor, run_logged
 from slxc.guest.tracing import Phase
 
 _UNFINISHED = "\0unfinished"
@@ -68,26 +66,22 @@ class CommandRuntime:
             files.write(self._state_file(name), origin)
         return True
 
-    def start(
-        self,
-        target: str,
-        mounts: list[Mount],
-        variables: list[str],
-        *,
-        entrypoint: bool,
-        log: int,
-        renames: Renames,
-    ) -> int:
-        script = "" if entrypoint else _SKIP_ENTRYPOINT
-        values = [(name, self._environ[name]) for name in variables if self._environ.get(name)]
+    def start(self, target: str, anchor: Anchor) -> int:
+        script = "" if anchor.runs_entrypoint else _SKIP_ENTRYPOINT
+        values = [
+            (name, self._environ[name]) for name in anchor.variables if self._environ.get(name)
+        ]
         script += _printing("environ", environment.lines(values).splitlines())
-        script += _printing("mounts", [" ".join(map(fstab.escape, mount)) for mount in mounts])
+        script += _printing(
+            "mounts", [" ".join(map(fstab.escape, mount)) for mount in anchor.mounts]
+        )
         # enroot wants a real file.
         path = f"{self._step_scratch()}.conf"
         files.write(path, script)
         with open(os.devnull, "rb") as nothing:
             command = ["enroot", "start", "--conf", path, target, *ANCHOR_COMMAND]
-            return programs.spawn(command, self._environ, {0: nothing.fileno(), 1: log, 2: log})
+            streams = {0: nothing.fileno(), 1: anchor.log, 2: anchor.log}
+            return programs.spawn(command, self._environ, streams)
 
     def forget_start(self) -> None:
         _delete(f"{self._step_scratch()}.conf")

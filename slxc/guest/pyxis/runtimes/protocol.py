@@ -2,8 +2,7 @@
 
 from typing import Protocol
 
-from slxc.guest.enroot.renames import Renames
-from slxc.guest.pyxis.mounts import Mount
+from slxc.guest.pyxis.processes import Anchor
 
 
 class Runtime(Protocol):
@@ -30,21 +29,8 @@ class Runtime(Protocol):
         A disposable container need not be a plain folder.
         """
 
-    def start(
-        self,
-        target: str,
-        mounts: list[Mount],
-        variables: list[str],
-        *,
-        entrypoint: bool,
-        log: int,
-        renames: Renames,
-    ) -> int:
-        """Start the anchor in a container or an image file, with its output going to `log`.
-
-        Returns the id of a child process, which stops itself once it is inside. If the container
-        needs it, `renames` is served by then.
-        """
+    def start(self, target: str, anchor: Anchor) -> int:
+        """In a container or an image file. Returns a child's id, which stops once it is inside."""
 
     def forget_start(self) -> None:
         """The anchor has stopped or ended."""
