@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 
 from slxc.guest import tracing
 from slxc.guest.spank import failures
@@ -65,6 +66,7 @@ class _Loaded:
     def preload(self) -> int:
         """In a thread of its own, while Slurm waits for the kernel to set up the step's cgroups."""
         gc.disable()  # imports leave little garbage, and a search for it touches every page
+        sys.stdout = sys.stderr  # see _with_output_on_stderr; the descriptor is Slurm's just now
         try:
             self._class = plugin_class(self._source)
             for module in self._class.on_demand.preload if self._class.on_demand else ():
@@ -72,6 +74,7 @@ class _Loaded:
         except BaseException:
             return SKIPPED  # the import that follows in Slurm's own thread reports it
         finally:
+            sys.stdout = sys.__stdout__
             gc.freeze()
             gc.enable()
         return OK
