@@ -26,6 +26,8 @@ trap 'exit 130' INT TERM HUP
 say "booting it"
 # With two emulated CPUs the kernel crashes on QEMU 7.2.
 # With fixed addresses, QEMU can reuse the code that it has translated for earlier processes.
+# Linux 7.2 can lose a timer that it sets anew for each tick, and then never switches tasks again.
+linux="root=/dev/vda rw console=$console quiet panic=-1 oops=panic mitigations=off norandmaps nohz=off highres=off"
 # shellcheck disable=SC2086
 timeout --foreground 8h $qemu -accel tcg -smp 1 -m 4G -nic none -display none -no-reboot -serial stdio \
     -device virtio-serial \
@@ -33,5 +35,5 @@ timeout --foreground 8h $qemu -accel tcg -smp 1 -m 4G -nic none -display none -n
     -chardev "file,id=passed,path=$passed,append=on" -device virtserialport,chardev=passed,name=passed \
     -drive "file=$folder/disk,format=raw,if=virtio,cache=unsafe" \
     -kernel "$folder/vmlinuz" -initrd "$folder/initrd.img" \
-    -append "root=/dev/vda rw console=$console quiet panic=-1 oops=panic mitigations=off norandmaps" </dev/null
+    -append "$linux" </dev/null
 grep -q '^passed' "$folder/status" || die "the tests in the machine $machine failed"
