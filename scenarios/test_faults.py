@@ -157,3 +157,5 @@ def test_site_script_runs_unchanged_and_spares_the_host(cluster, sh, name):
         sh("rm /etc/slurm/prolog.d/site", "cn1", user="root")
     assert cluster.node("cn1").recent_log("syslog", until=f"{name}: prolog of user1")
     assert sh(real, "cn1", user="root").stdout == before
+    own = sh("cd /proc/sys; cat kernel/hostname net/ipv4/ip_default_ttl", "cn1").stdout
+    assert own.split() == ["cn1", "64"]

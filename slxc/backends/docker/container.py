@@ -105,7 +105,12 @@ def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -
 def _create_volumes(api: APIClient, cluster: str, names: set[str]) -> None:
     """A mount would take an existing volume whoever made it, and Podman would label no new one."""
     for name in names:
-        volume = api.create_volume(name, labels=labels.of_cluster(cluster))
+        try:
+            volume = api.create_volume(name, labels=labels.of_cluster(cluster))
+        except APIError as error:
+            if podman.VOLUME_MADE_MEANWHILE not in str(error.explanation):
+                raise
+            volume = api.inspect_volume(name)
         if (volume["Labels"] or {}).get(labels.CLUSTER) != cluster:
             raise SlxcError(
                 f"the Docker volume {volume['Name']} exists, and slxc did not make it",

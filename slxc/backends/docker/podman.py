@@ -8,6 +8,8 @@ from docker import APIClient
 
 UNMASK = "unmask=/sys/firmware:/sys/fs/selinux:/sys/dev*/*:/sys/devices/*/*:/sys/devices/*/*/*/*"
 """In place of an empty MaskedPaths, which it ignores."""
+VOLUME_MADE_MEANWHILE = "volume already exists"
+"""Its answer to the loser of a race, to whom Docker gives the volume."""
 UNKNOWN_ADDRESS = "unknown"
 """It lists no address for a container that does not run."""
 _ADDED_TO_TAGS = re.compile(r"^(localhost|docker\.io/library)/")
