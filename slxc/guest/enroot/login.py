@@ -79,7 +79,7 @@ def execute(
     environ: dict[str, str],
     *,
     login: bool,
-    lent_shell: list[str] | None = None,
+    lent_shell: list[str],
 ) -> NoReturn:
     """`rc` is the path of the script that gets the command as its parameters, if there is one."""
     defs = definitions(files.read_of_image("/etc/login.defs")) if login else {}

@@ -50,11 +50,8 @@ def foreign(namespaces: dict[str, int]) -> dict[str, int]:
 
 
 def join(namespaces: dict[str, int]) -> None:
-    enter(foreign(namespaces))
-
-
-def enter(foreign: dict[str, int]) -> None:
-    for kind, descriptor in foreign.items():
+    """They must be `foreign`, since a process cannot join its own user namespace."""
+    for kind, descriptor in namespaces.items():
         try:
             linux.setns(descriptor)
         except OSError as error:

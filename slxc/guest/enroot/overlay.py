@@ -42,8 +42,7 @@ def borrow(container: str) -> int | None:
         ours, theirs = descriptors.channel()
         if (child := os.fork()) == 0:
             try:
-                running = namespaces.open_all(pid)
-                namespaces.join({kind: running[kind] for kind in ("user", "mnt")})
+                namespaces.join(namespaces.foreign(namespaces.open_all(pid, ("user", "mnt"))))
                 descriptors.send(theirs, [linux.clone_mount("/")])
             finally:
                 os._exit(0)

@@ -53,9 +53,9 @@ def task_environment(job: dict[str, str], image: dict[str, str], kept: list[str]
 
 def _join(foreign: dict[str, int], gpus: list[str]) -> None:
     try:
-        namespaces.enter({kind: foreign[kind] for kind in foreign if kind == "user"})
+        namespaces.join({kind: foreign[kind] for kind in foreign if kind == "user"})
         mounts = task_gpus.pick_up(gpus)
-        namespaces.enter({kind: foreign[kind] for kind in foreign if kind != "user"})
+        namespaces.join({kind: foreign[kind] for kind in foreign if kind != "user"})
         task_gpus.put_down(mounts)
     except EnrootError as error:
         raise SpankError(str(error)) from None

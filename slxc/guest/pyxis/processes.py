@@ -26,12 +26,15 @@ class Anchor:
         self, mounts: list[Mount], variables: list[str], renames: Renames, *, runs_entrypoint: bool
     ) -> None:
         self.mounts, self.runs_entrypoint = mounts, runs_entrypoint
-        self.variables = variables
-        """The names of those that the container takes from the job."""
+        self._variables = variables
         self.renames = renames
         """If the container needs it, this is served by the time that the anchor stops."""
         self.log = files.in_memory()
         """For its output."""
+
+    def variables_from(self, environ: dict[str, str]) -> list[tuple[str, str]]:
+        """Those that the container takes from the job, if they have a value."""
+        return [(name, environ[name]) for name in self._variables if environ.get(name)]
 
 
 def run_logged(command: list[str], environ: dict[str, str]) -> tuple[int, str]:

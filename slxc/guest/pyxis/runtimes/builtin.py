@@ -71,14 +71,12 @@ class BuiltinRuntime:
             os.dup2(anchor.log, 1)
             os.dup2(anchor.log, 2)
             descriptors.close_all(but=[0, 1, 2, *anchor.renames.descriptors])
-            launch, environ = start.Launch(ANCHOR_COMMAND), self._settings.environ
+            launch = start.Launch(ANCHOR_COMMAND)
             launch.mounts = [
                 fstab.Mount(source, path, "tmpfs" if source == "tmpfs" else "none", options)
                 for source, path, options in anchor.mounts
             ]
-            launch.variables = [
-                (name, environ[name]) for name in anchor.variables if environ.get(name)
-            ]
+            launch.variables = anchor.variables_from(self._settings.environ)
             launch.skips_entrypoint, launch.renames = not anchor.runs_entrypoint, anchor.renames
             self._settings.make_folders()
             start.start(self._root(target), launch, self._settings)

@@ -68,9 +68,7 @@ class CommandRuntime:
 
     def start(self, target: str, anchor: Anchor) -> int:
         script = "" if anchor.runs_entrypoint else _SKIP_ENTRYPOINT
-        values = [
-            (name, self._environ[name]) for name in anchor.variables if self._environ.get(name)
-        ]
+        values = anchor.variables_from(self._environ)
         script += _printing("environ", environment.lines(values).splitlines())
         script += _printing(
             "mounts", [" ".join(map(fstab.escape, mount)) for mount in anchor.mounts]
