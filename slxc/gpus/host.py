@@ -25,6 +25,8 @@ _LIBRARIES = {
     "graphics": r"lib(E?GL|nvoptix)|libnvidia-(e?gl|tls|fbc|ifr|rtcore|cbl|ngx)",
     "compute": r"lib(cuda|nvidia)",
 }
+# From driver 575 on, older CUDA compiles with this, whose name has a version of its own.
+_OLD_COMPILER = "libnvidia-nvvm70.so."
 _OR_SIMULATE = "For simulated ones, write gpus = 2 in place of host_gpus."
 
 
@@ -38,6 +40,13 @@ def passed_through(wanted: Sequence[int | str]) -> Hardware:
     present = list(map(_gpu, report.findall("gpu"), arches))
     chosen = {_choose(name, present) for name in wanted}
     gpus = tuple(gpu for gpu in present if gpu in chosen)
+    for element, gpu in zip(report.findall("gpu"), present, strict=False):
+        if gpu in chosen and element.findtext("mig_mode/current_mig") == "Enabled":
+            raise SlxcError(
+                f"the host's {gpu.uuid} is in MIG mode, and CUDA in a node would find no device",
+                cure=f"Turn that off with `sudo nvidia-smi -i {gpu.uuid} -mig 0`, "
+                "or name another GPU in host_gpus.",
+            )
 
     devices = {path: root / path[1:] for path in (*SHARED_DEVICES, *(gpu.device for gpu in gpus))}
     if missing := [str(path) for path in devices.values() if not path.is_char_device()]:
@@ -127,11 +136,11 @@ def _tools(root: Path) -> Iterator[DriverFile]:
 
 
 def _libraries(root: Path, version: str) -> Iterator[DriverFile]:
-    """The 64-bit ones in the loader's cache whose files bear the driver's version."""
+    """The 64-bit ones in the loader's cache that are the running driver's."""
     cache = _output("/sbin/ldconfig", "-p", "-C", root / "etc/ld.so.cache")
     paths = re.findall(r"\(libc6,(?:x86-64|AArch64|64bit).*\) => /(.*)", cache)
     sources = {source.name: source for source in sorted((root / path).resolve() for path in paths)}
     for name, source in sources.items():
         kinds = [kind for kind, pattern in _LIBRARIES.items() if re.match(pattern, name)]
-        if kinds and name.endswith(f".so.{version}"):
+        if kinds and (name.endswith(f".so.{version}") or name.startswith(_OLD_COMPILER)):
             yield DriverFile(kinds[0], f"/usr/lib/{name}", source)

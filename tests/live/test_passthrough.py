@@ -7,11 +7,14 @@ import pytest
 
 VERSION = "550.54.15"
 MAJOR = 121
+LIBRARIES = ("libcuda", "libnvidia-ml", "libnvidia-encode")
+OLD_COMPILER = "libnvidia-nvvm70.so.4"
 # The order on the bus is not that of the device files, as on many real machines.
 MINORS = {"GPU-aaaa": 1, "GPU-bbbb": 0}
 
 GPU = """<gpu id="00000000:0{index}:00.0"><product_name>NVIDIA H100 80GB HBM3</product_name>
 <product_brand>NVIDIA</product_brand><uuid>{uuid}</uuid><minor_number>{minor}</minor_number>
+<mig_mode><current_mig>Disabled</current_mig></mig_mode>
 <fb_memory_usage><total>81559 MiB</total></fb_memory_usage></gpu>"""
 GPUS = "".join(
     GPU.format(index=index, uuid=uuid, minor=minor)
@@ -43,10 +46,11 @@ def driver_root(cluster, slxc, tmp_path):
         (root / folder).mkdir(parents=True)
     (root / "usr/bin/nvidia-smi").write_text(SMI)
     (root / "usr/bin/nvidia-smi").chmod(0o755)
-    for library in ("libcuda", "libnvidia-ml", "libnvidia-encode"):
-        build = f"gcc -x c - -shared -fPIC -Wl,-soname,{library}.so.1 -o /tmp/$$; cat /tmp/$$"
+    files = {f"{each}.so.1": f"{each}.so.{VERSION}" for each in LIBRARIES}
+    for soname, file in (files | {OLD_COMPILER: OLD_COMPILER}).items():
+        build = f"gcc -x c - -shared -fPIC -Wl,-soname,{soname} -o /tmp/$$; cat /tmp/$$"
         built = cluster.controller.run(["sh", "-ec", build], input=LIBRARY)
-        (root / f"usr/lib/nvidia/{library}.so.{VERSION}").write_bytes(built.stdout_bytes)
+        (root / "usr/lib/nvidia" / file).write_bytes(built.stdout_bytes)
 
     as_root = ["sudo"] if os.geteuid() else []
     minors = {"nvidia0": 0, "nvidia1": 1, "nvidiactl": 255, "nvidia-uvm": 8, "nvidia-uvm-tools": 9}
@@ -77,6 +81,19 @@ def test_gpu_and_driver_reach_jobs_and_their_containers(slxc, name, driver_root,
             /shared/probe; nvidia-smi; cd /usr/lib/*-gnu; ls libcuda.so libnvidia*.so.1
             /sbin/ldconfig -p | grep -c libcuda.so.1'"""
     assert run(in_container) == ["usable=1", "stand-in", "libcuda.so", "libnvidia-ml.so.1", "1"]
+    assert run(f"ls /usr/lib/{OLD_COMPILER}") == [f"/usr/lib/{OLD_COMPILER}"]
+
+    # An image's own libcuda wins only if it is of a newer driver.
+    for release, usable in [(580, "usable=2"), (535, "usable=1")]:
+        compat = f"/shared/{release}"
+        build = f"gcc -x c - -shared -Wl,-soname,libcuda.so.1 -o {compat}/libcuda.so.{release}.1"
+        run(f"mkdir {compat}; {build}", input="int usable(void) { return 2; }")
+        script = f"""
+            srun --container-image=debian --container-name={release} --container-mounts=/shared \\
+                sh -ec 'mkdir /usr/local/cuda; cp -r {compat} /usr/local/cuda/compat'
+            export NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute
+            srun --gpus=1 --container-name={release} --container-mounts=/shared /shared/probe"""
+        assert run(script) == [usable]
 
 
 @pytest.mark.slow
@@ -85,6 +102,12 @@ def test_index_follows_the_bus_and_not_the_device_files(slxc, name, driver_root)
     slxc("up")
     step = ["srun", "--gpus=2", "--container-image=debian", "sh", "-c", "echo /dev/nvidia?"]
     assert slxc("exec", "--env", "NVIDIA_VISIBLE_DEVICES=0", "--", *step).stdout == "/dev/nvidia1\n"
+
+
+def test_gpu_in_mig_mode_is_refused(slxc, name, driver_root):
+    (driver_root / "usr/bin/nvidia-smi").write_text(SMI.replace("Disabled", "Enabled", 1))
+    (slxc.folder / "cluster.toml").write_text("nodes = [{ host_gpus = [0] }]")
+    assert "GPU-aaaa is in MIG mode" in slxc.error("up")
 
 
 @pytest.mark.slow

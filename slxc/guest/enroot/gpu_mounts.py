@@ -15,6 +15,7 @@ The real toolkit mounts there too, and it leaves no mount point among the contai
 """
 PORTABLE_SMI = "/opt/slxc/bin/nvidia-smi-in-container"
 LIBRARY_PATH = __file__.rsplit("/", 4)[0]
+_COMPAT = "/usr/local/cuda/compat"
 _DEVICE = "x-create=file,bind,nosuid,noexec,private"
 _READ_ONLY = "x-create=auto,rbind,ro,nosuid,nodev,rprivate"
 
@@ -32,18 +33,29 @@ def mount_grant(root: str, grant: Grant) -> None:
         mounts += [Mount(path, path, "none", _READ_ONLY) for path in tools]
     mount_all(root, mounts)
     if libraries:
-        _mount_libraries(root, libraries)
+        _mount_libraries(root, libraries, grant.driver.version)
 
 
-def _mount_libraries(root: str, libraries: list[str]) -> None:
+def _mount_libraries(root: str, libraries: list[str], version: str) -> None:
     is_debian = os.path.exists(files.resolve(root, "/etc/debian_version"))
     folder = f"/usr/lib/{os.uname().machine}-linux-gnu" if is_debian else "/usr/lib64"
     targets = {path: f"{folder}/{os.path.basename(path)}" for path in libraries}
     mount_all(root, [Mount(path, target, "none", _READ_ONLY) for path, target in targets.items()])
+    has_cuda = any("/libcuda.so." in path for path in libraries)
+    # CUDA's images accept an older driver because they bring a newer libcuda, which must win.
+    first = [_COMPAT] if has_cuda and _compat_release(root) > int(version.split(".")[0]) else []
     # It makes the links that programs ask for, and needs our right to chroot.
     linux.share_capabilities()
-    programs.run(["/sbin/ldconfig", "-r", root, folder], {})
+    programs.run(["/sbin/ldconfig", "-r", root, *first, folder], {})
     # Compilers ask for this one, which ldconfig does not make.
     link = f"{files.resolve(root, folder)}/libcuda.so"
-    if any("/libcuda.so." in path for path in libraries) and not os.path.lexists(link):
+    if has_cuda and not os.path.lexists(link):
         os.symlink("libcuda.so.1", link)
+
+
+def _compat_release(root: str) -> int:
+    """That of the driver whose libcuda the image has for forward compatibility, or 0."""
+    folder = files.resolve(root, _COMPAT)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    releases = (name.split(".")[2] for name in names if name.startswith("libcuda.so."))
+    return max((int(each) for each in releases if each.isdecimal()), default=0)
