@@ -31,10 +31,13 @@ env | sort
 awk '$2 !~ "^/(proc|sys|dev)/" { print "mount", $2, substr($4, 1, 2) }' /proc/mounts | sort
 ls /dev/null /dev/fuse 2>/dev/null; grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/self/status
 """
+FIND_DATA = "data=$(enroot info | sed -n 's/ *ENROOT_DATA_PATH=//p')"
 FILES_LEFT = r"""
-cd "$(enroot info | sed -n 's/ *ENROOT_DATA_PATH=//p')"/pyxis_c 2>/dev/null || exit 0
+cd "$data"/pyxis_c 2>/dev/null || exit 0
 find . -path ./bin -prune -o -printf 'file %p %y %m %l\n' 2>/dev/null | sort
-grep -s '' etc/passwd etc/group etc/shadow etc/gshadow etc/apt/apt.conf.d/* data/a | sort
+# With no /etc/shadow, NVIDIA's leaves the lines that it replaces further down, where none counts.
+awk -F: '!seen[$1]++ { print FILENAME ":" $0 }' etc/passwd 2>/dev/null | sort
+grep -s '' etc/group etc/shadow etc/gshadow etc/apt/apt.conf.d/* data/a | sort
 cd /; enroot remove -f pyxis_c
 """
 # Lines that are left out, each with its reason. docs/differences.md has those that a user can see.
@@ -60,15 +63,23 @@ def clusters():
         yield start(), start(**{part: {"source": path} for part, path in BUILDS.items()})
 
 
-def outcome(cluster, image, step):
-    options = [f"--container-image={image}", *step.options]
-    options += ["--container-name=c"] if step.is_named else []
-    command = ["srun", *options, "/bin/sh", "-c", f"{LOOK}\n({step.action}) 2>&1"]
-    done = cluster.controller.run(command, env=step.variables, check=False)
-    left = cluster.node("cn1").run(["sh", "-c", FILES_LEFT]).stdout if step.is_named else ""
-    if not done.stdout:  # ours refuses some steps before it has made their container
-        left = ""
-    text = f"{done.stdout}status {done.returncode}\n{left}"
+def outcomes(cluster, image, steps):
+    """One script runs them all, since a request to the engine costs as much as one of ours."""
+    script = [FIND_DATA]
+    for step in steps:
+        options = [f"--container-image={image}", *step.options]
+        options += ["--container-name=c"] if step.is_named else []
+        variables = map("=".join, step.variables.items())
+        command = ["srun", *options, "/bin/sh", "-c", f"{LOOK}\n({step.action}) 2>&1"]
+        script += [shlex.join(["env", *variables, *command]), 'echo "status $?"']
+        script += [f"({FILES_LEFT})"] * step.is_named + ["echo ==="]
+    done = cluster.node("cn1").run(["sh", "-c", "\n".join(script)], timeout=20 * len(steps))
+    return [comparable(each) for each in done.stdout.split("===\n")[:-1]]
+
+
+def comparable(text):
+    if text.startswith("status "):  # ours refuses some steps before it has made their container
+        text = text.partition("\n")[0]
     for pattern, replacement in REWRITTEN.items():
         text = re.sub(pattern, replacement, text)
     lines = [each for each in text.splitlines() if not re.match("|".join(IGNORED), each)]
@@ -83,11 +94,10 @@ def test_steps_have_the_same_output_status_and_files(clusters, tmp_path, seed):
         uri = cluster.add_image(tmp_path / "image.tar", f"seed{seed}")
         cluster.srun(["enroot", "import", "--output", f"/shared/{seed}", f"docker://{uri}"])
 
-    differences = []
-    for step in steps_of(seed, 20):
-        ours, theirs = in_parallel(
-            lambda each, step=step: outcome(each, f"/shared/{seed}", step), clusters
-        )
+    steps, differences = steps_of(seed, 20), []
+    both = in_parallel(lambda each: outcomes(each, f"/shared/{seed}", steps), clusters)
+    assert any("status 0" in each for each in both[1]), "no step ran, so nothing is compared"
+    for step, ours, theirs in zip(steps, *both, strict=True):
         if ours != theirs:
             differences += [f"{shlex.join(step.options)} {step.variables} {step.action}"]
             differences += [f"  ours:   {each}" for each in ours if each not in theirs]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from oci_images import write_archive
 from live_clusters import ON_BOTH, out
 
 import slxc as api
@@ -75,15 +76,15 @@ def test_replaced_nodes_keep_the_queue_the_registry_and_the_homes(slxc, name, wr
     slxc("up")
     cluster = api.attach(name)
     out(cluster, "echo edited | sudo tee /shared/motd; sudo -u bob touch ~bob/his")
-    slxc("cp", "ctl:/srv/images/debian.sqsh", "mine.sqsh")
-    image = slxc("image", "add", "mine.sqsh").stdout.strip()
+    write_archive(slxc.folder / "mine.tar", cluster.controller, [])  # small, for an emulated CPU
+    image = slxc("image", "add", "mine.tar").stdout.strip()
     held = cluster.sbatch("nvidia-smi -L | wc -l", hold=True)
 
     write(f"{files}\nusers = [{{name = 'bob'}}]\n[[nodes]]\ngpus = 3")
     assert "replace cn[1-2],ctl" in slxc("up", "--yes").stderr
     cluster = api.attach(name)
     assert out(cluster, "cat /shared/motd; stat -c %U ~bob/his") == "edited\nbob"
-    assert cluster.srun(["true"], container_image=image, gpus_per_node=3, nodes=2).ok
+    assert cluster.srun(["true"], container_image=image, gpus_per_node=3, nodes=2, timeout=600).ok
     out(cluster, f"scontrol release {held.id}")
     assert held.wait().ok
 
