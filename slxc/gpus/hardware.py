@@ -13,7 +13,7 @@ class Gpu:
     uuid: str
     name: str
     type: str
-    """As Slurm knows it."""
+    """As Slurm knows it. Empty if it has none."""
     memory: int
     """In MiB."""
     arch: str
@@ -44,4 +44,4 @@ class Hardware:
     @property
     def gres(self) -> str:
         counts = Counter(gpu.type for gpu in self.gpus)
-        return ",".join(f"gpu:{type}:{count}" for type, count in counts.items())
+        return ",".join(f"gpu:{type}:{count}".replace("::", ":") for type, count in counts.items())

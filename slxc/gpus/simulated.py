@@ -25,7 +25,7 @@ def simulated(node: str, wanted: Gpus) -> Hardware:
             device=f"/dev/nvidia{index}",
             uuid=f"GPU-{uuid5(NAMESPACE_DNS, f'{index}.{node}.slxc.test')}",
             name=f"Simulated {wanted.model.upper()}",
-            type=wanted.type or wanted.model,
+            type="" if wanted.type is False else wanted.type or wanted.model,
             memory=wanted.memory,
             arch=_ARCHES.get(wanted.model, "8.0"),
             brand="nvidia",

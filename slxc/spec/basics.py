@@ -9,7 +9,7 @@ from typing import Any
 from slxc.errors import SlxcError
 from slxc.spec.toml_text import first_excess
 
-CONTROLLER = "ctl"
+CONTROLLER, BACKUP, DATABASE, LOGIN = "ctl", "ctl2", "db", "login"
 DEFAULT_NAME = "dev"
 REGISTRY = "registry.test"
 COMMANDS = (

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from slxc.spec import hostlist
-from slxc.spec.basics import CONTROLLER
+from slxc.spec.control_plane import refuse_impossible_control_plane
 from slxc.spec.hosts import LOCAL, is_address
 from slxc.spec.tables import (
     Conflict,
@@ -18,6 +18,8 @@ _DISTINCT = (("partitions", "name"), ("partitions", "default"), ("users", "name"
 
 
 def refuse_conflicts(spec: "ClusterSpec") -> None:
+    if spec.services.accounting:
+        spec.services.accounting.refuse_unknown_and_repeated_names()
     _debian_has_the_release(spec)
     _nodes_are_distinct(spec)
     _gpus_are_of_one_kind(spec)
@@ -29,6 +31,7 @@ def refuse_conflicts(spec: "ClusterSpec") -> None:
     _mounts_have_places_of_their_own(spec)
     _users_are_known(spec)
     _plugins_are_distinct(spec)
+    refuse_impossible_control_plane(spec)
 
 
 def _debian_has_the_release(spec: "ClusterSpec") -> None:
@@ -43,7 +46,7 @@ def _debian_has_the_release(spec: "ClusterSpec") -> None:
 def _nodes_are_distinct(spec: "ClusterSpec") -> None:
     if not spec.nodes:
         raise Conflict("is empty. Add a group, or remove the key for the default", "nodes")
-    taken = {CONTROLLER, "localhost"}
+    taken = {*spec.control_nodes, "localhost"}
     for index, group in enumerate(spec.nodes):
         for name in group.hostnames:
             if name.lower() in taken:
@@ -124,6 +127,7 @@ def _mounts_have_places_of_their_own(spec: "ClusterSpec") -> None:
 def _users_are_known(spec: "ClusterSpec") -> None:
     known = {"root", *STOCK_USERS, *(user.name for user in spec.users)}
     accounts = spec.services.accounting.accounts if spec.services.accounting else ()
+    known.update(spec.services.accounting.dumped.users if spec.services.accounting else ())
     uses: list[tuple[str, tuple[str | int, ...]]] = [
         (name, ("services", "accounting", "accounts", index, "users"))
         for index, account in enumerate(accounts)

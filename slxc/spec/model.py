@@ -9,7 +9,15 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from slxc.spec import hostlist
-from slxc.spec.basics import CONTROLLER, DEFAULT_NAME, REGISTRY, least_patience
+from slxc.spec.basics import (
+    BACKUP,
+    CONTROLLER,
+    DATABASE,
+    DEFAULT_NAME,
+    LOGIN,
+    REGISTRY,
+    least_patience,
+)
 from slxc.spec.conflicts import refuse_conflicts
 from slxc.spec.hosts import LOCAL, SharedPath
 from slxc.spec.nodes import Gpus, NodeGroup
@@ -98,7 +106,7 @@ class ClusterSpec(Table):
         "daemon starts",
     )
     controller: Controller = Field(
-        default_factory=Controller, description="This table configures the node `ctl`"
+        default_factory=Controller, description="This table configures the controller, `ctl`"
     )
     partitions: tuple[Partition, ...] = Field(
         default=(),
@@ -139,8 +147,32 @@ class ClusterSpec(Table):
         return {name: group for group in self.nodes for name in group.hostnames}
 
     @property
+    def control_nodes(self) -> tuple[str, ...]:
+        """Those that run no jobs."""
+        accounting = self.services.accounting
+        optional = {
+            BACKUP: self.controller.backup,
+            DATABASE: accounting and accounting.own_node,
+            LOGIN: self.services.login,
+        }
+        return (CONTROLLER, *filter(optional.get, optional))
+
+    @property
     def hostnames(self) -> tuple[str, ...]:
-        return (CONTROLLER, *self.compute_nodes)
+        return (*self.control_nodes, *self.compute_nodes)
+
+    @property
+    def cloud_nodes(self) -> tuple[str, ...]:
+        return tuple(name for group in self.nodes if group.cloud for name in group.hostnames)
+
+    @property
+    def name_in_slurm(self) -> str:
+        return self.slurm.setting("ClusterName").strip('"').lower() or self.name
+
+    @property
+    def joined_cluster(self) -> str | None:
+        """The one whose slurmdbd it uses."""
+        return self.services.accounting.join if self.services.accounting else None
 
     @property
     def placement(self) -> dict[str, str]:

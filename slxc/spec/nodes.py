@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import (
     AfterValidator,
@@ -44,6 +44,14 @@ def _type(text: str) -> str:
     return text
 
 
+def _type_or_false(value: object) -> str | Literal[False] | None:
+    if value is None or value is False:
+        return value
+    if not isinstance(value, str):
+        raise ValueError('must be a word in quotes, such as "H100", or false for no type')
+    return _type(value)
+
+
 class Gpus(Table):
     """Simulated ones."""
 
@@ -63,10 +71,14 @@ class Gpus(Table):
         description="The memory that nvidia-smi reports for each GPU",
         json_schema_extra={"default": "40G"},
     )
-    type: Annotated[str, AfterValidator(_type)] | None = Field(
+    type: Annotated[
+        str | Literal[False] | None,
+        PlainValidator(_type_or_false),
+        WithJsonSchema({"anyOf": [{"type": "string"}, {"const": False}]}),
+    ] = Field(
         default=None,
         description="The GPUs' type in Slurm, where letter case counts. By default it is the "
-        "model in lower case",
+        "model in lower case. With `false` they have no type",
     )
 
 
@@ -155,6 +167,15 @@ class NodeGroup(Table):
     )
     docker: StrictBool = Field(
         default=False, description="Whether each of these nodes runs a Docker engine"
+    )
+    cloud: StrictBool = Field(
+        default=False,
+        description="Whether Slurm keeps these nodes powered down until a job needs them",
+    )
+    switch: SlurmName | None = Field(
+        default=None,
+        description="The network switch that the nodes hang on, or their block if "
+        "`TopologyPlugin` is `topology/block`",
     )
     features: tuple[SlurmName, ...] = Field(
         default=(), description="The nodes' features, which a job can ask for with `--constraint`"

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field, StrictBool, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, field_validator
 
 from slxc.spec.accounting import Accounting
 from slxc.spec.settings import CondorConf
@@ -45,6 +45,40 @@ class HTCondor(Table):
     )
 
 
+def _password(text: str) -> str:
+    if not (0 < len(text.encode(errors="replace")) <= 256 and text.isprintable()):
+        raise ValueError("must be a password of 1 to 256 bytes, on one line")
+    return text
+
+
+class Ssh(Table):
+    compute_nodes: StrictBool = Field(
+        default=False,
+        description="Runs an SSH server on every node, and lets users go from any node to any "
+        "other without a password",
+    )
+    adopt: StrictBool = Field(
+        default=False,
+        description="Compute nodes let in only users who have a job there, and put the login in "
+        "that job, by pam_slurm_adopt. This implies `compute_nodes`",
+    )
+    password: Annotated[str, AfterValidator(_password)] | None = Field(
+        default=None, description="A password with which every user but root can log in"
+    )
+
+    @property
+    def is_everywhere(self) -> bool:
+        return self.compute_nodes or self.adopt
+
+
+def _switch_or_ssh(value: object) -> object:
+    """A table that sets nothing is `true`, so that both give the same record."""
+    if isinstance(value, bool):
+        return value
+    table = Ssh.model_validate(switch_or_table(value))
+    return table == Ssh() or table
+
+
 def switch_or_table(value: object) -> object:
     if isinstance(value, bool):
         return {} if value else None
@@ -70,7 +104,17 @@ class Services(Table):
     slurmrestd: StrictBool = Field(
         default=False, description="Runs Slurm's REST API, which takes JSON Web Tokens"
     )
-    ssh: StrictBool = Field(default=False, description="Runs an SSH server on `ctl`")
+    login: StrictBool = Field(
+        default=False,
+        description="Adds a node `login`, on which users work in place of `ctl`. It also takes "
+        "over the registry, SSH and slurmrestd",
+    )
+    ssh: Annotated[Ssh | bool, BeforeValidator(_switch_or_ssh)] = Field(
+        default=False, description="Runs an SSH server on the login node"
+    )
+    ldap: StrictBool = Field(
+        default=False, description="Nodes get their users from slapd on the login node, by sssd"
+    )
     mail: StrictBool = Field(
         default=False,
         description="Runs a mail server, so that the mail of `--mail-type` reaches users' "
@@ -79,3 +123,7 @@ class Services(Table):
     mpi: StrictBool = Field(
         default=False, description="Installs Open MPI with PMIx, on nodes and in a sample image"
     )
+
+    @property
+    def ssh_options(self) -> Ssh:
+        return self.ssh if isinstance(self.ssh, Ssh) else Ssh()

@@ -55,8 +55,14 @@ def check_mount_point(path: str) -> None:
 
 
 class Controller(Table):
+    backup: StrictBool = Field(
+        default=False,
+        description="Adds a backup controller, `ctl2`, which shares the state folder of `ctl`",
+    )
     capabilities: Capabilities = Field(
-        default=(), description="Linux capabilities to add to those that every node has"
+        default=(),
+        description="Linux capabilities to add to those that every node has. `ctl2`, `db` and "
+        "`login` get them too",
     )
 
 

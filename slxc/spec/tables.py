@@ -59,6 +59,14 @@ class Slurm(Table):
     configure: tuple[Word, ...] = Field(
         default=(), description="Arguments to add to that tree's configure script"
     )
+    configless: StrictBool = Field(
+        default=False,
+        description="Compute nodes and `login` have no slurm.conf, and fetch it from slurmctld",
+    )
+    auth: Literal["munge", "slurm"] = Field(
+        default="munge",
+        description='How daemons and commands trust each other. `"slurm"` is auth/slurm with sackd',
+    )
     conf: SlurmConf = Field(
         default_factory=lambda: MappingProxyType({}),
         description="Settings to add to slurm.conf, or to replace there. A list repeats a key, "
@@ -68,6 +76,12 @@ class Slurm(Table):
     @property
     def release(self) -> str:
         return _release_of(self.source) if self.source else self.version
+
+    def setting(self, key: str) -> str:
+        """What `conf` says of a key, in any letter case. Empty if it says nothing."""
+        given = [value for name, value in self.conf.items() if name.lower() == key.lower()]
+        values = [each for one in given for each in (one if isinstance(one, tuple) else [one])]
+        return ",".join(str(each) for each in values if each is not False)
 
     @property
     def packaged_release(self) -> str:
