@@ -4,21 +4,34 @@ import re
 from collections.abc import Iterable
 
 from slxc.site.draft import Draft, Place, Table
+from slxc.site.dump import add_member
+from slxc.spec.account_dump import AccountDump
 from slxc.spec.accounting import EVERYBODYS_ACCOUNT, Accounting
 
 _USER = "user1"
 
 
-def add_access(first: Table | None, place: Place, draft: Draft) -> None:
-    confs = [each["conf"] for each in draft.table.get("partitions", [])]
+def accounts_of_partitions(draft: Draft) -> list[str]:
+    return [each.lower() for each in _named(_confs(draft), "AllowAccounts", "DenyAccounts")]
+
+
+def add_access(first: Table | None, dump: AccountDump, place: Place, draft: Draft) -> None:
+    confs, options = _confs(draft), []
     entry = [first["conf"]] if first else []
-    accounts = _named(confs, "AllowAccounts", "DenyAccounts")
+    accounts = accounts_of_partitions(draft)
     qos = _named(confs, "QOS", "AllowQos", "DenyQos")
     if accounts or qos or "accounting" in draft.table.get("services", {}):
         accounts = (_named(entry, "AllowAccounts") or [EVERYBODYS_ACCOUNT]) + accounts
         qos = (_named(entry, "AllowQos") or ["normal"]) + qos
         denied = _named(entry, "DenyQos")
-        add_accounting(accounts, sorted(qos, key=lambda each: each in denied), place, draft)
+        qos.sort(key=lambda each: each in denied)
+        add_accounting(accounts, qos, place, draft, dump)
+        if first and (account := accounts[0].lower()) in dump.accounts.keys() - {"root"}:
+            own_qos = qos[0].lower() if _named(entry, "AllowQos", "DenyQos") else None
+            if _USER not in dump.members[account]:
+                add_member(_USER, account, own_qos, draft)
+                draft.changed(place, f"{_USER} is in {account}", "the first job needs that account")
+            options = [f"--account={account}"]
 
     groups = [each for each in _named(confs, "AllowGroups") if each != "root"]
     if groups := [each for each in groups if re.fullmatch(r"[A-Za-z_][\w.-]{0,31}", each)]:
@@ -27,7 +40,7 @@ def add_access(first: Table | None, place: Place, draft: Draft) -> None:
 
     if first:
         nodes = max(1, int(first["conf"].get("MinNodes", 1)))
-        options = [f"--partition={first['name']}", f"--nodes={nodes}", "--time=1"]
+        options = [f"--partition={first['name']}", f"--nodes={nodes}", "--time=1", *options]
         draft.section("ready")["options"] = options
     elif confs:
         draft.section("ready")["enabled"] = False
@@ -37,21 +50,32 @@ def add_access(first: Table | None, place: Place, draft: Draft) -> None:
         draft.changed(place, "batch has all nodes", "the site has no partition with nodes")
 
 
-def add_accounting(accounts: list[str], qos: list[str], place: Place, draft: Draft) -> None:
-    """The first of each is everybody's default."""
-    accounts = [each for each in dict.fromkeys(map(str.lower, accounts)) if each != "root"]
-    accounts = list(dict.fromkeys([*accounts, EVERYBODYS_ACCOUNT]))
+def add_accounting(
+    accounts: list[str], qos: list[str], place: Place, draft: Draft, dump: AccountDump | None = None
+) -> None:
+    """The first of each is everybody's default. Those of the dump are left as they are."""
+    dump = dump or AccountDump()
+    if accounts and accounts[0].lower() in dump.accounts:
+        accounts = [EVERYBODYS_ACCOUNT, *accounts]
+    accounts = list(dict.fromkeys([*map(str.lower, accounts), EVERYBODYS_ACCOUNT]))
+    accounts = [each for each in accounts if each not in ("root", *dump.accounts)]
     qos = list(dict.fromkeys([*map(str.lower, qos), "normal"]))
     own_qos = {} if qos[0] == "normal" else {"qos": qos}
     table = draft.section("services", "accounting")
-    table["qos"] = [{"name": each} for each in qos if each != "normal"]
+    new_qos = [each for each in qos if each not in dump.qos or each == "normal"]
+    table["qos"] = [{"name": each} for each in new_qos if each != "normal"]
     if own_qos or accounts != [EVERYBODYS_ACCOUNT]:
         table["accounts"] = [{"name": each, **own_qos} for each in accounts]
-    place.check(Accounting, table)
+    place.check(Accounting, {key: table[key] for key in table.keys() - {"dump"}})
     reason = "these admit every user and have no limits, which a site keeps in its database"
-    for kind, names, stock in (("accounts", accounts, EVERYBODYS_ACCOUNT), ("QOS", qos, "normal")):
-        if names != [stock]:
+    kinds = (("accounts", accounts, EVERYBODYS_ACCOUNT), ("QOS", new_qos, "normal"))
+    for kind, names, stock in kinds:
+        if set(names) - {stock}:
             draft.add_outcome("Left to you", place, f"{kind} {', '.join(names)}", reason)
+
+
+def _confs(draft: Draft) -> list[Table]:
+    return [each["conf"] for each in draft.table.get("partitions", [])]
 
 
 def _named(confs: Iterable[Table], *keys: str) -> list[str]:

@@ -41,6 +41,9 @@ def add_job(parts: list[Row], script: Place, draft: Draft) -> None:
             f"the job needs {total} nodes, and a cluster has at most {MAX_NODES}",
             "Ask for fewer in a copy of the script.",
         )
+    if draft.max_nodes and total > draft.max_nodes:
+        cause = f"the job needs {total} nodes, and --max-nodes is {draft.max_nodes}"
+        raise script.error(cause, "Raise it, or leave it out.")
     taken = {*excluded, *(name for each in demands for name in each.named)}
     fresh = (name for number in count(1) if (name := f"cn{number}") not in taken)
     partitions: dict[str, list[str]] = defaultdict(list)

@@ -71,6 +71,7 @@ def add_enroot(folder: SiteFolder, copier: Copier, draft: Draft) -> None:
         for target, path in folder.matches(f"/etc/enroot/{pattern}").items():
             place = Place(folder.name(path))
             if _STOCK_FILES.fullmatch(path.name):
+                folder.mark_used(path)
                 draft.dropped(place, path.name, "slxc's enroot has its own file of that name")
             elif copier.copy(path, target) and path.suffix == ".fstab":
                 reason = "nodes must have what it mounts. Add that under [[mounts]] or [[files]]"

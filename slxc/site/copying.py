@@ -5,8 +5,10 @@ import os
 import posixpath
 import re
 from codecs import BOM_UTF8
+from collections import deque
 from pathlib import Path
 
+from slxc.site import references
 from slxc.site.draft import FILES_FOLDER, Copy, Draft, Place
 from slxc.site.folder import MAX_FILE_SIZE, SLURM_FOLDER, SiteFolder, read_bytes
 from slxc.site.secrets import is_secret_file, line_with_secret
@@ -14,7 +16,6 @@ from slxc.site.syntax import Setting
 from slxc.spec.values import check_node_path
 
 MAX_FILES = 500
-_ABSOLUTE_PATH = r"(?<![)}\w])/[\w./-]+"
 _CONFIGURATION_PATH = re.compile(r"/etc/enroot/|(?!/(var|run|tmp|sys|proc|dev)/).*slurm.*/")
 _MERGED_FOLDERS = (SLURM_FOLDER, "/etc/enroot")
 # slxc writes these, or a node would trip over the site's.
@@ -22,12 +23,18 @@ _NEVER = re.compile(
     r"/(slurm|gres|cgroup|plugstack|enroot|topology|acct_gather|job_container|mpi|oci)\.conf"
     r"(\.d)?$|/(job_submit|cli_filter)\.lua$"
 )
+_Homes = tuple[tuple[Path, str], ...]
+"""The folders that a relative path may start from, in the site's copy and in nodes."""
 
 
 class Copier:
     def __init__(self, folder: SiteFolder, draft: Draft) -> None:
         self._folder, self._draft = folder, draft
         self._visited: set[str] = set()
+        self._waiting: deque[tuple[Path, str, _Homes]] = deque()
+        self.submit_scripts: dict[str, str] = {}
+        """The text of job_submit.lua and of the Lua files that it loads, by their names."""
+        self._is_for_submit = False
 
     def programs(self, setting: Setting) -> str | None:
         """The setting's value in the cluster, or None if nothing that it names was copied."""
@@ -47,11 +54,33 @@ class Copier:
                 self._draft.files[path.name] = Copy(content, is_program=False)
                 source = str(FILES_FOLDER / path.name)
                 self._draft.append("plugins", {"source": source, "type": kind})
-                self._report_copy(path, f"{SLURM_FOLDER}/{path.name}", content, SLURM_FOLDER)
+                self._is_for_submit = kind == "job_submit"
+                self._follow(path, f"{SLURM_FOLDER}/{path.name}", content, ())
+                self._copy_waiting()
+                self._is_for_submit = False
                 return True
         return False
 
     def copy(self, path: Path, target: str, must_run: bool = False) -> bool:
+        """With the files that it names."""
+        is_copied = self._copy(path, target, (), must_run)
+        self._copy_waiting()
+        return is_copied
+
+    def copy_named_paths(self, text: str) -> None:
+        self._find_absolute(text)
+        self._copy_waiting()
+
+    def generate(self, target: str, text: str, *, is_program: bool = True) -> None:
+        self._draft.files[target.lstrip("/")] = Copy(text.encode(), is_program)
+        self._list(target)
+
+    def report_copy(self, place: Place, target: str) -> None:
+        reason = f"to {FILES_FOLDER}, for these paths in nodes"
+        self._draft.add_outcome("Copied", place, target, reason)
+
+    def _copy(self, path: Path, target: str, homes: _Homes, must_run: bool = False) -> bool:
+        self._folder.mark_used(path)
         place, stored = Place(self._folder.name(path)), target.lstrip("/")
         if target in self._visited and not must_run:
             return stored in self._draft.files
@@ -73,12 +102,8 @@ class Copier:
         self._draft.files[stored] = Copy(content, must_run or bool(real.stat().st_mode & 0o100))
         if is_new:
             self._list(target)
-            self._report_copy(path, target, content, posixpath.dirname(target))
+            self._follow(path, target, content, homes)
         return True
-
-    def generate(self, target: str, script: str) -> None:
-        self._draft.files[target.lstrip("/")] = Copy(script.encode(), is_program=True)
-        self._list(target)
 
     def _list(self, target: str) -> None:
         whole = next((each for each in _MERGED_FOLDERS if target.startswith(f"{each}/")), target)
@@ -88,6 +113,7 @@ class Copier:
 
     def _content(self, path: Path) -> bytes | None:
         place, real = Place(self._folder.name(path)), self._folder.followed(path)
+        self._folder.mark_used(path)
         if not real:
             reason = "it is a link that leads out of the folder"
         elif is_secret_file(path.name) or is_secret_file(real.name):
@@ -109,30 +135,37 @@ class Copier:
         self._draft.dropped(place, path.name, reason)
         return None
 
-    def _report_copy(self, path: Path, target: str, content: bytes, home: str) -> None:
-        place = Place(self._folder.name(path))
-        self._draft.add_outcome(
-            "Copied", place, target, f"to {FILES_FOLDER}, for these paths in nodes"
-        )
-        text = re.sub(r"(?m)^[ \t]*(#|--).*", "", content.decode("utf-8", "replace"))
-        # By its path, or as in "$(dirname "$0")/common.sh" and require "limits".
-        beside = set(re.findall(r"[)}\"\w]/([\w.-]+)", re.sub(r"(?<![)}\"\w])/[\w./-]+", "", text)))
-        beside |= {f"{each}.lua" for each in re.findall(r"require\W+(\w+)", text)}
-        beside |= set(re.findall(r"(?m)^[ \t]*(?:\.|source)[ \t]+(?:\./)?([\w.-]+)[ \t]*$", text))
-        for name in sorted(beside - {".", ".."}):
-            if os.path.exists(path.parent / name):
-                self._copy_all(path.parent / name, posixpath.join(home, name))
-        for named in sorted(set(map(posixpath.normpath, re.findall(_ABSOLUTE_PATH, text)))):
-            if _CONFIGURATION_PATH.match(named):
-                for found in self._folder.matches(glob.escape(named)).values():
-                    self._copy_all(found, named)
+    def _follow(self, path: Path, target: str, content: bytes, homes: _Homes) -> None:
+        """A helper's relative paths may also start where those of the script that ran it do."""
+        self.report_copy(Place(self._folder.name(path)), target)
+        if self._is_for_submit and path.suffix == ".lua":
+            self.submit_scripts[self._folder.name(path)] = content.decode("utf-8", "replace")
+        text = references.without_comments(content)
+        homes = tuple(dict.fromkeys([(path.parent, posixpath.dirname(target)), *homes]))
+        for folder, home in homes:
+            names = references.relative_paths(text, folder)
+            beside = (
+                each for each in references.absolute_paths(text) if each.startswith(f"{home}/")
+            )
+            for name in [*names, *(posixpath.relpath(each, home) for each in beside)]:
+                found = Path(os.path.normpath(folder / name))
+                if found.is_relative_to(self._folder.root) and os.path.lexists(found):
+                    self._waiting.append((found, posixpath.normpath(f"{home}/{name}"), homes))
+        self._find_absolute(text)
 
-    def _copy_all(self, path: Path, target: str) -> None:
-        if _NEVER.search(target) or path in (self._folder.root, self._folder.slurm_conf.parent):
-            return
-        if path.is_dir() and not path.is_symlink():
-            for child in sorted(path.iterdir()):
-                if not child.name.startswith("."):
-                    self._copy_all(child, f"{target}/{child.name}")
-        else:
-            self.copy(path, target)
+    def _find_absolute(self, text: str) -> None:
+        for named in filter(_CONFIGURATION_PATH.match, references.absolute_paths(text)):
+            for found in self._folder.matches(glob.escape(named)).values():
+                self._waiting.append((found, named, ()))
+
+    def _copy_waiting(self) -> None:
+        while self._waiting:
+            path, target, homes = self._waiting.popleft()
+            if _NEVER.search(target) or self._folder.slurm_conf.is_relative_to(path):
+                continue
+            if path.is_dir() and not path.is_symlink() and self._folder.followed(path):
+                for child in sorted(path.iterdir()):
+                    if not child.name.startswith((".", "__pycache__")):
+                        self._waiting.append((child, f"{target}/{child.name}", homes))
+            else:
+                self._copy(path, target, homes)

@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from slxc.errors import SlxcError
 from slxc.spec.basics import shortened
+from slxc.spec.tables import Slurm
 
 FILES_FOLDER = Path("cluster-files")
 Table = dict[str, Any]
-Outcome = Literal["Changed", "Dropped", "Copied", "Left to you"]
-_OUTCOMES: tuple[Outcome, ...] = ("Changed", "Dropped", "Copied", "Left to you")
+DEFAULT_RELEASE: str = Slurm.model_fields["version"].default
+Outcome = Literal["Changed", "Dropped", "Copied", "Unused", "Left to you"]
+_OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
 class Place(NamedTuple):
@@ -54,6 +56,8 @@ class Draft:
     table: Table
     files: dict[str, Copy] = field(default_factory=dict)
     """By their paths in FILES_FOLDER."""
+    release: str = DEFAULT_RELEASE
+    max_nodes: int | None = None
     _outcomes: dict[tuple[Outcome, str], dict[str, Place]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -82,5 +86,5 @@ class Draft:
         for outcome, reason in sorted(self._outcomes, key=lambda key: _OUTCOMES.index(key[0])):
             lines.append(f"{outcome}: {reason}")
             for subject, place in self._outcomes[outcome, reason].items():
-                lines.append(f"  {subject}  ({place})")
+                lines.append(f"  {subject}  ({place})" if place.file else f"  {subject}")
         return ["".join(each if each.isprintable() else "?" for each in line) for line in lines]

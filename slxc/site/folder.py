@@ -3,28 +3,31 @@
 import glob
 import os
 import posixpath
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from slxc.errors import SlxcError
-from slxc.site.draft import Place
+from slxc.site.draft import FILES_FOLDER, Place
+from slxc.spec import DEFAULT_FILE
 
 MAX_FILE_SIZE = 4 << 20
 SLURM_FOLDER = "/etc/slurm"
 _LAYOUTS = (".", "slurm", "etc/slurm", "slurm-llnl", "etc/slurm-llnl", "etc")
 _CONFIGURATION_FOLDERS = ("slurm", "slurm-llnl", "etc")
+_START_SIZE = 16 << 10
 
 
-def read_bytes(path: Path, place: Place) -> bytes:
+def read_bytes(path: Path, place: Place, limit: int = MAX_FILE_SIZE) -> bytes:
     with path.open("rb") as file:
-        content = file.read(MAX_FILE_SIZE + 1)
-    if len(content) > MAX_FILE_SIZE:
-        raise place.error(f"it is larger than the limit of {MAX_FILE_SIZE >> 20} MiB")
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise place.error(f"it is larger than the limit of {limit >> 20} MiB")
     return content
 
 
-def read_lines(path: Path, name: str) -> list[tuple[Place, str]]:
+def read_lines(path: Path, name: str, limit: int = MAX_FILE_SIZE) -> list[tuple[Place, str]]:
     """A comment may be in any encoding."""
-    text = read_bytes(path, Place(name)).decode("utf-8-sig", "replace")
+    text = read_bytes(path, Place(name), limit).decode("utf-8-sig", "replace")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise Place(name, line).error("this is not UTF-8 text", "Save it as UTF-8.")
@@ -35,8 +38,46 @@ def read_lines(path: Path, name: str) -> list[tuple[Place, str]]:
 class SiteFolder:
     def __init__(self, source: Path) -> None:
         """`source` is a folder, or a slurm.conf by any name."""
+        self.used: set[Path] = set()
+        """What was read, copied, or reported on."""
+        self._is_whole = source.is_dir()
         self.root = source.resolve() if source.is_dir() else source.resolve().parent
         self.slurm_conf = self._slurm_conf_in(source) if source.is_dir() else source.resolve()
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """A folder that is not entered stands for what it holds.
+
+        A slurm.conf that was given by itself may lie in a home folder, so none beside it is.
+        """
+        own = {Path.cwd() / FILES_FOLDER, Path.cwd() / DEFAULT_FILE}
+        found: list[Path] = []
+        for top, folders, names in os.walk(self.root):
+            entered = [
+                each
+                for each in folders
+                if self._is_whole
+                and each != ".git"
+                and not os.path.islink(f"{top}/{each}")
+                and os.access(f"{top}/{each}", os.R_OK | os.X_OK)
+                and Path(top, each) not in own
+            ]
+            found += (Path(top, each) for each in {*names, *folders}.difference(entered))
+            folders[:] = entered
+        return sorted(set(found) - own)
+
+    def start_of(self, path: Path) -> str:
+        """Enough to tell what a file is. Empty for one that cannot be read."""
+        try:
+            if not ((real := self.followed(path)) and real.is_file()):
+                return ""
+            with real.open(encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_START_SIZE)
+        except OSError:
+            return ""
+
+    def mark_used(self, path: Path) -> None:
+        self.used |= {Path(os.path.normpath(path)), self.followed(path) or path}
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self.root))
@@ -82,6 +123,7 @@ class SiteFolder:
             )
         if not real.is_file():
             raise place.error(f"{self.name(path)} is not a file")
+        self.mark_used(path)
         return real
 
     def _slurm_conf_in(self, source: Path) -> Path:

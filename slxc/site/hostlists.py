@@ -6,7 +6,6 @@ from functools import lru_cache
 from ClusterShell.RangeSet import RangeSetParseError
 
 from slxc.site.draft import Place
-from slxc.spec import CONTROLLER
 from slxc.spec.hostlist import RANGE, name_count, name_length, names_of
 from slxc.spec.values import RESERVED_NODE_NAMES
 
@@ -38,9 +37,9 @@ def _expand(hostlist: str) -> tuple[str, ...]:
         raise malformed from None
 
 
-def host_names(names: list[str]) -> dict[str, str]:
+def host_names(names: list[str], control_nodes: set[str]) -> dict[str, str]:
     """Each name with one that a node can have, which is mostly the same."""
-    taken, renamed = {CONTROLLER, "localhost", *RESERVED_NODE_NAMES}, {}
+    taken, renamed = {*control_nodes, "localhost", *RESERVED_NODE_NAMES}, {}
     for name in names:
         first = name.partition(".")[0] if name[0].isalpha() else f"n{name.replace('.', '-')}"
         new, number = first[:60], 0

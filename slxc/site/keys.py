@@ -1,8 +1,13 @@
-"""What becomes of each key of slurm.conf, as Slurm 24.11 knows them."""
+"""What becomes of each key of slurm.conf, whatever the release of Slurm."""
 
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
+
+NO_HARDWARE = "nodes lack the site's hardware"
+NO_CLOUD = "only nodes with State=CLOUD are powered down, and the cluster has none"
+OWN_POWER = "slxc's own programs and time-outs power nodes down and up"
+FOR_PMIX = "for PMIx, set mpi = true under [services]"
 
 
 def by_key(groups: Mapping[str, str]) -> dict[str, tuple[str, str]]:
@@ -19,7 +24,7 @@ KEPT = by_key(
             PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize
             PriorityWeightPartition PriorityWeightQOS PrologEpilogTimeout PropagatePrioProcess
             ResvOverRun SchedulerTimeSlice UnkillableStepTimeout VSizeFactor WaitTime
-            HealthCheckInterval""",
+            HealthCheckInterval PrologTimeout EpilogTimeout""",
         "time": "PreemptExemptTime PriorityCalcPeriod PriorityDecayHalfLife PriorityMaxAge",
         "switch": "DisableRootJobs PriorityFavorSmall",
         "text": """AccountingStorageEnforce AccountingStorageTRES AccountingStoreFlags
@@ -31,9 +36,10 @@ KEPT = by_key(
             PriorityWeightTRES PrivateData PrologFlags PropagateResourceLimits
             PropagateResourceLimitsExcept ReconfigFlags RequeueExit RequeueExitHold
             SchedulerParameters SchedulerType ScronParameters SelectType SelectTypeParameters
-            TaskPlugin X11Parameters""",
+            TaskPlugin X11Parameters SlurmctldParameters LaunchType TopologyParam""",
     }
 )
+POWER = by_key({"number": "SuspendTime SuspendRate ResumeRate", "text": "SuspendExcStates"})
 PROGRAMS = by_key(
     {
         "program": """Prolog Epilog PrologSlurmctld EpilogSlurmctld SrunProlog SrunEpilog TaskProlog
@@ -41,44 +47,47 @@ PROGRAMS = by_key(
     }
 )
 _DROPPED = {
-    "the cluster has its own name, hosts and ports": r"""
-        ClusterName | Control(Machine|Addr) | Backup(Controller|Addr) | Slurmctld(Host|Addr)
-        | (Slurmctld|Slurmd)Port | SrunPortRange | CommunicationParameters | TreeWidth
-        | FederationParameters | SlurmctldPrimary(On|Off)Prog | MaxNodeCount""",
+    "the cluster has its own hosts and ports": r"""
+        (Control|Backup|Slurmctld)Addr | (Slurmctld|Slurmd)Port | SrunPortRange | TreeWidth
+        | CommunicationParameters | RoutePlugin | SlurmctldPrimary(On|Off)Prog | MaxNodeCount""",
     "the cluster has its own keys and database, and no password is copied": r"""
         Auth(Type|Info|Alt\w+) | (Cred|Crypto)Type | JobCredential\w+ | HashPlugin | TLS\w+
-        | Certmgr\w+ | AccountingStorage\w+ | MaxDBDMsgs | TrackWCKey""",
+        | Cert(mgr|gen)\w+ | AccountingStorage\w+ | MaxDBDMsgs | TrackWCKey""",
     "slxc sets up the daemons, their folders and their logs": r"""
         Slurmd?User | \w+(PidFile|LogFile|Debug) | SlurmdSpoolDir | StateSaveLocation | PluginDir
-        | DebugFlags | LogTimeFormat | SlurmSchedLogLevel | (Slurmctld|Slurmd)Parameters | TmpFS
+        | DebugFlags | LogTimeFormat | SlurmSchedLogLevel | SlurmdParameters | TmpFS
         | JobComp\w+ | ProctrackType | GroupUpdate\w+ | PrEp(Plugins|Parameters) | UsePAM
         | DataParserParameters""",
     "slxc's own values let Slurm notice a fault, and its repair, in seconds": r"""
         (Slurmctld|Slurmd|Message|BatchStart|TCP|GetEnv)Timeout | ReturnToService | EpilogMsgTime
         | KeepAliveTime""",
-    "nodes lack the site's hardware": r"""
-        AcctGather\w+ | Switch(Type|Parameters) | Topology\w+ | RoutePlugin | [CG]puFreq\w+
-        | BurstBuffer\w+ | NodeFeaturesPlugins | AllowSpecResourcesUsage | TaskPluginParam""",
-    "nodes lack that plugin or its configuration": r"JobContainerType | PrioritySiteFactor\w+",
+    NO_HARDWARE: r"""
+        AcctGather\w+ | Switch(Type|Parameters) | [CG]puFreq\w+ | BurstBuffer\w+ | TaskPluginParam
+        | NodeFeaturesPlugins | AllowSpecResourcesUsage | CoreSpecPlugin | ExtSensors\w+
+        | Power(Plugin|Parameters) | FrontendName""",
+    "nodes lack that plugin or its configuration": r"""
+        PrioritySiteFactor\w+ | SlurmctldPlugstack | MetricsType | (Http|Url)ParserType""",
     "nodes send no mail": r"Mail(Prog|Domain)",
-    "nodes are never powered down or up": r"(Suspend|Resume)\w+ | RebootProgram",
+    OWN_POWER: r"(Suspend|Resume)\w+ | RebootProgram",
     "every node starts in service": r"DownNodes",
-    "Slurm 24.11 no longer has it": r"""
-        FastSchedule | CacheGroups | Checkpoint\w+ | JobCheckpointDir | LaunchType | FrontendName
+    "Slurm {release} no longer has it": r"""
+        FastSchedule | CacheGroups | Checkpoint\w+ | JobCheckpointDir | Layouts | ChosLoc
         | Scheduler(Port|Auth|RootFilter) | SallocDefaultCommand | AccountingStoreJobComment
-        | MemLimitEnforce | CoreSpecPlugin | ExtSensors\w+ | Power(Plugin|Parameters) | Layouts
-        | SbcastParameters | MsgAggregationParams | DefaultStorage\w+ | ChosLoc""",
+        | MemLimitEnforce | MsgAggregationParams | DefaultStorage\w+""",
 }
 
 
-def why_dropped(key: str) -> str:
+def why_dropped(key: str, release: str) -> str:
     for reason, pattern in _DROPPED.items():
         if re.fullmatch(pattern, key, re.IGNORECASE | re.VERBOSE):
-            return reason
-    return why_unknown(key, KEPT | PROGRAMS | by_key({"row": "NodeName PartitionName NodeSet"}))
+            return reason.format(release=release)
+    rows = by_key({"row": "NodeName PartitionName NodeSet"})
+    return why_unknown(key, KEPT | POWER | PROGRAMS | rows, release)
 
 
-def why_unknown(key: str, known: Mapping[str, tuple[str, str]]) -> str:
+def why_unknown(key: str, known: Mapping[str, tuple[str, str]], release: str) -> str:
     nearest = get_close_matches(key.lower(), known, n=1, cutoff=0.8)
     guess = f". Is it {known[nearest[0]][0]}?" if nearest else ""
-    return f"Slurm 24.11 has no such key{guess}"
+    if release > "24.11":  # its list of keys may be longer than this one
+        return f"slxc knows no such key. If Slurm {release} has it, add it yourself{guess}"
+    return f"Slurm {release} has no such key{guess}"

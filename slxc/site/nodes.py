@@ -15,11 +15,12 @@ _KEPT = keys.by_key(
     {"count": "Boards Sockets SocketsPerBoard CoresPerSocket ThreadsPerCore TmpDisk Weight"}
 )
 _USED = keys.by_key({"used": "NodeName CPUs Procs RealMemory MemSpecLimit Gres Feature Features"})
+_KEPT_STATES = ("state=unknown", "state=idle", "state=cloud")
 _DROPPED = keys.by_key(
     {
-        "the cluster has its own name, hosts and ports": "NodeAddr NodeHostname BcastAddr Port",
+        "the cluster has its own hosts and ports": "NodeAddr NodeHostname BcastAddr Port",
         "every node starts in service": "State Reason",
-        "nodes lack the site's hardware": """CoreSpecCount CpuSpecList CpuBind TRESWeights
+        keys.NO_HARDWARE: """CoreSpecCount CpuSpecList CpuBind TRESWeights
             RestrictedCoresPerGPU""",
     }
 )
@@ -35,10 +36,12 @@ class Kind:
     features: tuple[str, ...]
     conf: tuple[tuple[str, int], ...]
     place: Place = field(compare=False)
+    is_cloud: bool = False
 
     def group(self, names: list[str], draft: Draft) -> Table:
         table = {"names": fold(names), "cpus": self.cpus, "memory": size(self.memory)}
         table |= resource_keys(list(self.resources), self.place, draft)
+        table |= {"cloud": True} if self.is_cloud else {}
         table |= {"features": list(self.features), "conf": dict(self.conf)}
         return self.place.check(NodeGroup, table)
 
@@ -51,10 +54,12 @@ def read_nodes(rows: list[Row], gpu_types: dict[str | None, str], draft: Draft) 
     nodes: dict[str, Kind] = {}
     for row in rows_of([_with_one_spelling(each) for each in rows], "nodename"):
         kind, place = _kind(row, draft), row["nodename"].place
+        typed: dict[str, Kind] = {}
         for name in hostlists.expand(row["nodename"].value, place):
             if name in nodes:
                 raise place.error(f"{name} was described before, at {nodes[name].place}")
-            nodes[name] = _typed(kind, gpu_types.get(name) or gpu_types.get(None, ""))
+            gpu_type = gpu_types.get(name) or gpu_types.get(None, "")
+            nodes[name] = typed.get(gpu_type) or typed.setdefault(gpu_type, _typed(kind, gpu_type))
         if len(nodes) > hostlists.MAX_SITE_NODES:
             raise place.error(f"the site has more than {hostlists.MAX_SITE_NODES} nodes")
     return nodes
@@ -67,10 +72,11 @@ def _with_one_spelling(row: Row) -> Row:
 
 
 def _typed(kind: Kind, gpu_type: str) -> Kind:
-    if not gpu_type:
-        return kind
+    """Slurm ignores gres.conf's type if slurm.conf gives none."""
     typed = (
-        each._replace(type=each.type or gpu_type) if each.name == "gpu" else each
+        each._replace(type=gpu_type, shows_type=False)
+        if each.name == "gpu" and not each.type
+        else each
         for each in kind.resources
     )
     return replace(kind, resources=tuple(typed))
@@ -81,10 +87,10 @@ def _kind(row: Row, draft: Draft) -> Kind:
         return int(row[key].checked("count")) if key in row else default
 
     for key, setting in row.items():
-        if key in _DROPPED and str(setting).lower() not in ("state=unknown", "state=idle"):
+        if key in _DROPPED and str(setting).lower() not in _KEPT_STATES:
             draft.dropped(setting.place, *_DROPPED[key])
         elif key not in (known := _KEPT | _USED | _DROPPED):
-            draft.dropped(setting.place, setting.key, keys.why_unknown(key, known))
+            draft.dropped(setting.place, setting.key, keys.why_unknown(key, known, draft.release))
 
     place = row["nodename"].place
     sockets = count("socketsperboard", 0) * count("boards") or count("sockets", count("boards"))
@@ -102,7 +108,8 @@ def _kind(row: Row, draft: Draft) -> Kind:
     gres = row.get("gres")
     resources = parse_resources(gres.value, gres.place) if gres else []
     conf = {name: count(key) for key, (name, _) in _KEPT.items() if key in row}
-    return Kind(cpus, memory, tuple(resources), _features(row, draft), tuple(conf.items()), place)
+    features, is_cloud = _features(row, draft), str(row.get("state")).lower() == "state=cloud"
+    return Kind(cpus, memory, tuple(resources), features, tuple(conf.items()), place, is_cloud)
 
 
 def _features(row: Row, draft: Draft) -> tuple[str, ...]:

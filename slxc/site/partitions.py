@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from slxc.site import hostlists, keys
 from slxc.site.draft import Draft, Table
 from slxc.site.nodes import Kind
-from slxc.site.settings import kept_value
+from slxc.site.settings import has_cloud, kept_value
 from slxc.site.syntax import Row, Setting, rows_of
 from slxc.spec.hostlist import fold
 from slxc.spec.site import Partition
@@ -17,18 +17,18 @@ _KEPT = keys.by_key(
             PriorityJobFactor PriorityTier""",
         "count": "MinNodes",
         "time": "DefaultTime MaxTime",
-        "switch": "DisableRootJobs ExclusiveUser Hidden LLN ReqResv RootOnly",
+        "switch": "DisableRootJobs ExclusiveTopo ExclusiveUser Hidden LLN ReqResv RootOnly",
         "text": """AllowAccounts AllowGroups AllowQos Alternate DenyAccounts DenyQos OverSubscribe
             PreemptMode QOS SelectTypeParameters Shared State TRESBillingWeights""",
     }
 )
+_POWER = keys.by_key({"number": "SuspendTime", "switch": "PowerDownOnIdle"})
 _USED = keys.by_key({"used": "PartitionName Nodes Default"})
 _DROPPED = keys.by_key(
     {
-        "jobs are submitted on ctl": "AllocNodes",
-        "nodes lack the site's hardware": "CpuBind ExclusiveTopo",
-        "nodes are never powered down or up": """PowerDownOnIdle ResumeTimeout SuspendTime
-            SuspendTimeout""",
+        "any of the cluster's nodes may submit jobs": "AllocNodes",
+        keys.NO_HARDWARE: "CpuBind",
+        keys.OWN_POWER: "ResumeTimeout SuspendTimeout",
     }
 )
 
@@ -63,6 +63,7 @@ class Partitions:
 
     def add(self, kept: Mapping[str, str]) -> Table | None:
         """Returns the one for the first job."""
+        self._drop_empty(kept)
         tables = {}
         for name, row in self._rows.items():
             names = [kept[each] for each in kept if each in self.members[name]]
@@ -72,6 +73,16 @@ class Partitions:
             tables[name] = row["partitionname"].place.check(Partition, table)
             self._draft.append("partitions", table)
         return next((tables[name] for name in self.members if self._is_open(name)), None)
+
+    def _drop_empty(self, kept: Mapping[str, str]) -> None:
+        for name in [name for name, nodes in self.members.items() if nodes.isdisjoint(kept)]:
+            del self.members[name]
+            setting = self._rows.pop(name)["partitionname"]
+            self._draft.dropped(setting.place, str(setting), "--max-nodes leaves it no node")
+        if self.members and self._default not in self.members:
+            self._default = next(iter(self.members))
+            place = self._rows[self._default]["partitionname"].place
+            self._draft.changed(place, f"{self._default} is the default", "the site's was dropped")
 
     def _members(self, setting: Setting | None) -> set[str]:
         members: set[str] = set()
@@ -97,15 +108,22 @@ class Partitions:
 
     def _conf(self, row: Row, node_count: int) -> Table:
         conf: Table = {}
+        kept = _KEPT | (_POWER if has_cloud(self._draft) else {})
+        has_topology = "TopologyPlugin" in self._draft.section("slurm", "conf")
         for lower, setting in row.items():
-            if lower in _KEPT and setting.value:
-                key, form = _KEPT[lower]
+            if lower == "exclusivetopo" and not has_topology:
+                self._draft.dropped(setting.place, setting.key, "the cluster has no topology")
+            elif lower in kept and setting.value:
+                key, form = kept[lower]
                 if value := kept_value(key, form, setting, self._draft):
                     conf[key] = value
+            elif lower in _POWER:
+                self._draft.dropped(setting.place, setting.key, keys.NO_CLOUD)
             elif lower in _DROPPED:
                 self._draft.dropped(setting.place, *_DROPPED[lower])
             elif lower not in (known := _KEPT | _USED | _DROPPED):
-                self._draft.dropped(setting.place, setting.key, keys.why_unknown(lower, known))
+                reason = keys.why_unknown(lower, known, self._draft.release)
+                self._draft.dropped(setting.place, setting.key, reason)
         if int(conf.get("MinNodes", 0)) > node_count:
             subject = f"{row['minnodes']} of {row['partitionname'].value} is {node_count}"
             self._draft.changed(row["minnodes"].place, subject, "the partition has no more nodes")

@@ -17,6 +17,8 @@ class Resource(NamedTuple):
     type: str
     amount: int
     is_consumed: bool = True
+    shows_type: bool = True
+    """Without it, `type` only says which model to simulate."""
 
     def __str__(self) -> str:
         # Shares of a GPU take its type.
@@ -61,6 +63,9 @@ def resource_keys(resources: list[Resource], place: Place, draft: Draft) -> Tabl
             if types != [model]:
                 reason = "a node has one type of GPU, of up to 32 letters, digits, _, . and -"
                 draft.changed(place, f"{', '.join(types)} is {model}", reason)
+        if not any(each.shows_type for each in gpus):
+            model_only = {"model": _model(types[0]).lower()} if types else {}
+            table["gpus"] = {"count": count, **model_only, "type": False}
     if others := [str(each) for each in resources if each.name != "gpu"]:
         table["gres"] = others
     return table

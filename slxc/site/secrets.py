@@ -4,6 +4,7 @@ import re
 
 _FILE_NAME = re.compile(
     r"(?i)\.(key|pem|p12|jwks|keytab)\b|^(slurmdbd\.conf|id_[a-z]+sa|id_ed25519|jwks\.json)"
+    r"|^(sssd|nslcd)\.conf|^ldap\.secret$"
     r"|credentials|netrc|my\.cnf|pgpass|^\.?(passw(or)?ds?|secrets?|token)(\.\w+)?$"
 )
 _WORD = r"(?:passw(?:or)?d|passphrase|(?<!by)(?<!com)pass|_pwd|secret|token|(?:api|access)_?key)"

@@ -2,11 +2,11 @@
 
 import re
 
-from slxc.render import render
 from slxc.site import keys
 from slxc.site.copying import Copier
 from slxc.site.draft import Draft
-from slxc.site.folder import SLURM_FOLDER
+from slxc.site.programs import add_programs
+from slxc.site.releases import drop_if_lacking, why_lacking
 from slxc.site.secrets import line_with_secret
 from slxc.site.syntax import Row, Setting
 from slxc.spec.plugins import SLURM_KEYS
@@ -24,10 +24,15 @@ _UNWANTED_ITEMS = {
         r"(batch_sched_delay|sched_min_interval|sched_interval|bf_interval)=.*|defer(_batch)?",
         "a job starts at once, not after the delays that suit a busy site",
     ),
-    "SelectTypeParameters": (r"(other_cons|nhc)_.*", "Slurm 24.11 no longer has it"),
+    "SelectTypeParameters": (r"(other_cons|nhc)_.*", keys.NO_HARDWARE),
+    "SlurmctldParameters": (
+        r"cloud_dns|cloud_reg_addrs|power_save_\w*interval=.*|reboot_from_controller",
+        keys.OWN_POWER,
+    ),
+    "LaunchType": (r"(?!(launch/)?slurm$).*", _NO_PLUGIN),
     "AccountingStorageEnforce": (r"wckeys?", "the site's wckeys are in its database"),
     "TaskPlugin": (r"(?!(task/)?(cgroup|none)$).*", NO_BINDING),
-    "MpiDefault": (r"(?!(mpi/)?(none|pmi2)$).*", "for PMIx, set mpi = true under [services]"),
+    "MpiDefault": (r"(?!(mpi/)?(none|pmi2)$).*", keys.FOR_PMIX),
     "SchedulerType": (r"(?!(sched/)?(backfill|builtin)$).*", _NO_PLUGIN),
     "PriorityType": (r"(?!(priority/)?(basic|multifactor)$).*", _NO_PLUGIN),
     "PreemptType": (r"(?!(preempt/)?(none|partition_prio|qos)$).*", _NO_PLUGIN),
@@ -39,9 +44,10 @@ _UNWANTED_ITEMS = {
     "CliFilterPlugins": (r"(?!(cli_filter/)?(lua|syslog|user_defaults)$).*", _NO_PLUGIN),
     **dict.fromkeys(
         ("AccountingStorageTRES", "PriorityWeightTRES", "TRESBillingWeights"),
-        (r"bb/.*", "nodes lack the site's hardware"),
+        (r"bb/.*", keys.NO_HARDWARE),
     ),
 }
+_RENAMED = {"sbcastparameters": "bcastparameters"}
 _LIMITS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 _CGROUP_KEPT = keys.by_key(
     {
@@ -63,23 +69,26 @@ def cluster_wide(rows: list[Row]) -> list[Setting]:
     return settings
 
 
+def has_cloud(draft: Draft) -> bool:
+    return any(group.get("cloud") for group in draft.table["nodes"])
+
+
 def add_settings(settings: list[Setting], copier: Copier, draft: Draft) -> None:
     conf = draft.section("slurm", "conf")
+    add_programs([each for each in settings if each.key.lower() in keys.PROGRAMS], copier, draft)
+    kept = keys.KEPT | (keys.POWER if has_cloud(draft) else {})
     for setting in settings:
-        lower = setting.key.lower()
-        if lower in keys.PROGRAMS:
-            _add_program(keys.PROGRAMS[lower][0], setting, copier, draft)
-        elif lower == "accountingstoragetype" and not setting.value.lower().endswith("none"):
-            draft.section("services", "accounting")
-            draft.changed(setting.place, str(setting), "the cluster starts a database of its own")
-        elif lower in keys.KEPT:
-            key, form = keys.KEPT[lower]
+        lower = _RENAMED.get(setting.key.lower(), setting.key.lower())
+        if lower in kept:
+            key, form = kept[lower]
             if value := _adapted(
                 key, kept_value(key, form, setting, draft), setting, copier, draft
             ):
                 conf[key] = int(value) if re.fullmatch("[1-9][0-9]{0,17}|0", value) else value
-        elif lower != "plugstackconfig":
-            draft.dropped(setting.place, setting.key, keys.why_dropped(setting.key))
+        elif lower.startswith(("suspend", "resume")) and not has_cloud(draft):
+            draft.dropped(setting.place, setting.key, keys.NO_CLOUD)
+        elif lower not in keys.PROGRAMS:
+            draft.dropped(setting.place, setting.key, keys.why_dropped(setting.key, draft.release))
     has_accounting = "accounting" in draft.table.get("services", {})
     for setting in () if has_accounting else settings:
         key = keys.KEPT.get(setting.key.lower(), ("", ""))[0]
@@ -94,22 +103,38 @@ def kept_value(key: str, form: str, setting: Setting, draft: Draft) -> str:
     if line_with_secret(setting.value):
         draft.dropped(setting.place, key, "keys and passwords are never copied")
         return ""
+    if drop_if_lacking(key, setting.place, draft):
+        return ""
     value = setting.checked(form)
-    if key not in _UNWANTED_ITEMS:
+    if form != "text" or key == "SelectType":
         return value
-    pattern, reason = _UNWANTED_ITEMS[key]
+    lacking = [e for e in setting.items if drop_if_lacking(f"{key}={e}", setting.place, draft)]
+    if key not in _UNWANTED_ITEMS and not lacking:
+        return value
+    pattern, reason = _UNWANTED_ITEMS.get(key, ("", ""))
     unwanted = [each for each in setting.items if re.fullmatch(pattern, each, re.IGNORECASE)]
     if unwanted:
         draft.dropped(setting.place, f"{key}={','.join(unwanted)}", reason)
-    return ",".join(each for each in setting.items if each not in unwanted)
+    return ",".join(each for each in setting.items if each not in unwanted + lacking)
 
 
 def _adapted(key: str, value: str, setting: Setting, copier: Copier, draft: Draft) -> str:
-    if key == "SelectType" and not value.lower().endswith(("linear", "cons_tres")):
+    if key == "SelectType" and (
+        not value.lower().endswith(("linear", "cons_tres", "cons_res"))
+        or why_lacking(f"{key}=select/{value.rpartition('/')[2]}", draft.release)
+    ):
         draft.changed(setting.place, str(setting), "select/cons_tres has taken its place")
         return "select/cons_tres"
     if key == "SchedulerParameters":
         return value and f"{value},{PROMPT_SCHEDULING}"
+    if key == "SlurmctldParameters":  # `configless` brings that word
+        return ",".join(each for each in value.split(",") if each.lower() != "enable_configless")
+    if key == "SuspendTime" and value and not value.isdigit():
+        draft.dropped(setting.place, key, "it would turn power saving off, which cloud nodes need")
+        return ""
+    if key == "TopologyParam" and "TopologyPlugin" not in draft.section("slurm", "conf"):
+        draft.dropped(setting.place, key, "the cluster has no topology")
+        return ""
     if key == "Licenses":
         return value.replace("*", ":")
     for kind, plugins_key in SLURM_KEYS.items():
@@ -118,28 +143,6 @@ def _adapted(key: str, value: str, setting: Setting, copier: Copier, draft: Draf
             draft.dropped(setting.place, f"{key}=lua", f"no {kind}.lua was copied")
             return ",".join(each for each in names if each != "lua")
     return value
-
-
-def _add_program(key: str, setting: Setting, copier: Copier, draft: Draft) -> None:
-    conf = draft.section("slurm", "conf")
-    if not (program := copier.programs(setting)):
-        return
-    if key == "TaskProlog":
-        reason = "it runs inside a step's container, so enroot's mounts.d must put it there"
-        draft.add_outcome("Left to you", setting.place, key, reason)
-    if key not in ("Prolog", "Epilog"):
-        conf[key] = program
-        return
-    if key not in conf:
-        # slxc's own may be replaced by the site's, and would run its prolog.d a second time.
-        name = key.lower()
-        script = render(f"slurm/{name}", {}).replace(
-            f"{SLURM_FOLDER}/{name}.d", f"/etc/slxc/{name}.d"
-        )
-        copier.generate(f"/etc/slxc/{name}", script)
-        conf[key] = [f"/etc/slxc/{name}"]
-        draft.changed(setting.place, key, "slxc's own script runs as well, which containers need")
-    conf[key].append(program)
 
 
 def add_cgroup_settings(rows: list[Row], draft: Draft) -> None:
@@ -152,6 +155,7 @@ def add_cgroup_settings(rows: list[Row], draft: Draft) -> None:
     for lower, setting in settings.items():
         if lower in _CGROUP_KEPT:
             key, form = _CGROUP_KEPT[lower]
-            conf[key] = setting.checked(form)
+            if not drop_if_lacking(key, setting.place, draft):
+                conf[key] = setting.checked(form)
         else:
             draft.dropped(setting.place, setting.key, "a node's init prepares its cgroups")
