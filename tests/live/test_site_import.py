@@ -66,3 +66,30 @@ def test_partitions_that_name_accounts_and_qos(start, slxc):
     shell = start("slurm.conf")
     assert shell("srun -N2 printenv SLURM_JOB_ACCOUNT SLURM_JOB_QOS").stdout == "bio\nlong\n" * 2
     assert "Invalid qos" in shell("srun -N2 -q normal true", status=1).stderr
+
+
+@pytest.mark.slow
+def test_site_with_a_whole_control_plane(start):
+    shell = start(SAMPLES / "control-plane")
+
+    config = "".join(shell("scontrol show config").stdout.split(" ")).splitlines()
+    assert {"ClusterName=vega", "AccountingStorageHost=db"} <= set(config)
+    assert shell("scontrol ping").stdout.count("is UP") == 2
+    limits = shell("sacctmgr -nP show assoc user=ada format=cluster,account,maxjobs").stdout
+    assert limits == "vega|physics|3\n"
+    assert shell("id -un ada").stdout == "ada\n"
+
+    assert "SwitchName=spine" in shell("scontrol show topology").stdout
+    routes = shell("srun -A physics -N2 --switches=1 printenv SLURM_TOPOLOGY_ADDR").stdout.split()
+    assert [each.rpartition(".")[0] for each in routes] in (
+        ["spine.leaf1"] * 2,
+        ["spine.leaf2"] * 2,
+    )
+
+    assert shell("srun -A physics --gres=gpu:2 nvidia-smi -L").stdout.count("V100") == 2
+    assert "error" in shell("srun -A physics --gres=gpu:v100:1 true", status=1).stderr
+
+    private = "touch /tmp/mine; echo $SLURM_JOB_ID"
+    job = int(shell(f"srun -A physics -w n001 sh -c '{private}'").stdout)
+    assert "mine" not in shell("srun -A physics -w n001 ls /tmp").stdout
+    shell(f"timeout 60 sh -c 'until [ -e /shared/epilog-{job} ]; do sleep 0.2; done'")
