@@ -44,7 +44,8 @@ def add_nodes(
         draft.append("nodes", kind.group(names, draft))
     if len(kept) < len(nodes):
         subject = f"{len(nodes)} nodes became {len(kept)}: {fold(kept.values())}"
-        draft.changed(place, subject, "a few nodes stand for all that are alike. See --max-nodes")
+        few = "a few" if routes or draft.max_nodes else "up to two"
+        draft.changed(place, subject, f"{few} nodes stand for all that are alike")
     _report_losses(nodes, {kind for kind, _ in classes}, set(groups), draft)
     return kept
 
