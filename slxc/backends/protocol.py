@@ -94,6 +94,8 @@ class NodePlan:
     """None leaves the node without a network."""
     shared_paths: tuple[str, ...] = ()
     private_paths: tuple[str, ...] = ()
+    volume_owners: Mapping[str, str] = field(default_factory=dict)
+    """Those of the private paths that show another node's volume, each with that node."""
     shm_mib: int = 64
     devices: Mapping[str, Path | tuple[int, int]] = field(default_factory=dict)
     """Each path with the engine host's device, or with numbers that need no file there."""
@@ -110,6 +112,12 @@ class NodePlan:
     """Whether it must confine devices. It is the same for all nodes that share volumes."""
     host: str | None = None
     """One that was given to `connect`. None is that of the engine that slxc talks to."""
+
+    @property
+    def volumes(self) -> dict[str, str | None]:
+        """Each path with the node whose volume is there, or with None for a shared one."""
+        private = {path: self.volume_owners.get(path, self.name) for path in self.private_paths}
+        return {**dict.fromkeys(self.shared_paths), **private}
 
 
 def volume_key(path: str, node: str | None = None) -> str:
@@ -276,6 +284,13 @@ class Backend(Protocol):
         """Put a disconnected node, running or stopped, on the network without restarting it.
 
         Only on a new network may the address differ from the one that the node was made with.
+        """
+
+    def connect_to_other(self, cluster: str, node: str, other: str, address: str) -> None:
+        """Put a node on the network of another cluster as well. It can be repeated.
+
+        The interface has the hardware address that follows from `address`, and may lack that one.
+        Removing the other cluster takes the node off its network.
         """
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:

@@ -99,7 +99,9 @@ def start(name: Name = None) -> None:
 def down(name: Name = None) -> None:
     """Remove everything the cluster owns, its homes included. Never a folder of yours."""
     name = cluster_name(name)
-    if lifecycle.down(name):
+    with shown_progress() as progress:
+        was_there = lifecycle.take_down(name, progress)
+    if was_there:
         print(f"{name} is removed")
     else:
         print(f"There is no cluster {name!r} to remove. `slxc ls` lists them.", file=sys.stderr)

@@ -60,6 +60,12 @@ def fill_disk(
 
 
 @app.command()
+def fail_resume(nodes: Nodes, name: Name = None) -> None:
+    """Keep cloud nodes off when Slurm asks for them."""
+    _announce(attach(name).faults.fail_resume(nodes))
+
+
+@app.command()
 def undo(
     ids: Annotated[list[int] | None, Argument(help="As `status` shows them. Default: all.")] = None,
     name: Name = None,

@@ -33,12 +33,17 @@ class Cluster(SlurmClient):
 
     @property
     def controller(self) -> Node:
-        """`ctl`, which is also the login node."""
+        """`ctl`, also while a backup is in control."""
         return self._nodes[self._connection.controller.name]
 
     @property
+    def login(self) -> Node:
+        """The node on which users work. That is `ctl`, unless the cluster has `login = true`."""
+        return self._nodes[self._connection.login.name]
+
+    @property
     def nodes(self) -> list[Node]:
-        """The controller, then the compute nodes."""
+        """The controller first, and the compute nodes last."""
         return list(self._nodes.values())
 
     def node(self, name: str) -> Node:
@@ -65,7 +70,9 @@ class Cluster(SlurmClient):
 
         Slurm mails a moment after a job has changed, so this waits for `at_least` messages.
         """
-        record, server = self._connection.present_record(), self._connection.controller
+        cluster, record = self._connection, self._connection.present_record()
+        has_own = cluster.login is not cluster.controller
+        server = cluster.login if has_own else cluster.answering_controller()
         users = list(dict.fromkeys(["root", *record.numbers.users]))
         if not record.has_service("mail"):
             raise SlxcError(f"{self.name} has no mail", cure="Add mail = true under [services].")
@@ -122,7 +129,7 @@ class Cluster(SlurmClient):
     def down(self) -> None:
         """Remove everything that the cluster owns, its homes and shared files included."""
         with changing(self.name, Progress()):
-            power.remove(self._connection)
+            power.remove(self._connection.backend, self.name, Progress())
 
     def __enter__(self) -> Self:
         return self

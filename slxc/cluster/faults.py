@@ -85,6 +85,16 @@ class Faults:
             raise SlxcError(f"{folder!r} is not a scratch disk", cure=suggest(folder, _SCRATCH))
         return self._inject("fill-disk", nodes, [folder])
 
+    def fail_resume(self, nodes: Nodes) -> Fault:
+        """Cloud nodes stay off when Slurm asks for them, until its ResumeTimeout."""
+        names = self._names(nodes)
+        for name in names:
+            if "power" not in self._cluster.nodes[name].daemons.names:
+                raise SlxcError(
+                    f"{name} is not a cloud node", cure="Add cloud = true to its [[nodes]]."
+                )
+        return self._inject("fail-resume", names)
+
     def undo(self) -> None:
         """Undo all that are in force."""
         faults.undo(self._cluster)

@@ -87,10 +87,13 @@ def rehearse(backend: Backend, spec: ClusterSpec) -> Rehearsal:
 
 def down(name: str | None = None) -> bool:
     """Remove everything that a cluster owns, whatever its state. False if there was nothing."""
-    name = cluster_name(name)
-    with changing(name, Progress()):
+    return take_down(cluster_name(name), Progress())
+
+
+def take_down(name: str, progress: Progress) -> bool:
+    with changing(name, progress):
         if found := engines.Survey().look_for(name):
-            found[0].remove(name)
+            power.remove(found[0], name, progress)
         access.forget(name)
     return found is not None
 
@@ -119,7 +122,7 @@ def _converge(
             if is_new and not (keep or isinstance(error, NotReady | NameTaken)):
                 progress.step("Removing the unfinished cluster")
                 with suppress(SlxcError):  # the first error says more
-                    power.remove(cluster)
+                    power.remove(cluster.backend, cluster.name, Progress())
         raise
     for warning in host_warnings(cluster, spec):
         progress.warn(warning)

@@ -7,6 +7,7 @@ from slxc import reconcile
 from slxc.backends import Backend, ClusterState
 from slxc.backends.protocol import FORMAT
 from slxc.connection import ClusterConnection, engines
+from slxc.connection.joining import Joining
 from slxc.doctor.memory import refuse_if_too_large
 from slxc.gpus import hardware_of
 from slxc.nodes.code import Code
@@ -15,8 +16,9 @@ from slxc.reconcile import Action, Work
 from slxc.reconcile.observing import former_subnet, secrets_in
 from slxc.reconcile.refusals import refuse_impossible_changes
 from slxc.sandbox.reloading import software_of
+from slxc.services import JoinedCluster
 from slxc.spec import ClusterSpec, is_offline
-from slxc.state.record import record_in
+from slxc.state.record import Record, record_in
 from slxc.state.recording import record_of
 
 
@@ -26,6 +28,7 @@ class Planner:
     cluster: ClusterConnection
     """It has the record that the spec gives."""
     found: ClusterState | None
+    joined: JoinedCluster | None
 
     @classmethod
     def of(cls, backend: Backend, spec: ClusterSpec) -> Self:
@@ -38,14 +41,21 @@ class Planner:
         if not found or len(found.nodes) < len(spec.hostnames):
             refuse_if_too_large(spec, backend.host_facts(), clusters)
         earlier = record_in(found) if found else None
-        record = record_of(spec, earlier)
+        record, joined = record_of(spec, earlier), None
+        if spec.joined_cluster:
+            joining = Joining(backend, spec, clusters)
+            if not earlier:
+                record = record_of(spec, Record(nodes={}, numbers=joining.first_numbers()))
+            numbers = record.numbers.model_copy(update={"in_joined": joining.places(earlier)})
+            record = record.model_copy(update={"numbers": numbers})
+            joined = joining.joined_cluster(record)
         if not found:
             engines.refuse_namesake(spec.name, backend.name)
         else:
             found.refuse_if_a_host_is_silent()
             if earlier and found.record:
                 refuse_impossible_changes(found, spec, earlier, record)
-        return cls(spec, ClusterConnection(backend, spec.name, record), found)
+        return cls(spec, ClusterConnection(backend, spec.name, record), found, joined)
 
     def with_network(self) -> ClusterState:
         """A cluster begins with its network. One that has lost it gets the same addresses again."""
@@ -67,8 +77,15 @@ class Planner:
         cluster, spec = self.cluster, self.spec
         enforced = [limit for limit, works in cluster.backend.host_facts().limits.items() if works]
         secrets = secrets_in(cluster, state, spec)
+        secrets.update(self.joined.secrets if self.joined else {})
         wanted = reconcile.wanted_state(
-            spec, cluster.record, state.subnet, enforced, secrets, format=state.format
+            spec,
+            cluster.record,
+            state.subnet,
+            enforced,
+            secrets,
+            format=state.format,
+            joined=self.joined,
         )
         software_on = software_of(cluster, Code.of(spec), progress)
         observed = reconcile.observe(cluster, state, wanted, software_on)

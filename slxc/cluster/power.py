@@ -1,17 +1,21 @@
 """Stopping, starting and removing a whole cluster."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from slxc import faults
+from slxc.backends import Backend
 from slxc.backends.protocol import NodeLost
 from slxc.cluster import access
 from slxc.connection import ClusterConnection
+from slxc.connection.joining import leave_federation, losses_of_others
 from slxc.connection.lock import changing
 from slxc.connection.node_states import return_to_service
 from slxc.connection.power import switch_off, switch_on
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
+from slxc.state.record import record_in
 
 
 def stop(cluster: ClusterConnection, progress: Progress) -> None:
@@ -21,7 +25,7 @@ def stop(cluster: ClusterConnection, progress: Progress) -> None:
         states = cluster.state().nodes
         progress.step(f"Stopping {len(cluster.nodes)} nodes")
         nodes = [node for name, node in cluster.nodes.items() if name in states]
-        switch_off(cluster.controller, nodes, progress)
+        switch_off(cluster, nodes, progress)
         _mark_of_stop(cluster.name).parent.mkdir(exist_ok=True)
         _mark_of_stop(cluster.name).touch()
 
@@ -40,16 +44,22 @@ def start(cluster: ClusterConnection, progress: Progress) -> None:
             )
         progress.step(f"Starting {len(cluster.nodes)} nodes")
         stopped = [node for name, node in cluster.nodes.items() if state.nodes[name] != "running"]
-        switch_on(cluster.controller, stopped, progress)
+        switch_on(cluster, stopped, progress)
         in_parallel(lambda node: node.daemons.start(), cluster.nodes.values())
         return_to_service(cluster.controller, cluster.nodes.values())
         _mark_of_stop(cluster.name).unlink(missing_ok=True)
 
 
-def remove(cluster: ClusterConnection) -> None:
+def remove(backend: Backend, cluster: str, progress: Progress) -> None:
     """For a caller that holds the cluster's lock."""
-    cluster.backend.remove(cluster.name)
-    access.forget(cluster.name)
+    if len(clusters := backend.clusters()) > 1 and cluster in clusters:
+        for loss in losses_of_others(cluster, clusters):
+            progress.warn(loss)
+        with suppress(SlxcError):  # `down` works whatever the record is
+            if (record := record_in(clusters[cluster])).joined_cluster:
+                leave_federation(backend, cluster, record)
+    backend.remove(cluster)
+    access.forget(cluster)
 
 
 def warn_if_gone_since_stop(cluster: str, progress: Progress, *, is_gone: bool) -> None:

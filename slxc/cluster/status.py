@@ -79,12 +79,12 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     if state.disconnected:
         warnings.append(f"The network has lost {fold(state.disconnected)}. `slxc up` mends that.")
     in_slurm: dict[str, SlurmState] = {}
-    if (
-        state.nodes.get(cluster.controller.name) == "running"
-        and cluster.controller.name not in state.disconnected
-    ):
+    controller = cluster.answering_controller()
+    if controller is not cluster.controller:
+        warnings.append(f"{cluster.controller.name} is down, and {controller.name} takes over.")
+    if state.nodes.get(controller.name) == "running" and controller.name not in state.disconnected:
         try:
-            in_slurm = slurm_states(cluster.controller)
+            in_slurm = slurm_states(controller)
         except NotYet as reason:
             warnings.append(f"Slurm does not answer: {str(reason).strip()}")
     running = [name for name in names if state.nodes.get(name) == "running"]
@@ -128,6 +128,8 @@ def slurm_release(cluster: ClusterConnection, spec: ClusterSpec) -> str:
 def plugin_mismatches(cluster: ClusterConnection, nodes: Collection[str]) -> list[str]:
     """A node without a plugin ignores its options, and would run a container step on the host."""
     command, login = [script_path("list-plugins")], cluster.login.name
+    # A configless node has no plugstack while it is powered down.
+    nodes = [n for n in nodes if not {"cloud", "configless"} <= {*cluster.record.nodes[n].services}]
     lists = in_parallel(lambda name: cluster.nodes[name].ask(command).stdout.split(), nodes)
     loaded = dict(zip(nodes, lists, strict=True))
     warnings = []

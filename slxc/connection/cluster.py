@@ -1,10 +1,13 @@
 """One cluster: its record, and a connection to each of its nodes."""
 
+from contextlib import suppress
+
 from slxc.backends import Backend, ClusterState
 from slxc.connection import engines
 from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError, suggest
 from slxc.services import Role
+from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.spec import cluster_name
 from slxc.state.record import NodeRecord, Record, record_in
 
@@ -18,6 +21,18 @@ class ClusterConnection:
 
     def node_with(self, role: Role) -> NodeConnection:
         return self.nodes[self.record.nodes_with(role)[0]]
+
+    def nodes_with(self, role: Role) -> list[NodeConnection]:
+        return [self.nodes[name] for name in self.record.nodes_with(role)]
+
+    def answering_controller(self) -> NodeConnection:
+        """The backup if only its slurmctld runs, and else the primary."""
+        backups = self.nodes_with(Role.BACKUP)
+        for node in [self.controller, *backups] if backups else ():
+            with suppress(SlxcError):  # it is off
+                if node.daemons.answers("slurmctld", DEFAULT_TIMEOUT):
+                    return node
+        return self.controller
 
     def node(self, name: str | None) -> NodeConnection:
         """By default the login node."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from slxc.connection.daemons import start_timeout
 from slxc.connection.node import NodeConnection
 from slxc.layout import script_path
+from slxc.parallel import in_parallel
+from slxc.services.cloud import POWER
 from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.waiting import NotYet, wait_for
 
@@ -24,6 +26,11 @@ class SlurmState:
     @property
     def in_service(self) -> bool:
         return self.state.startswith(_IN_SERVICE) and "*" not in self.state
+
+    @property
+    def is_powered_down(self) -> bool:
+        """Or on its way there."""
+        return self.state.endswith(("~", "%"))
 
     @property
     def is_missed(self) -> bool:
@@ -58,11 +65,15 @@ def give_up_jobs(controller: NodeConnection, nodes: Collection[str]) -> None:
 
 def return_to_service(controller: NodeConnection, nodes: Collection[NodeConnection]) -> None:
     """Whatever the site's ReturnToService says. A drained node stays drained."""
-
     by_name, began = {node.name: node for node in nodes}, time.monotonic()
+    in_cloud = [node for node in nodes if "power" in node.daemons.names]
 
     def are_back() -> None:
         states = slurm_states(controller)
+        # A new container is off, whatever Slurm believes.
+        in_use = (n for n in in_cloud if n.name in states and not states[n.name].is_powered_down)
+        in_parallel(lambda node: node.ask([POWER, "on"], timeout=DEFAULT_TIMEOUT), list(in_use))
+        in_cloud.clear()
         missed = {name: states[name].state for name in by_name if name in states}
         missed = {name: state for name, state in missed.items() if states[name].is_missed}
         if down := [name for name, state in missed.items() if state.startswith("down")]:

@@ -3,33 +3,38 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from slxc.connection.cluster import ClusterConnection
 from slxc.connection.node import NodeConnection
 from slxc.connection.node_states import give_up_jobs
 from slxc.errors import SlxcError
-from slxc.parallel import counted
+from slxc.parallel import counted, in_parallel
 from slxc.progress import Progress
+from slxc.services import Role
 
 
 def switch_on(
-    controller: NodeConnection, nodes: Sequence[NodeConnection], progress: Progress
+    cluster: ClusterConnection, nodes: Sequence[NodeConnection], progress: Progress
 ) -> None:
-    """The controller goes first, and hears that the others have lost their jobs."""
-    others = [node for node in nodes if node is not controller]
-    if controller in nodes:
-        controller.set_running(True)
-    with suppress(SlxcError):  # the caller may be about to mend it, or else will find out
-        if controller in nodes and others:
-            controller.daemons.wait_until_answering(["slurmctld"])
-        give_up_jobs(controller, [node.name for node in others])
-    counted(lambda node: node.set_running(True), others, progress)
+    """Compute nodes go last, once the controller has heard that they have lost their jobs."""
+    all_compute = set(cluster.nodes_with(Role.COMPUTE))
+    compute = [node for node in nodes if node in all_compute]
+    in_parallel(lambda node: node.set_running(True), set(nodes) - all_compute)
+    if compute:
+        with suppress(SlxcError):  # the caller may be about to mend it, or else will find out
+            if cluster.controller in nodes:
+                cluster.controller.daemons.wait_until_answering(["slurmctld"])
+            give_up_jobs(cluster.answering_controller(), [node.name for node in compute])
+    counted(lambda node: node.set_running(True), compute, progress)
 
 
 def switch_off(
-    controller: NodeConnection, nodes: Sequence[NodeConnection], progress: Progress
+    cluster: ClusterConnection, nodes: Sequence[NodeConnection], progress: Progress
 ) -> None:
-    """slurmctld goes first, lest it give the queue to the last nodes, and its node goes last."""
-    with suppress(SlxcError):  # it is off already
-        controller.daemons.stop("slurmctld")
-    others = [node for node in nodes if node is not controller]
+    """slurmctld goes first, lest it give the queue to the last nodes. The homes' node goes last."""
+    for node in [*cluster.nodes_with(Role.BACKUP), cluster.controller]:
+        with suppress(SlxcError):  # it is off already
+            node.daemons.stop("slurmctld")
+    storage = cluster.node_with(Role.STORAGE)
+    others = [node for node in nodes if node is not storage]
     counted(lambda node: node.set_running(False), others, progress)
-    controller.set_running(False)
+    storage.set_running(False)

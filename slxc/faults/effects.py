@@ -8,7 +8,7 @@ from slxc.connection.node import NodeConnection
 from slxc.connection.node_states import return_to_service
 from slxc.connection.power import switch_on
 from slxc.errors import SlxcError
-from slxc.layout import script_path
+from slxc.layout import LAYOUT, script_path
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.state.faults import FaultRecord
@@ -25,7 +25,7 @@ class Effects:
         states: Mapping[str, NodeState],
         in_force: list[FaultRecord],
     ) -> None:
-        self._controller = cluster.controller
+        self._cluster = cluster
         self._nodes, self._states, self._in_force = cluster.nodes, dict(states), in_force
 
     def impose(self, fault: FaultRecord) -> None:
@@ -47,7 +47,7 @@ class Effects:
                 self._states[node.name] = "running"
         killed = {name for each in faults if each.kind in ("kill", "reboot") for name in each.nodes}
         dead = [each for each in nodes if each.name in killed and not self._runs(each) and revive]
-        switch_on(self._controller, dead, Progress())
+        switch_on(self._cluster, dead, Progress())
 
         def lift_from(node: NodeConnection) -> None:
             if node in dead:
@@ -68,9 +68,9 @@ class Effects:
         self._states |= dict.fromkeys((node.name for node in dead), "running")
 
     def wait_for_slurm(self, lifted: Sequence[FaultRecord]) -> None:
-        controller = self._controller
-        still_hurt = {name for each in self._in_force for name in self._hidden_by(each)}
-        hurt = {name for each in lifted for name in self._hidden_by(each)}
+        controller = self._cluster.answering_controller()
+        still_hurt = {n for each in self._in_force for n in self._hidden_by(each, controller)}
+        hurt = {name for each in lifted for name in self._hidden_by(each, controller)}
         if self._runs(controller) and controller.name not in still_hurt:
             names = self._nodes if controller.name in hurt else hurt
             back = [name for name in names if self._runs(self._nodes[name])]
@@ -87,14 +87,16 @@ class Effects:
             command = [script_path("fill-disk"), fault.targets[0], *([] if is_on else ["undo"])]
             if not (done := node.ask(command)).ok:
                 raise SlxcError(f"cannot change {node.name}", details=done.stderr)
+        elif fault.kind == "fail-resume":
+            node.ask([*(["touch"] if is_on else ["rm", "-f"]), LAYOUT.failing_resume]).check()
         elif fault.kind == "cut":
             unreachable = [name for each in self._in_force for name in each.cuts_off(node.name)]
             node.call("node.cut_off", nodes=unreachable)
 
-    def _hidden_by(self, fault: FaultRecord) -> list[str]:
+    def _hidden_by(self, fault: FaultRecord, controller: NodeConnection) -> list[str]:
         """The nodes that Slurm may come to miss."""
         if fault.kind == "cut":
-            return fault.cuts_off(self._controller.name)
+            return fault.cuts_off(controller.name)
         if fault.kind == "stop-daemon":
             stopped = (
                 self._nodes[name].daemons[fault.targets[0]]
@@ -102,7 +104,7 @@ class Effects:
                 if name in self._nodes
             )
             return fault.nodes if any(each.keeps_node_in_service for each in stopped) else []
-        return fault.nodes if fault.kind in _POWER else []
+        return fault.nodes if fault.kind in (*_POWER, "fail-resume") else []
 
     def _touched_by(self, faults: Sequence[FaultRecord]) -> list[NodeConnection]:
         names = {name for each in faults for name in each.touches}.intersection(self._states)

@@ -22,6 +22,7 @@ class Account:
     gid: int
     groups: tuple[tuple[str, int], ...] = ()
     sudo: bool = True
+    is_only_in_dump: bool = False
 
 
 STOCK = (
@@ -54,9 +55,9 @@ def accounts_of(
     gids = {each.group: each.gid for each in STOCK} | dict(kept_gids)
 
     def group(name: str) -> tuple[str, int]:
-        return name, gids.setdefault(
-            name, next(gid for gid in count(2001) if gid not in gids.values())
-        )
+        if name not in gids:
+            gids[name] = next(gid for gid in count(2001) if gid not in gids.values())
+        return name, gids[name]
 
     accounts = {each.name: replace(each, uid=uids.get(each.name, each.uid)) for each in STOCK}
     claims: dict[int, str] = {}
@@ -71,6 +72,10 @@ def accounts_of(
         own = host_user()
         accounts[own.name] = replace(accounts.get(own.name, own), uid=own.uid)
         claims[own.uid] = own.name
+    for name in spec.services.accounting.dumped.users if spec.services.accounting else ():
+        if name not in accounts and name not in SYSTEM_USERS:
+            uid = uids.get(name, 0)
+            accounts[name] = Account(name, uid, *group("group1"), sudo=False, is_only_in_dump=True)
 
     taken = {each.uid for each in accounts.values()} | set(uids.values())
     free = (uid for uid in count(1004) if uid not in taken)

@@ -14,6 +14,7 @@ _NETWORK = (
     f"{LAYOUT.engine_managed}/*",
     LAYOUT.neighbours,
     LAYOUT.routes,
+    LAYOUT.second_network,
     script_path("prepare-network"),
 )
 CORE_SCRIPTS = (
@@ -43,6 +44,7 @@ def _scripts() -> list[Entry]:
             mode=0o755,
         )
         for file in sorted((paths.PACKAGE / "guest/boot").iterdir())
+        if file.is_file()  # an installer adds __pycache__
     ]
 
 

@@ -9,7 +9,7 @@ from slxc.layout import LAYOUT
 from slxc.nodes import volumes
 from slxc.nodes.boot import init_command
 from slxc.nodes.live_code import LiveFolder
-from slxc.services import Context, Member, Service, shared_path
+from slxc.services import Context, Member, Role, Service, shared_path
 
 _SHM_MIB_WITHOUT_JOBS = 2048
 
@@ -29,8 +29,10 @@ def container_of(
     if spec.shared_path:
         writable[shared_path.MOUNT] = Path(spec.shared_path)
     own_volumes = [path for each in services for path in each.volumes]
+    owners, controller = {}, cluster.node_with(Role.CONTROLLER)
     if any(each.data for each in services):
         own_volumes.append(LAYOUT.data_volume)
+        owners = {} if node.name == controller else {LAYOUT.data_volume: controller}
     return NodePlan(
         node.name,
         image="",
@@ -38,6 +40,7 @@ def container_of(
         address=cluster.addresses[node.name],
         shared_paths=volumes.SHARED,
         private_paths=(*volumes.PRIVATE, *own_volumes),
+        volume_owners=owners,
         shm_mib=group.memory if group else _SHM_MIB_WITHOUT_JOBS,
         devices=hardware.devices if hardware else {},
         host_files=read_only | {file.path: file.source for file in driver if file.source},

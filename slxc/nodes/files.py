@@ -1,6 +1,5 @@
 """The files that slxc gives a node."""
 
-import os
 import socket
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +10,9 @@ from slxc.host import HOST_NAME, SharedFolder, own_addresses, system_pythons
 from slxc.layout import LAYOUT
 from slxc.nodes import volumes
 from slxc.nodes.boot import boot_files
-from slxc.nodes.members import services_of
-from slxc.render import text_file
-from slxc.services import Context, Data, Member, Role, Service, all_services
+from slxc.nodes.init_lists import listing, lists_for_the_init
+from slxc.nodes.slurm_settings import own_settings, service_settings
+from slxc.services import Context, Member, Role, Service, all_services
 from slxc.spec.basics import COMMANDS
 
 _OF_SLURM = ("slurm.conf", "cgroup.conf", "gres.conf", "plugstack.conf", "prolog", "epilog")
@@ -48,17 +47,21 @@ class Files:
         self,
         node: Member,
         services: Sequence[Service],
-        data: Sequence[Data],
+        with_data: Sequence[Service],
         folders: Mapping[str, SharedFolder],
     ) -> tuple[Entry, ...]:
+        """`with_data` has the services whose data the node keeps on the volume."""
         files = [
             *self._common,
             *(entry for each in services for entry in each.files(self._cluster, node)),
             *boot_files(daemon for each in services for daemon in each.daemons),
-            *_lists_for_the_init(services, data, folders, self._cluster.spec.slurm.release),
+            *lists_for_the_init(self._cluster, node, services, with_data, folders),
             *self._of_the_site(node, folders),
         ]
-        return tuple({entry.path: entry for entry in map(_redirected, files)}.values())
+        files = list({entry.path: entry for entry in map(_redirected, files)}.values())
+        for service in services:
+            files = service.adjusted(files)
+        return tuple(files)
 
     def _of_the_site(self, node: Member, folders: Mapping[str, SharedFolder]) -> Iterator[Entry]:
         hidden = tuple(f"{each.target}/" for each in folders.values())
@@ -96,11 +99,8 @@ def _of_slurm(cluster: Context) -> list[Entry]:
     files = cluster.render(
         {f"slurm/{name}": f"/etc/slurm/{name}" for name in _OF_SLURM},
         hardware={name: each.hardware for name, each in cluster.members.items() if each.hardware},
-        service_settings=[
-            settings
-            for each in services_of(cluster.spec)
-            if (settings := each.slurm_settings(cluster))
-        ],
+        service_settings=service_settings(cluster),
+        settings=own_settings(cluster),
     )
     # Sites' scripts look for the commands where a build from source puts them.
     commands = () if cluster.spec.slurm.source else COMMANDS
@@ -121,36 +121,9 @@ def _of_the_system(cluster: Context) -> list[Entry]:
     if spec.host:
         files += cluster.render({"boot/routes": LAYOUT.routes}, local_addresses=own_addresses())
         pythons = [f"{python} {venv}" for venv, python in system_pythons(spec.host).items()]
-        files.append(_list(LAYOUT.system_pythons, pythons))
+        files.append(listing(LAYOUT.system_pythons, pythons))
     local_names = [HOST_NAME, *({socket.gethostname()} - {"localhost", *cluster.addresses})]
     return cluster.render(targets, host_names=local_names) + files
-
-
-def _lists_for_the_init(
-    services: Sequence[Service],
-    data: Sequence[Data],
-    folders: Mapping[str, SharedFolder],
-    release: str,
-) -> Iterator[Entry]:
-    scripts = dict.fromkeys(script.name for each in services for script in each.boot_scripts)
-    yield _list(LAYOUT.boot_scripts, list(scripts))
-    owner = f"{os.getuid()}:{os.getgid()}"
-    mounts = [f"{each.kind} {owner} {mount} {each.target}" for mount, each in folders.items()]
-    yield _list(LAYOUT.shared_folders, mounts)
-    # The usual folder of data that a site has moved may still get files, as the job log.
-    usual = [each for service in services for each in service.data]
-    moved = [replace(each, merges=True) for each in data if each not in usual]
-    if lines := [
-        f"{volumes.folder_on_volume(each, release)} {each.owner} "
-        f"{'yes' if each.merges else 'no'} {each.path}"
-        for each in [*usual, *moved]
-        if not volumes.is_on_volume(each.path)
-    ]:
-        yield _list(LAYOUT.data_list, lines)
-
-
-def _list(path: str, lines: Sequence[str]) -> Entry:
-    return text_file(path, "".join(f"{line}\n" for line in lines))
 
 
 def _redirected(entry: Entry) -> Entry:

@@ -6,6 +6,7 @@ new fact, add a version. A node is judged by the version that it was made with.
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import astuple
 from pathlib import Path
 
 from slxc.archive import digest
@@ -48,6 +49,13 @@ def _version_2(node: NodeSpec) -> str:
         "confines devices": container.manages_devices,
         "engine host": container.host,
     }
+    own = {data.name for service in node.services for data in service.data}
+    # These count only where they are set, which no node had when this version began.
+    later = {
+        "data of others": sorted(set(node.lent_data) - own),
+        "second network": node.second_network and astuple(node.second_network),
+    }
+    fields |= {key: value for key, value in later.items() if value}
     return digest([], json.dumps(fields, sort_keys=True, default=str))
 
 
@@ -70,6 +78,8 @@ def _version_1(node: NodeSpec) -> str:
         "capabilities": repr(container.capabilities),
         "manages_devices": repr(container.manages_devices),
         "host": repr(container.host),
+        "lent_data": repr(node.lent_data),
+        "second_network": repr(node.second_network),
     }
     unset = ("{}", "()", "False", "None")
     listed = ", ".join(f"{key!r}: {text}" for key, text in fields.items() if text not in unset)

@@ -5,7 +5,14 @@ from types import MappingProxyType
 
 from slxc.gpus import Hardware
 from slxc.services import Member, Role, Service, all_services
-from slxc.spec import CONTROLLER, ClusterSpec
+from slxc.spec import ClusterSpec
+from slxc.spec.basics import BACKUP, CONTROLLER, DATABASE, LOGIN
+
+_ROLES = {
+    BACKUP: frozenset({Role.BACKUP}),
+    DATABASE: frozenset({Role.DATABASE}),
+    LOGIN: frozenset({Role.LOGIN, Role.REGISTRY, Role.STORAGE}),
+}
 
 
 def members_of(
@@ -13,8 +20,13 @@ def members_of(
 ) -> dict[str, Member]:
     """The one place that knows which node has which role."""
     compute = frozenset({Role.COMPUTE})
+    others = {name: _ROLES[name] for name in spec.control_nodes if name != CONTROLLER}
+    left = frozenset(Role).difference(compute, _ROLES[BACKUP], *others.values())
     members = [
-        Member(CONTROLLER, frozenset(Role) - compute, capabilities=spec.controller.capabilities),
+        *(
+            Member(name, roles, capabilities=spec.controller.capabilities)
+            for name, roles in {CONTROLLER: left, **others}.items()
+        ),
         *(
             Member(name, compute, group, hardware.get(name), group.capabilities)
             for name, group in spec.compute_nodes.items()

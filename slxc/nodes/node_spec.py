@@ -14,6 +14,15 @@ from slxc.services import BootScript, Daemon, Data, Role, Service
 
 
 @dataclass(frozen=True)
+class SecondNetwork:
+    """That of the cluster whose slurmdbd the node uses."""
+
+    cluster: str
+    address: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
 class NodeSpec:
     name: str
     roles: frozenset[Role]
@@ -30,6 +39,10 @@ class NodeSpec:
     live_sources: Mapping[str, Path]
     """The user's folders of Python code, by the copy that each covers."""
     data: tuple[Data, ...]
+    """The controller has that of all nodes, since the volume is its own."""
+    lent_data: tuple[str, ...]
+    """The names of those that other nodes use."""
+    second_network: SecondNetwork | None
     files: tuple[Entry, ...]
     manifest: Manifest
 

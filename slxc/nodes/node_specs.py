@@ -11,10 +11,10 @@ from slxc.nodes.files import Files
 from slxc.nodes.image import image_of
 from slxc.nodes.live_code import live_folders
 from slxc.nodes.manifest import Manifests
-from slxc.nodes.members import members_of, services_on
-from slxc.nodes.node_spec import NodeSpec
+from slxc.nodes.members import members_of, services_of, services_on
+from slxc.nodes.node_spec import NodeSpec, SecondNetwork
 from slxc.nodes.volumes import data_of
-from slxc.services import Context, Member
+from slxc.services import Context, JoinedCluster, Member, Role
 from slxc.spec import ClusterSpec
 
 
@@ -24,11 +24,12 @@ def context_of(
     numbers: Mapping[str, int],
     accounts: list[Account],
     enforced: Collection[str],
+    joined: JoinedCluster | None = None,
 ) -> Context:
     """`numbers` gives each node's place in the subnet."""
     addresses = {name: str(subnet[number]) for name, number in numbers.items()}
     members = members_of(spec, hardware_of(spec))
-    return Context(spec, members, addresses, str(subnet[1]), accounts, enforced)
+    return Context(spec, members, addresses, str(subnet[1]), accounts, enforced, joined)
 
 
 def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, NodeSpec]:
@@ -36,12 +37,18 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
     spec = cluster.spec
     image, live, placement = image_of(spec), live_folders(Code.of(spec)), spec.placement
     services, all_files, manifests = services_on(spec), Files(cluster, secrets), Manifests()
-    release = spec.slurm.release
+    release, joined, controller = (
+        spec.slurm.release,
+        cluster.joined,
+        cluster.node_with(Role.CONTROLLER),
+    )
+    of_others = [each for name, own in services.items() if name != controller for each in own]
+    lent = tuple(sorted(each.name for each in data_of(of_others, {})))
 
     def node_spec(node: Member) -> NodeSpec:
         own, folders = services[node.name], shared_folders(spec, node.name)
-        data = data_of(own, spec.slurm.conf)
-        files = all_files.of(node, own, data, folders)
+        with_data = services_of(spec) if node.name == controller else own
+        files = all_files.of(node, own, with_data, folders)
         return NodeSpec(
             node.name,
             node.roles,
@@ -53,7 +60,10 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
             container=container_of(cluster, node, own, folders, live, placement),
             mount_points=tuple(each.target for each in folders.values()),
             live_sources={each.target: each.source for each in live.values() if not each.is_ours},
-            data=data,
+            data=data_of(with_data, spec.slurm.conf),
+            lent_data=lent if node.name == controller else (),
+            second_network=joined
+            and SecondNetwork(joined.name, joined.addresses[node.name], joined.fingerprint),
             files=files,
             manifest=manifests.of(files),
         )

@@ -1,4 +1,8 @@
-"""The volumes that every node has, and the one for its daemons' data."""
+"""The volumes that every node has, and the one for daemons' data.
+
+That one is the controller's, and has the data of all nodes. Those that need it mount it too, so
+data stays where it is when a role moves to another node.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -19,14 +23,14 @@ def is_on_volume(path: str) -> bool:
 
 
 def data_of(services: Iterable[Service], slurm_conf: Mapping[str, object]) -> tuple[Data, ...]:
-    """Each at the path that the site has chosen."""
+    """Each once, at the path that the site has chosen."""
     chosen = {key.lower(): str(value) for key, value in slurm_conf.items()}
 
     def moved(data: Data) -> Data:
         path = chosen.get(data.setting.lower(), "")
         return replace(data, path=path.rstrip("/")) if path.startswith("/") else data
 
-    return tuple(moved(data) for service in services for data in service.data)
+    return tuple(dict.fromkeys(moved(data) for service in services for data in service.data))
 
 
 def folder_on_volume(data: Data, release: str) -> str:

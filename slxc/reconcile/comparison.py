@@ -33,6 +33,10 @@ class Comparison:
         """Also those of nodes that are replaced."""
         self.updated = [name for name in self.kept if name in self.changes]
 
+    @cached_property
+    def control_nodes(self) -> list[str]:
+        return list(self.wanted.spec.control_nodes)
+
     def runs(self, name: str) -> bool:
         return name in self.observed.nodes and self.observed.nodes[name].state == "running"
 
@@ -61,7 +65,12 @@ class Comparison:
     @cached_property
     def changes_vital_settings(self) -> bool:
         old, new = map(slurm_conf.vital_settings, self.slurm_confs)
-        return old != new
+        # A job's SLURM_CONF names the file that its node had when it started.
+        has_moved = any(
+            (LAYOUT.conf_servers in each.old) != (LAYOUT.conf_servers in each.new)
+            for each in self.changes.values()
+        )
+        return old != new or has_moved
 
     @cached_property
     def will_reconfigure(self) -> bool:
@@ -75,6 +84,12 @@ class Comparison:
         record = self.observed.record
         table = record.settings.get("services", {}).get("accounting") if record else None
         return None if table is None else Accounting.model_validate(table)
+
+    @cached_property
+    def keeps_database(self) -> bool:
+        """Whether it has accounting before and after, with the same slurmdbd."""
+        old, new = self.old_accounting, self.wanted.spec.services.accounting
+        return bool(old and new and old.join == new.join)
 
     def restarts(self, name: str) -> tuple[str, ...]:
         """The daemons that have to read the new files of a node that stays."""

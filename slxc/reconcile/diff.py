@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from slxc.nodes import NodeSpec
 from slxc.reconcile.actions import Action, cluster, containers, daemons, files
 from slxc.reconcile.comparison import Comparison
-from slxc.reconcile.lost_jobs import jobs_without_account, lost_jobs
+from slxc.reconcile.lost_jobs import jobs_without_account, lost_jobs, withdrawn_names
 from slxc.reconcile.succession import arrival_of, departure_of
 from slxc.reconcile.wanted import Wanted
 from slxc.services import CoreService, Role
@@ -19,14 +19,21 @@ from slxc.state.observed import Observed
 def diff(wanted: Wanted, observed: Observed) -> list[Action]:
     nodes = Comparison(wanted, observed)
     # slurmctld has to hear of nodes that went, and to know new ones before they call.
-    first = [nodes.controller] if nodes.has_queue or nodes.kept else []
+    first = nodes.control_nodes if nodes.has_queue or nodes.kept else []
+    later = [name for name in wanted.nodes if name not in first]
+    # A new login or backup may be waiting for a controller that stays and has yet to be updated.
+    awaited_first = [name for name in first if name == nodes.controller]
     phases = [
         _prepare(nodes),
         _withdraw_accounts(nodes),
         _remove_and_replace(nodes),
-        _bring_up_new(nodes, first),
+        _start_new(nodes, first),
+        _start_kept(nodes, [name for name in first if name != nodes.controller]),
+        _await_new(nodes, awaited_first),
+        _start_kept(nodes, [*awaited_first, *later]),
         _update_kept(nodes),
-        _bring_up_new(nodes, [name for name in wanted.nodes if name not in first]),
+        _start_new(nodes, later),
+        _await_new(nodes, [name for name in wanted.nodes if name not in awaited_first]),
         _finish(nodes),
     ]
     return [action for phase in phases for action in phase if action.has_work]
@@ -56,14 +63,16 @@ def _prepare(nodes: Comparison) -> Iterator[Action]:
 
 
 def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
-    if (old := nodes.old_accounting) and (new := nodes.wanted.spec.services.accounting):
-        accounts = {each.name for each in new.all_accounts([])}
-        qos = {"normal", *(each.name for each in new.qos)}
-        yield cluster.WithdrawAccounts(
-            tuple(each.name for each in old.accounts if each.name not in accounts),
-            tuple(each.name for each in old.qos if each.name not in qos),
-            jobs_without_account(nodes),
-        )
+    record, old = nodes.observed.record, nodes.old_accounting
+    if (
+        record
+        and old
+        and old.federation
+        and old.join not in (None, nodes.wanted.spec.joined_cluster)
+    ):
+        yield cluster.LeaveFederation(record)
+    if nodes.keeps_database:
+        yield cluster.WithdrawAccounts(*withdrawn_names(nodes), jobs_without_account(nodes))
 
 
 def _remove_and_replace(nodes: Comparison) -> Iterator[Action]:
@@ -74,11 +83,15 @@ def _remove_and_replace(nodes: Comparison) -> Iterator[Action]:
     )
 
 
-def _bring_up_new(nodes: Comparison, names: list[str]) -> Iterator[Action]:
+def _start_new(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     replaced, added = ([n for n in names if n in each] for each in (nodes.replaced, nodes.added))
     yield containers.StartReplacements(tuple(replaced))
     yield containers.Add(tuple(arrival_of(name, nodes) for name in added))
-    new = [nodes.wanted.nodes[name] for name in (*replaced, *added)]
+
+
+def _await_new(nodes: Comparison, names: list[str]) -> Iterator[Action]:
+    kept = set(nodes.kept)
+    new = [nodes.wanted.nodes[name] for name in names if name not in kept]
     # Slurm says when a plain compute node is there, which saves a request to each.
     yield daemons.AwaitDaemons(tuple(each.name for each in new if not _is_plain(each)))
 
@@ -88,9 +101,13 @@ def _is_plain(node: NodeSpec) -> bool:
     return node.roles == {Role.COMPUTE} and not further
 
 
+def _start_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
+    stopped = {name for name in nodes.kept if nodes.observed.nodes[name].state == "stopped"}
+    yield containers.Start(tuple(name for name in names if name in stopped))
+
+
 def _update_kept(nodes: Comparison) -> Iterator[Action]:
     found, controller = nodes.observed.nodes, nodes.controller
-    yield containers.Start(tuple(name for name in nodes.kept if found[name].state == "stopped"))
     if nodes.has_queue:
         jobs, cancelled = lost_jobs(nodes), jobs_without_account(nodes)
         others = jobs and tuple(each for each in jobs if each not in cancelled)
@@ -100,11 +117,11 @@ def _update_kept(nodes: Comparison) -> Iterator[Action]:
         outdated = {name: found[name].outdated_software for name in nodes.kept}
         yield files.Reload({n: each for n, each in outdated.items() if each or not nodes.runs(n)})
     yield files.UpdateFiles(tuple(_update_of(name, nodes) for name in nodes.updated))
-    yield _start_daemons(nodes, [name for name in nodes.kept if name == controller])
+    yield _start_daemons(nodes, [name for name in nodes.kept if name in nodes.control_nodes])
     is_pending = controller in nodes.kept and RECONFIGURE in found[controller].fingerprints
     if nodes.will_reconfigure or is_pending:
         yield daemons.Reconfigure()
-    yield _start_daemons(nodes, [name for name in nodes.kept if name != controller])
+    yield _start_daemons(nodes, [name for name in nodes.kept if name not in nodes.control_nodes])
 
 
 def _update_of(name: str, nodes: Comparison) -> files.Update:

@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from slxc.archive import Entry
+from slxc.layout import LAYOUT
 from slxc.nodes.manifest import Manifest
 from slxc.nodes.volumes import is_on_volume
 from slxc.reconcile import slurm_conf
 from slxc.services import Daemon
 
-_SLURMS = ("/etc/slurm/*.conf", "/etc/slurm/*.yaml")
+_SLURMS = ("/etc/slurm/*.conf", "/etc/slurm/*.yaml", LAYOUT.served_version)
 
 
 @dataclass(frozen=True)

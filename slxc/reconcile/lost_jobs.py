@@ -7,6 +7,7 @@ from slxc.reconcile.comparison import Comparison
 from slxc.services import Role
 from slxc.spec.accounting import Accounting
 from slxc.state.observed import Job
+from slxc.state.record import Dumped
 
 _SHAPE_THE_QUEUE = ("slurm", "partitions", "nodes", "users")
 
@@ -33,9 +34,8 @@ def _tests_of_nodes(nodes: Comparison) -> Tests:
     if not disturbed:
         return []
     # The srun or salloc of any other job runs on the login node.
-    login_goes = any(
-        Role.LOGIN in node.roles for n, node in nodes.wanted.nodes.items() if n in disturbed
-    )
+    record = nodes.observed.record or nodes.wanted.record
+    login_goes = not disturbed.isdisjoint(record.nodes_with(Role.LOGIN))
     return [
         lambda job: bool(disturbed & job.nodes or removed & job.required_nodes),
         lambda job: login_goes and not job.is_batch,
@@ -58,6 +58,7 @@ def _users_that_go(nodes: Comparison) -> set[str]:
         return set()
     uids, now = record.numbers.users, {each.name: each.uid for each in nodes.wanted.accounts}
     listed = [each["name"] for each in record.settings.get("users", [])]
+    listed += [user for _, user in _members(record.dumped)]
     return {name for name in {*listed, *now} if name in uids and uids[name] != now.get(name)}
 
 
@@ -65,26 +66,50 @@ def _tests_of_accounts(nodes: Comparison) -> Tests:
     record, new = nodes.observed.record, nodes.wanted.spec.services.accounting
     if not (record and new):
         return []
-    if not (old := nodes.old_accounting):
-        return [lambda _: True]  # jobs from before accounting belong to no account
-    withdrawn = _withdrawn(old, new, nodes)
-    return [lambda job: (job.account, job.user, job.qos) in withdrawn] if withdrawn else []
+    if not (nodes.keeps_database and (old := nodes.old_accounting)):
+        return [lambda _: True]  # jobs from before this database belong to no account there
+    users = [each.name for each in nodes.wanted.accounts if not each.is_only_in_dump]
+    before, now = _permitted(old, [*users, *_users_that_go(nodes)]), _permitted(new, users)
+    had, has = (_members(each.dumped) for each in (record, nodes.wanted.record))
+    uses = {each for each in before - now if each[:2] not in has}
+    members, qos = had - has - {each[:2] for each in now}, withdrawn_names(nodes)[1]
+
+    def is_withdrawn(job: Job) -> bool:
+        member = job.account, job.user
+        return (*member, job.qos) in uses or member in members or job.qos in qos
+
+    return [is_withdrawn] if uses or members or qos else []
 
 
 def jobs_without_account(nodes: Comparison) -> tuple[Job, ...]:
     """Those of the lost jobs whose account, QOS or membership leaves the database."""
-    tests = _tests_of_accounts(nodes) if nodes.old_accounting else []
+    tests = _tests_of_accounts(nodes) if nodes.keeps_database else []
     return tuple(job for job in nodes.observed.jobs or () if any(test(job) for test in tests))
 
 
-def _withdrawn(old: Accounting, new: Accounting, nodes: Comparison) -> set[tuple[str, str, str]]:
-    def permitted(table: Accounting, users: list[str]) -> set[tuple[str, str, str]]:
-        return {
-            (account.name, user, qos)
-            for account in table.all_accounts(users)
-            for user in account.users or ()
-            for qos in account.qos or ["normal", *(each.name for each in table.qos)]
-        }
+def withdrawn_names(nodes: Comparison) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The accounts and the QOS that leave a database which stays."""
+    old, new = nodes.old_accounting, nodes.wanted.spec.services.accounting
+    if not (old and new and nodes.observed.record):
+        return (), ()
+    had, has = nodes.observed.record.dumped, nodes.wanted.record.dumped
+    accounts = {"root", *has.members, *(each.name for each in new.all_accounts([]))}
+    qos = {"normal", *has.qos, *(each.name for each in new.qos)}
+    old_qos = [] if new.join else [*had.qos, *(each.name for each in old.qos)]
+    return (
+        tuple(n for n in [*had.members, *(e.name for e in old.accounts)] if n not in accounts),
+        tuple(name for name in dict.fromkeys(old_qos) if name not in qos),
+    )
 
-    users = [each.name for each in nodes.wanted.accounts]
-    return permitted(old, [*users, *_users_that_go(nodes)]) - permitted(new, users)
+
+def _permitted(table: Accounting, users: list[str]) -> set[tuple[str, str, str]]:
+    return {
+        (account.name, user, qos)
+        for account in table.all_accounts(users)
+        for user in account.users or ()
+        for qos in account.qos or ["normal", *(each.name for each in table.qos)]
+    }
+
+
+def _members(dumped: Dumped) -> set[tuple[str, str]]:
+    return {(account, user) for account, users in dumped.members.items() for user in users}

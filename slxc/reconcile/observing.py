@@ -85,7 +85,9 @@ def observe(
         nodes = {name: _with_software(name, nodes[name], wanted, software_on) for name in nodes}
     controller = nodes.get(cluster.controller.name)
     anything_differs = any(each.files or each.failure for each in found)
-    can_be_asked = controller and controller.state == "running" and controller.is_connected
+    asked = cluster.answering_controller() if anything_differs else cluster.controller
+    in_charge = nodes.get(asked.name)
+    can_be_asked = in_charge and in_charge.state == "running" and in_charge.is_connected
     return Observed(
         state.format,
         record,
@@ -95,7 +97,7 @@ def observe(
         volumes=state.volumes,
         faults=tuple(faults.in_force(state)),
         slurm_conf=_slurm_conf(cluster.controller, controller.files) if controller else None,
-        jobs=_jobs(cluster.controller) if anything_differs and can_be_asked else None,
+        jobs=_jobs(asked) if anything_differs and can_be_asked else None,
         handed_over=frozenset(state.annotations.get(HANDED_OVER, "").split()),
     )
 

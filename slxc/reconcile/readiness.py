@@ -8,6 +8,8 @@ from slxc.connection.node_states import SUSPICION_DELAY, SlurmState, slurm_state
 from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.errors import SlxcError, last_lines
 from slxc.progress import Progress
+from slxc.services import Role
+from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
 from slxc.waiting import NotYet, TimedOut, wait_for
@@ -24,17 +26,39 @@ def wait_until_ready(cluster: ClusterConnection, spec: ClusterSpec, progress: Pr
     states = wait_for_nodes(cluster, progress)
     progress.step("Running a first job")
     # Where the user's own jobs fill the cluster, they are the proof.
-    is_full = bool(states) and not any(each.state == "idle" for each in states.values())
+    idle = "idle~" if _is_all_in_cloud(spec) else "idle"
+    is_full = bool(states) and not any(each.state == idle for each in states.values())
     if spec.ready.enabled and not is_full:
         try:
             cluster.login.run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
+        if _is_all_in_cloud(spec):
+            _power_down_again(cluster, [name for name in states if states[name].state == idle])
+
+
+def _is_all_in_cloud(spec: ClusterSpec) -> bool:
+    """Then the first job has to power a node up."""
+    return all(group.cloud for group in spec.nodes)
+
+
+def _power_down_again(cluster: ClusterConnection, nodes: list[str]) -> None:
+    def are_off() -> None:
+        states = slurm_states(cluster.controller)
+        if on := [name for name in nodes if states[name].state in ("idle", "completing")]:
+            command = ["scontrol", "update", f"NodeName={fold(on)}", "State=POWER_DOWN"]
+            cluster.controller.ask(command, timeout=DEFAULT_TIMEOUT)
+        if on or any(states[name].state.endswith(("!", "%")) for name in nodes):
+            raise NotYet("the node of the first job is still on")
+
+    wait_for("the nodes to be powered down", are_off, timeout=start_timeout())
 
 
 def _first_step(spec: ClusterSpec) -> list[str]:
     # One node speaks for all, unless the site's files make them differ.
-    everywhere = [f"--nodes=1-{len(spec.compute_nodes)}"] if spec.nodes_differ else []
+    always_on = len(spec.compute_nodes) - len(spec.cloud_nodes)
+    everywhere = [f"--nodes=1-{always_on}"] if spec.nodes_differ and always_on else []
+    everywhere += [f"--exclude={fold(spec.cloud_nodes)}"] if spec.cloud_nodes and always_on else []
     command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST
     options = spec.ready.options or everywhere
     return ["srun", f"--job-name={READY_JOB}", "--immediate=30", *options, *command]
@@ -83,7 +107,8 @@ def _failed_step(cluster: ClusterConnection, step: str) -> SlxcError:
         drained = [name for name, each in slurm_states(cluster.controller).items() if each.reason]
     except NotYet:
         drained = []
-    tails = [_log_tail(cluster, node) for node in (drained or list(cluster.nodes))[:2]]
+    involved = [cluster.controller.name, *cluster.record.nodes_with(Role.COMPUTE)]
+    tails = [_log_tail(cluster, node) for node in (drained or involved)[:2]]
     return NotReady(
         f"the cluster {cluster.name} is up, but its first job failed",
         details="\n".join([step, *tails]),

@@ -10,8 +10,8 @@ from slxc.archive import Entry
 PATH = "/etc/slurm/slurm.conf"
 # No job outlives a change of these, and a reconfigure cannot make one.
 _VITAL = (
-    "AuthType|CredType|JobContainerType|ProctrackType|SelectType|SlurmctldPort|SlurmdPort"
-    "|SlurmdSpoolDir|StateSaveLocation|SwitchType"
+    "AuthType|ClusterName|CredType|JobContainerType|ProctrackType|SelectType|SlurmctldPort"
+    "|SlurmdPort|SlurmdSpoolDir|StateSaveLocation|SwitchType"
 )
 
 
@@ -21,7 +21,8 @@ def text_in(files: Sequence[Entry], pattern: str = PATH) -> str:
 
 
 def vital_settings(text: str) -> dict[str, str]:
-    return {key.lower(): value for key, value in re.findall(rf"(?im)^\s*({_VITAL})=(\S+)", text)}
+    pairs = re.findall(rf"(?im)^\s*({_VITAL})=(\S+)", text)
+    return {key.lower(): value for key, value in pairs}
 
 
 def partitions(text: str) -> set[str]:

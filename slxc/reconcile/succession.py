@@ -7,7 +7,7 @@ from slxc.layout import LAYOUT
 from slxc.nodes import volumes
 from slxc.reconcile.comparison import Comparison
 from slxc.reconcile.file_changes import FileChanges
-from slxc.services import Data
+from slxc.services import Data, Service, all_services
 from slxc.state.fingerprints import RELEASE
 from slxc.state.observed import ObservedNode
 
@@ -31,6 +31,8 @@ class Departure:
     lost_data: tuple[Data, ...] = ()
     """Data that is on no volume, and cannot be handed over."""
     leaves_volumes_behind: bool = False
+    has_data: bool = False
+    """Whether it or its successor has daemons that save data as they stop."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ def departure_of(name: str, nodes: Comparison) -> Departure:
             each for each in on_root if found.failure and each in _old_data(name, nodes)
         ),
         leaves_volumes_behind=bool(successor and found.engine_host != successor.container.host),
+        has_data=bool(successor and successor.data)
+        or any(each.data for each in _old_services(name, nodes)),
     )
 
 
@@ -113,11 +117,19 @@ def arrival_of(name: str, nodes: Comparison) -> Arrival:
     )
 
 
+def _old_services(name: str, nodes: Comparison) -> list[Service]:
+    record = nodes.observed.record
+    return record.nodes[name].known_services if record and name in record.nodes else []
+
+
 def _old_data(name: str, nodes: Comparison) -> list[Data]:
-    record, wanted = nodes.observed.record, nodes.wanted.nodes.get(name)
-    services = record.nodes[name].known_services if record and name in record.nodes else []
-    placed = {each.name: each for each in wanted.data} if wanted else {}
-    return [placed.get(each.name, each) for service in services for each in service.data]
+    """The controller answers for that of all nodes, since it is on the controller's volume."""
+    if name != nodes.controller or not (record := nodes.observed.record):
+        return []
+    used = {service for node in record.nodes.values() for service in node.services}
+    placed = {each.name: each for each in nodes.wanted.controller.data}
+    old = volumes.data_of((each for each in all_services() if each.name in used), {})
+    return [placed.get(each.name, each) for each in old]
 
 
 def _old_release(found: ObservedNode | None, nodes: Comparison) -> str:
@@ -127,8 +139,9 @@ def _old_release(found: ObservedNode | None, nodes: Comparison) -> str:
 
 
 def _inherited_data(name: str, nodes: Comparison) -> list[Data]:
-    if not (node := nodes.wanted.nodes.get(name)):
+    if name != nodes.controller:
         return []
+    node = nodes.wanted.controller
     release = _old_release(nodes.observed.nodes.get(name), nodes)
     is_same = release in ("", node.release)
     return [each for each in node.data if is_same or not each.is_of_one_release]

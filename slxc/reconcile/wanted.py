@@ -9,7 +9,7 @@ from slxc.layout import LAYOUT
 from slxc.nodes import NodeSpec, context_of, node_specs
 from slxc.nodes.identity import has_identity
 from slxc.nodes.setup import SetupScript, setup_scripts
-from slxc.services import Role
+from slxc.services import JoinedCluster, Role
 from slxc.spec import ClusterSpec
 from slxc.state.fingerprints import CONFIGURATION, IDENTITY
 from slxc.state.record import Record
@@ -46,9 +46,11 @@ def wanted_state(
     secrets: Mapping[str, bytes],
     *,
     format: int,
+    joined: JoinedCluster | None = None,
 ) -> Wanted:
     accounts = accounts_of(spec, record.numbers.users, record.numbers.groups)
-    nodes = node_specs(context_of(spec, subnet, record.numbers.nodes, accounts, enforced), secrets)
+    cluster = context_of(spec, subnet, record.numbers.nodes, accounts, enforced, joined)
+    nodes = node_specs(cluster, secrets)
     if format == 1:  # whose nodes have hardware addresses that the engine chose
         nodes = {name: _without(node, LAYOUT.neighbours) for name, node in nodes.items()}
     return Wanted(spec, record, nodes, tuple(accounts), setup_scripts(spec))

@@ -3,9 +3,10 @@
 import re
 import time
 from collections import defaultdict
+from heapq import merge
 
 from slxc.cluster.logs import Log, choose
-from slxc.connection import ClusterConnection
+from slxc.connection import ClusterConnection, NodeConnection
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.report import job_sources, jobs, logs
@@ -30,12 +31,17 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
     report = Report(cluster.name, cluster.backend.name, time.time(), nodes, title, since)
     report.faults = [each for each in history_of(state) if logs.is_after(each.ended, since)]
     # First, so that the files below tell of every job that it knows.
-    queued = _queue(cluster, report)
-    files, recorded = _controllers_files(cluster, report)
+    controller = cluster.answering_controller()
+    queued = _queue(controller, report)
+    files, recorded = _controllers_files(controller, report)
     all_logs = _logs(cluster, report)
     report.made = time.time()
 
-    of_slurmctld = (line for log in all_logs for line in log if line.daemon == "slurmctld")
+    # A job may start under one controller, and end under the other.
+    of_slurmctld = merge(
+        *(log for log in all_logs if log and log[0].daemon == "slurmctld"),
+        key=lambda line: line.time or 0,
+    )
     _add_runs(report, jobs.merged(job_sources.logged_runs(of_slurmctld), recorded, queued))
     _add_lines(report, all_logs)
 
@@ -48,12 +54,12 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
     return report
 
 
-def _queue(cluster: ClusterConnection, report: Report) -> list[Run] | None:
-    if (state := report.nodes[cluster.controller.name]) != "running":
-        cause = f"{cluster.controller.name} is {state}"
+def _queue(controller: NodeConnection, report: Report) -> list[Run] | None:
+    if (state := report.nodes[controller.name]) != "running":
+        cause = f"{controller.name} is {state}"
     else:
         try:
-            return job_sources.queued_runs(cluster.controller)
+            return job_sources.queued_runs(controller)
         except SlxcError as error:
             cause = "slurmctld does not answer" if error.details else error.brief
     report.omissions.append(
@@ -64,10 +70,10 @@ def _queue(cluster: ClusterConnection, report: Report) -> list[Run] | None:
 
 
 def _controllers_files(
-    cluster: ClusterConnection, report: Report
+    controller: NodeConnection, report: Report
 ) -> tuple[dict[str, str], list[Run]]:
     def read(path: str) -> str:
-        return cluster.controller.read(path).decode(errors="replace")
+        return controller.read(path).decode(errors="replace")
 
     try:
         files = {path: text for path in _FILES if (text := read(path))}
@@ -75,15 +81,13 @@ def _controllers_files(
         conf = {key.lower(): value for key, value in pairs}
         if conf.get("jobcomptype", "").endswith("filetxt"):
             records = read(conf.get("jobcomploc", "/var/log/slurm_jobcomp.log"))
-            if not records and report.nodes[cluster.controller.name] != "running":
+            if not records and report.nodes[controller.name] != "running":
                 report.omissions.append(
                     "Jobs that ended may lack their names while the controller is off."
                 )
             return files, list(job_sources.recorded_runs(records, report.made))
     except SlxcError as error:
-        report.omissions.append(
-            f"The files of {cluster.controller.name} are missing: {error.brief}."
-        )
+        report.omissions.append(f"The files of {controller.name} are missing: {error.brief}.")
         return {}, []
     report.omissions.append(
         "Jobs that Slurm has forgotten have no name, since JobCompType is not jobcomp/filetxt."

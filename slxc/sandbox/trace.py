@@ -68,7 +68,7 @@ def trace(
 
 def _wait_for_epilogs(cluster: ClusterConnection) -> None:
     def have_ended() -> None:
-        if jobs := cluster.controller.ask(["squeue", "-h", "--states=COMPLETING"]).stdout:
+        if jobs := cluster.login.ask(["squeue", "-h", "--states=COMPLETING"]).stdout:
             raise NotYet(jobs)
 
     with suppress(TimedOut):  # the timeline shows a callback that hangs

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
-from slxc.services.context import Context, Member, Role
+from slxc.services.context import Context, JoinedCluster, Member, Role
 from slxc.services.service import BootScript, CoreService, Daemon, Data, Probe, Service
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "CoreService",
     "Daemon",
     "Data",
+    "JoinedCluster",
     "Member",
     "Probe",
     "Role",

@@ -1,10 +1,10 @@
-"""slurmdbd on MariaDB, with the accounts and QOS of cluster.toml."""
+"""slurmdbd on MariaDB."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
+from slxc.services.accounts import resources_of
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import Daemon, Data, Probe, Service, listens
 from slxc.services.shared_packages import shared_packages
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
 
 _FIRST_STATEMENTS = f"{LAYOUT.configuration}/mariadb.sql"
+_RESOURCES = f"{LAYOUT.configuration}/resources"
 
 
 class Accounting(Service):
@@ -31,7 +32,7 @@ class Accounting(Service):
             "slurmdbd",
             "/var/log/slurm/slurmdbd.log",
             listens("slurmdbd"),
-            reads=("/etc/slurm/slurmdbd.conf",),
+            reads=("/etc/slurm/slurmdbd.conf", _RESOURCES),
             stage=2,
             loads_slurm=True,
         ),
@@ -46,31 +47,21 @@ class Accounting(Service):
         ),
     )
 
+    def is_on(self, spec: "ClusterSpec") -> bool:
+        return bool(spec.services.accounting) and not spec.joined_cluster
+
     def packages(self, spec: "ClusterSpec") -> set[str]:
         return shared_packages(spec)
-
-    def slurm_settings(self, cluster: Context) -> Mapping[str, str]:
-        return {
-            "AccountingStorageType": "accounting_storage/slurmdbd",
-            "AccountingStorageHost": cluster.node_with(Role.DATABASE),
-            "AccountingStorageEnforce": "associations,limits,qos",
-            **({"AccountingStorageTRES": "gres/gpu"} if cluster.spec.has_gpus else {}),
-            "AccountingStoreFlags": "job_comment",
-            "JobAcctGatherType": "jobacct_gather/linux",
-        }
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         targets = {
             "slurm/slurmdbd.conf": "/etc/slurm/slurmdbd.conf",
             "mariadb/mariadb.cnf": "/etc/mysql/mariadb.conf.d/90-slxc.cnf",
             "mariadb/mariadb.sql": _FIRST_STATEMENTS,
-            "boot/accounts": LAYOUT.accounts,
         }
-        users = [each.name for each in cluster.accounts if each.name != "root"]
-        return cluster.render(targets, accounting=cluster.spec.services.accounting, users=users)
-
-    def files_while_off(self, cluster: Context) -> list[Entry]:
-        return cluster.render({"slurm/sacct": "/usr/local/sbin/sacct"})
+        if Role.CONTROLLER not in node.roles:  # which would add them once it missed them
+            targets["boot/resources"] = _RESOURCES
+        return cluster.render(targets, resources=resources_of(cluster.spec))
 
 
 SERVICE = Accounting()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from slxc.archive import Entry
+from slxc.archive import Entry, digest
 from slxc.render import rendered
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 class Role(StrEnum):
     CONTROLLER = "controller"
+    BACKUP = "backup"
+    """It takes over when the controller is gone."""
     DATABASE = "database"
     LOGIN = "login"
     REGISTRY = "registry"
@@ -40,6 +42,32 @@ class Member:
     def has_docker(self) -> bool:
         return bool(self.group and self.group.docker)
 
+    @property
+    def is_in_cloud(self) -> bool:
+        return bool(self.group and self.group.cloud)
+
+
+@dataclass(frozen=True)
+class JoinedCluster:
+    """The one whose slurmdbd a cluster uses."""
+
+    name: str
+    name_in_slurm: str
+    database_address: str
+    addresses: Mapping[str, str]
+    """Those that the joining cluster's nodes have on its network."""
+    secrets: Mapping[str, bytes]
+    """The keys by which its daemons trust others."""
+
+    @property
+    def database_host(self) -> str:
+        return f"db.{self.name}"
+
+    @property
+    def fingerprint(self) -> str:
+        """A cluster that is made anew under the same name has another."""
+        return digest([Entry(*each) for each in sorted(self.secrets.items())], self.name)
+
 
 @dataclass(frozen=True)
 class Context:
@@ -51,10 +79,18 @@ class Context:
     accounts: list["Account"]
     enforced: Collection[str]
     """Those of memory, swap and cores that the engine's host can limit."""
+    joined: JoinedCluster | None = None
 
     def node_with(self, role: Role) -> str:
         return next(name for name, member in self.members.items() if role in member.roles)
 
+    @property
+    def controllers(self) -> list[str]:
+        """The primary, and then its backup if it has one."""
+        roles = {Role.CONTROLLER, Role.BACKUP}
+        return [name for name, member in self.members.items() if roles & member.roles]
+
     def render(self, targets: Mapping[str, str], **more: object) -> list[Entry]:
         """`targets` gives each template's path in a node. Templates see this object's members."""
-        return rendered(targets, {**vars(self), "node_with": self.node_with, **more})
+        derived = {"node_with": self.node_with, "controllers": self.controllers}
+        return rendered(targets, {**vars(self), **derived, **more})

@@ -1,4 +1,4 @@
-"""An HTCondor pool, of the controller and the nodes that have Docker."""
+"""An HTCondor pool, of the login node and the nodes that have Docker."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +29,7 @@ class HTCondor(Service):
     )
 
     def runs_on(self, node: Member) -> bool:
-        return Role.CONTROLLER in node.roles or node.has_docker
+        return Role.LOGIN in node.roles or node.has_docker
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
         return {"htcondor"}

@@ -18,7 +18,8 @@ _CONFIGURATION = "/etc/smtpd.conf"
 
 class MailServer(Service):
     name = "mail"
-    roles = frozenset({Role.CONTROLLER})
+    # All deliver to the same mailboxes, on the data volume.
+    roles = frozenset({Role.CONTROLLER, Role.BACKUP, Role.LOGIN})
     daemons = (
         Daemon(
             "smtpd",

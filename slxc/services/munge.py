@@ -2,10 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.services.context import Context, Role
 from slxc.services.service import CoreService, Daemon, Probe
+
+if TYPE_CHECKING:
+    from slxc.spec import ClusterSpec
 
 KEY = "/etc/munge/munge.key"
 
@@ -27,6 +31,9 @@ class Munge(CoreService):
         ),
     )
     secret_paths = (KEY,)
+
+    def is_on(self, spec: "ClusterSpec") -> bool:
+        return spec.slurm.auth == "munge" or bool(spec.services.htcondor)
 
     def secrets(self, cluster: Context, found: Mapping[str, bytes]) -> list[Entry]:
         return [Entry(KEY, found.get(KEY) or os.urandom(128), mode=0o400)]

@@ -1,6 +1,6 @@
 """The parts that describe a service."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -52,7 +52,7 @@ class Daemon:
 
 @dataclass(frozen=True)
 class Data:
-    """A folder that lives on the node's data volume, and so outlives the container."""
+    """A folder that lives on the cluster's data volume, and so outlives the container."""
 
     name: str
     path: str
@@ -108,9 +108,17 @@ class Service:
     def slurm_settings(self, cluster: Context) -> Mapping[str, str]:
         return {}
 
+    def slurm_flags(self, cluster: Context) -> Mapping[str, Sequence[str]]:
+        """Words that a list in slurm.conf must have, whatever else cluster.toml puts there."""
+        return {}
+
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         """For a node that it runs on."""
         return []
+
+    def adjusted(self, files: list[Entry]) -> list[Entry]:
+        """All the files of a node that it runs on, the site's included."""
+        return files
 
     def common_files(self, cluster: Context) -> list[Entry]:
         """For every node."""

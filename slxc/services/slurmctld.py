@@ -31,7 +31,10 @@ class Slurmctld(CoreService):
             setting="StateSaveLocation",
         ),
     )
-    boot_scripts = (BootScript("shadow-sysctls"), BootScript("forget-cluster-id"))
+    boot_scripts = (
+        BootScript("shadow-sysctls"),
+        BootScript("forget-cluster-id", reads=(LAYOUT.accounts, "/etc/slurm/slurm.conf")),
+    )
 
 
 SERVICE = Slurmctld()

@@ -14,7 +14,7 @@ class Slurmd(CoreService):
             "slurmd",
             "/var/log/slurm/slurmd.log",
             listens("slurmd"),
-            reads=(LAYOUT.size,),
+            reads=(LAYOUT.size, LAYOUT.conf_servers),
             writes=("/var/spool/slurmd",),
             reads_slurm_conf=True,
             takes_reconfigure=True,
@@ -27,6 +27,9 @@ class Slurmd(CoreService):
         BootScript("prepare-cgroups"),
         BootScript("prepare-size", reads=(LAYOUT.size,)),
     )
+
+    def runs_on(self, node: Member) -> bool:
+        return Role.COMPUTE in node.roles and not node.is_in_cloud
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         return cluster.render({"boot/size": LAYOUT.size}, node=node)

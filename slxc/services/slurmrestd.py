@@ -17,7 +17,7 @@ _KEY = "/etc/slurm/jwt.key"
 
 class Slurmrestd(Service):
     name, order = "slurmrestd", 11
-    roles = frozenset({Role.CONTROLLER})
+    roles = frozenset({Role.LOGIN})
     daemons = (
         Daemon(
             "slurmrestd",

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
 
 KEYS = f"{LAYOUT.configuration}/ssh"
+CLUSTER_KEY = "/etc/ssh/ssh_host_ecdsa_key"
+"""Every node's, if users go from node to node. ssh-keysign looks for it under this name."""
+_PASSWORD = f"{LAYOUT.configuration}/ssh-password"
 _CONFIGURATION = f"{LAYOUT.configuration}/sshd_config"
 # As in run-as, of images/layers/base.
 _LOGIN = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"}
@@ -35,8 +38,21 @@ class Ssh(Service):
         return shared_packages(spec)
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:
-        login = {**_LOGIN, **cluster.spec.env}
-        return cluster.render({"ssh/sshd_config": _CONFIGURATION}, login=login, keys=KEYS)
+        options, targets = cluster.spec.services.ssh_options, {"ssh/sshd_config": _CONFIGURATION}
+        adopts = options.adopt and Role.COMPUTE in node.roles
+        if adopts or options.password:
+            targets["ssh/pam"] = "/etc/pam.d/sshd"
+        files = cluster.render(
+            targets,
+            login={**_LOGIN, **cluster.spec.env},
+            keys=KEYS,
+            cluster_key=CLUSTER_KEY,
+            options=options,
+            adopts=adopts,
+        )
+        if options.password:
+            files.append(Entry(_PASSWORD, options.password.encode(), mode=0o400))
+        return files
 
 
 SERVICE = Ssh()

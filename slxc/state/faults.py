@@ -6,7 +6,7 @@ from typing import Literal
 
 from slxc.backends import Backend, ClusterState
 
-Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk"]
+Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk", "fail-resume"]
 _ANNOTATION = "faults"
 _MOST_ENDED = 200
 
@@ -43,6 +43,8 @@ class FaultRecord:
                 return f"{targets[0]} stopped on {nodes}"
             case "fill-disk":
                 return f"{targets[0]} full on {nodes}"
+            case "fail-resume":
+                return f"{nodes} cannot be powered up"
         return f"{nodes} " + {"kill": "killed", "freeze": "frozen", "reboot": "rebooted"}[self.kind]
 
 

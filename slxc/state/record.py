@@ -35,6 +35,16 @@ class Numbers(_Frozen):
     """Each node's place in the subnet."""
     users: dict[str, int] = {}
     groups: dict[str, int] = {}
+    in_joined: dict[str, int] = {}
+    """Each node's place in the subnet of the cluster that it has joined."""
+
+
+class Dumped(_Frozen):
+    """What the file of [services.accounting] dump had."""
+
+    members: dict[str, list[str]] = {}
+    """By account."""
+    qos: list[str] = []
 
 
 class Record(_Frozen):
@@ -54,9 +64,19 @@ class Record(_Frozen):
     host_folders: tuple[Path, ...] = ()
     """The local machine's folders that have the same path on the login node."""
     numbers: Numbers = Numbers()
+    dumped: Dumped = Dumped()
 
     def nodes_with(self, role: Role) -> list[str]:
         return [name for name, node in self.nodes.items() if role in node.roles]
+
+    @property
+    def joined_cluster(self) -> str | None:
+        return self.accounting.get("join")
+
+    @property
+    def accounting(self) -> dict[str, Any]:
+        """Empty if it is off, or has only its defaults."""
+        return self.settings.get("services", {}).get("accounting") or {}
 
     def has_service(self, name: str) -> bool:
         return any(name in node.services for node in self.nodes.values())

@@ -15,7 +15,7 @@ from slxc.nodes.code import Code
 from slxc.services import Role
 from slxc.spec import ClusterSpec
 from slxc.spec.explain import explain
-from slxc.state.record import NodeRecord, Numbers, Record
+from slxc.state.record import Dumped, NodeRecord, Numbers, Record
 
 _FIRST_ADDRESS = 2  # after the gateway
 # Files count by their content, wherever the host keeps them.
@@ -24,7 +24,7 @@ _NOT_COMPARED: Any = {
     "plugins": {"__all__": {"source"}},
     "files": {"__all__": {"source"}},
     "setup": {"__all__": {"source"}},
-    "services": {"htcondor": {"wrapper"}},
+    "services": {"htcondor": {"wrapper"}, "accounting": {"dump"}},
 }
 
 
@@ -44,6 +44,10 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
     }
     if spec.services.htcondor:
         contents["services"] = _digest_of(spec.services.htcondor.wrapper.source)
+    dumped = Dumped()
+    if (accounting := spec.services.accounting) and accounting.dump:
+        contents["services"] = [contents.get("services"), _digest_of(accounting.dump)]
+        dumped = Dumped(members=accounting.dumped.members, qos=list(accounting.dumped.qos))
     if spec.setup:
         contents["setup"] = [_digest_of(each.source) for each in spec.setup]
     members, services = members_of(spec), services_on(spec)
@@ -64,6 +68,7 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
         host_user=host_user().name if spec.host else None,
         host_folders=tuple(each.source for each in folders if each.target == str(each.source)),
         numbers=_extended(earlier.numbers if earlier else Numbers(), spec),
+        dumped=dumped,
     )
 
 

@@ -17,7 +17,7 @@ _STOPPED = [("stopped",)]
 # In this order, since a job may be using the rest. What fails is found by the next survey.
 # A resumed node waits up to a second for Slurm's ping, unless it reports a job's end before that.
 _THE_REST = [
-    ("job", "node", "condor", "process"),
+    ("job", "node", "powered", "condor", "process"),
     ("reservation", "partition", "container", "docker"),
 ]
 
@@ -68,9 +68,13 @@ class Baseline:
         return [pattern for service in services for pattern in service.grows_in_tests]
 
     def _survey(self) -> dict[NodeConnection, set[Fact]]:
+        records = self._cluster.record.nodes.items()
+        in_cloud = [name for name, each in records if "cloud" in each.services]
+
         def survey(node: NodeConnection) -> set[Fact]:
             logs = [each.log for each in node.daemons]
-            found = node.call("survey.facts", logs=logs, timeout=self._timeout)
+            cloud = in_cloud if node is self._cluster.controller else None
+            found = node.call("survey.facts", logs=logs, cloud_nodes=cloud, timeout=self._timeout)
             node.daemons.mark_logs(found["log_sizes"])
             facts = map(tuple, found["facts"])
             return {each for each in facts if not (self._is_shared and each[0] == "process")}
@@ -124,6 +128,9 @@ class Baseline:
             match fact:
                 case ["node", name, state] if not state.startswith("idle"):
                     yield "root", ["scontrol", "update", f"NodeName={name}", "State=RESUME"]
+                case ["powered", name, state] if not state.endswith(("%", "!")):
+                    off = "State=POWER_DOWN_FORCE"
+                    yield "root", ["scontrol", "update", f"NodeName={name}", off]
                 case ["reservation", name]:
                     yield "root", ["scontrol", "delete", f"ReservationName={name}"]
                 case ["partition", name, _, settings]:

@@ -31,4 +31,4 @@ class NodeBackend(BaseBackend):
                 f"{self.get_pytest_id()} names no cluster", cure="Write slxc://CLUSTER/NODE."
             )
         cluster = attach(name)
-        return cluster.node(node) if node else cluster.controller
+        return cluster.node(node) if node else cluster.login

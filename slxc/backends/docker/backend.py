@@ -21,7 +21,7 @@ from slxc.backends.docker.engine import check, explained, url
 from slxc.backends.docker.facts import host_facts
 from slxc.backends.docker.images import DockerImages
 from slxc.backends.docker.inventory import by_cluster, state_of
-from slxc.backends.docker.network import own_networks, reconnect
+from slxc.backends.docker.network import disconnect_other_clusters, own_networks, reconnect
 from slxc.backends.docker.objects import Found, containers_of, volumes_of
 from slxc.backends.docker.process import DockerProcess
 from slxc.backends.protocol import (
@@ -84,9 +84,12 @@ class DockerBackend:
             if plan.address:
                 self.annotations.after_new_node(cluster)
 
-    def reconnect(self, cluster: str, node: str, network: str, address: str) -> None:
+    def reconnect(
+        self, cluster: str, node: str, network: str, address: str, *, of: str | None = None
+    ) -> None:
+        """`of` is the cluster whose network it is, if that is another."""
         with explained(f"connect {node} to its network"), self._one_exit:
-            reconnect(self.api, cluster, self._inspect(cluster, node), network, address)
+            reconnect(self.api, of or cluster, self._inspect(cluster, node), network, address)
 
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
@@ -163,6 +166,8 @@ class DockerBackend:
                 others = [each["Name"] for each in volumes if not is_canary(each)]
                 in_parallel(self.api.remove_volume, others)
                 for network in networks:
+                    with self._one_exit:
+                        disconnect_other_clusters(self.api, network["Name"])
                     self.api.remove_network(network["Id"])
                 # Last, or whoever lists clusters meanwhile would restore the annotations.
                 for canary in filter(is_canary, volumes):

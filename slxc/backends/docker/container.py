@@ -39,8 +39,7 @@ def create_container(api: APIClient, cluster: str, plan: NodePlan, network: str 
 def _create(api: APIClient, cluster: str, plan: NodePlan, network: str | None) -> str:
     volumes = {
         path: labels.object_name(cluster, volume_key(path, owner))
-        for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
-        for path in paths
+        for path, owner in plan.volumes.items()
     }
     _create_volumes(api, cluster, set(volumes.values()))
 

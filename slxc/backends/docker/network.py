@@ -87,11 +87,18 @@ def reconnect(
 ) -> None:
     # A node does not start while it names a network that is gone.
     for name in container["NetworkSettings"]["Networks"]:
-        if re.fullmatch(rf"slxc[.-]{re.escape(cluster)}[.-][0-9a-f]{{6}}", name):
+        if _is_network_of(cluster, name):
             api.disconnect_container_from_network(container["Id"], name, force=True)
     api.connect_container_to_network(
         container["Id"], network, ipv4_address=address, mac_address=hardware_address(address)
     )
+
+
+def disconnect_other_clusters(api: APIClient, network: str) -> None:
+    """Also stopped nodes, which would not start once the network is gone."""
+    for each in containers_of(api, None):
+        if network in each["NetworkSettings"]["Networks"]:
+            api.disconnect_container_from_network(each["Id"], network, force=True)
 
 
 def own_networks(api: APIClient, cluster: str | None, node: str | None) -> list[dict[str, Any]]:
@@ -104,6 +111,10 @@ def own_networks(api: APIClient, cluster: str | None, node: str | None) -> list[
     ]
 
 
+def _is_network_of(cluster: str, name: str) -> bool:
+    return bool(re.fullmatch(rf"slxc[.-]{re.escape(cluster)}[.-][0-9a-f]{{6}}", name))
+
+
 def _given_address(endpoint: dict[str, Any]) -> str:
     return (endpoint.get("IPAMConfig") or {}).get("IPv4Address") or ""
 
@@ -113,8 +124,9 @@ def _subnets_of_nodes(api: APIClient, *, but_of: str) -> set[IPv4Network]:
         subnets.containing(address)
         for each in containers_of(api, None)
         if each["Labels"][labels.CLUSTER] != but_of
-        for address in map(_given_address, each["NetworkSettings"]["Networks"].values())
-        if address not in ("", podman.UNKNOWN_ADDRESS)
+        for name, endpoint in each["NetworkSettings"]["Networks"].items()
+        if not _is_network_of(but_of, name)
+        if (address := _given_address(endpoint)) not in ("", podman.UNKNOWN_ADDRESS)
     }
 
 

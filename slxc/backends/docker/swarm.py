@@ -93,6 +93,9 @@ class SwarmBackend:
         network = self._network(cluster)
         self._on(cluster, node, lambda engine: engine.reconnect(cluster, node, network, address))
 
+    def connect_to_other(self, cluster: str, node: str, other: str, address: str) -> None:
+        self._own.reconnect(cluster, node, self._network(other), address, of=other)
+
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         self._on(cluster, node, lambda engine: engine.set_running(cluster, node, running))
 

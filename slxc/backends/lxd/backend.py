@@ -109,6 +109,12 @@ class LxdBackend:
                         cure="Stop and start the cluster, which gives the node its address.",
                     )
 
+    def connect_to_other(self, cluster: str, node: str, other: str, address: str) -> None:
+        with explained(f"connect {node} to the network of {other}"):
+            device = nic.device(bridge_of(self._engine, other), address, nic.SECOND)
+            instance = self._instances[self._instance(cluster, node)["name"]]
+            self._engine.finish(instance.patch(json={"devices": {nic.SECOND: device}}))
+
     def set_running(self, cluster: str, node: str, running: bool) -> None:
         with explained(f"{'start' if running else 'stop'} {node}"):
             instance = self._instance(cluster, node)
@@ -176,6 +182,7 @@ class LxdBackend:
                     place = on(volume["location"])
                     self._engine.finish(self._volumes[volume["name"]].delete(params=place))
                 for network in networks:
+                    self._disconnect_other_clusters(network["name"])
                     self._engine.finish(self._engine.host.networks[network["name"]].delete())
             except LXDAPIException as error:
                 # The engine may still be at work on a request of a killed slxc.
@@ -185,6 +192,12 @@ class LxdBackend:
 
         with explained(f"remove {node or cluster}"):
             wait_for(f"LXD to remove {node or cluster}", remove_what_is_left)
+
+    def _disconnect_other_clusters(self, bridge: str) -> None:
+        for each in inventory.objects(self._engine)[0]:
+            if each["devices"].get(nic.SECOND, {}).get("network") == bridge:
+                del each["devices"][nic.SECOND]
+                self._engine.finish(self._instances[each["name"]].put(json=each))
 
     def _remove_instance(self, instance: dict[str, Any]) -> None:
         with suppress(LXDAPIException):  # it is stopped, or else the deletion will say what it is

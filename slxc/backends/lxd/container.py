@@ -31,8 +31,7 @@ def create_container(engine: Engine, cluster: str, plan: NodePlan, facts: HostFa
     member = plan.host or (bridge and bridge["config"].get(labels.MEMBER)) or engine.member
     devices: dict[str, Any] = {
         _device_name(path): ensure_volume(engine, cluster, owner, path, member)
-        for owner, paths in [(None, plan.shared_paths), (plan.name, plan.private_paths)]
-        for path in paths
+        for path, owner in plan.volumes.items()
     }
     for path, device in {"/dev/fuse": (10, 229), **plan.devices}.items():
         devices[_device_name(path)] = _character_device(path, device)

@@ -7,13 +7,13 @@ from typing import Any
 from slxc.addresses import hardware_address
 from slxc.backends.lxd import labels
 
-NAME = "eth0"
+NAME, SECOND = "eth0", "eth1"
 _SETTING = "lxc.net.0.ipv4."
 
 
-def device(bridge: dict[str, Any], address: str) -> dict[str, str]:
+def device(bridge: dict[str, Any], address: str, name: str = NAME) -> dict[str, str]:
     hwaddr = hardware_address(address)
-    return {"type": "nic", "name": NAME, "network": bridge["name"], "hwaddr": hwaddr}
+    return {"type": "nic", "name": name, "network": bridge["name"], "hwaddr": hwaddr}
 
 
 def gateway(bridge: dict[str, Any]) -> str | None:

@@ -20,11 +20,13 @@ _NODES_OWN = ("slxc-init", "slurmstepd", "bindfs", "gluster", "containerd")
 _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "planned", "reserved", "maint")
 
 
-def facts(logs: list[str]) -> dict[str, object]:
-    users = [each for each in pwd.getpwall() if each.pw_dir.startswith("/home/") or not each.pw_uid]
+def facts(logs: list[str], cloud_nodes: list[str] | None) -> dict[str, object]:
+    """Only the controller is asked of Slurm, and gets `cloud_nodes`."""
+    users = [each for each in _all_users() if each.pw_dir.startswith("/home/") or not each.pw_uid]
     found: list[Fact] = [("stopped", each) for each in daemons.stopped()]
     found += [("process", pid) for pid in _stray_processes({each.pw_uid for each in users})]
-    others = [_configuration(), *_containers(users), *_of_other_daemons(), *_of_slurm()]
+    others = [_configuration(), *_containers(users), *_of_other_daemons()]
+    others += [] if cloud_nodes is None else _of_slurm(cloud_nodes)
     return {"facts": [*found, *others], "log_sizes": sizes(logs)}
 
 
@@ -44,6 +46,14 @@ def undo(commands: list[tuple[str, list[str]]]) -> None:
     """Each command with its user. What fails is found by the next survey."""
     for user, command in commands:
         attempt(*(command if user == "root" else _as_user(user, *command)))
+
+
+def _all_users() -> "Iterator[pwd.struct_passwd]":
+    yield from pwd.getpwall()
+    if os.path.exists(LAYOUT["ldap"]):  # which sssd does not list
+        for name, uid, _, group, *_ in map(str.split, read(LAYOUT["user_list"]).splitlines()):
+            gid = int(group.partition(":")[2])
+            yield pwd.struct_passwd((name, "*", int(uid), gid, "", f"/home/{name}", ""))
 
 
 def _as_user(user: str, *command: str) -> list[str]:
@@ -102,20 +112,20 @@ def _containers(users: list[pwd.struct_passwd]) -> "Iterator[Fact]":
 def _of_other_daemons() -> "Iterator[Fact]":
     if _runs("dockerd"):
         yield from (("docker", each) for each in attempt("docker", "ps", "-aq").stdout.split())
-    if _runs("condor") and _runs("slurmctld"):
+    if _runs("condor") and not _runs("slurmd"):
         jobs = attempt("condor_q", "-allusers", "-autoformat", "ClusterId").stdout.split()
         yield from (("condor", each) for each in jobs if each.isdecimal())
 
 
-def _of_slurm() -> "Iterator[Fact]":
-    if not _runs("slurmctld"):
-        return
+def _of_slurm(cloud_nodes: list[str]) -> "Iterator[Fact]":
     if (states := attempt(script("node-states"))).returncode != 0:
         yield "stopped", "slurmctld"
         return
     for line in states.stdout.splitlines():
         node, state, _ = line.split("|", 2)
-        if state.removesuffix("-") not in _IN_SERVICE:
+        if node in cloud_nodes and not state.endswith("~"):
+            yield "powered", node, state
+        elif state.rstrip("-~") not in _IN_SERVICE:
             yield "node", node, state
     jobs = attempt("squeue", "--all", "--noheader", "--format=%F").stdout.split()
     yield from (("job", each) for each in jobs)
@@ -128,6 +138,8 @@ def _of_slurm() -> "Iterator[Fact]":
     yield from (("reservation", name) for name in names)
 
     nodes = attempt("sinfo", "--all", "--noheader", "--Node", "--format=%N %f %b %G %w").stdout
-    tables = ("associations", "qos") if _runs("slurmdbd") else ()
+    tables = (
+        ("associations", "qos") if os.path.exists(LAYOUT["database"]) or _runs("slurmdbd") else ()
+    )
     limits = [attempt("sacctmgr", "-nP", "list", each).stdout for each in tables]
     yield "settings", _checksum(*sorted(set(nodes.splitlines())), *limits)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from slxc import faults
 from slxc.connection import NodeConnection
 from slxc.connection.daemons import start_timeout
+from slxc.connection.joining import leave_federation
 from slxc.connection.node_states import give_up_jobs, return_to_service
 from slxc.errors import SlxcError, last_lines
 from slxc.layout import LAYOUT
@@ -64,7 +65,7 @@ class EndJobs(Action):
 
     def apply(self, work: Work) -> None:
         with suppress(SlxcError):  # a later action says what is wrong with the controller
-            give_up_jobs(work.cluster.controller, self.nodes)
+            give_up_jobs(work.cluster.answering_controller(), self.nodes)
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,19 @@ class WithdrawAccounts(Action):
         if ids:
             controller.ask(["scancel", "--quiet", *ids], timeout=DEFAULT_TIMEOUT)
             wait_for("the jobs of withdrawn accounts", have_ended, timeout=start_timeout())
+
+
+@dataclass(frozen=True)
+class LeaveFederation(Action):
+    """That of a database which the cluster no longer uses."""
+
+    old: record.Record
+
+    def steps(self) -> Iterable[str]:
+        yield f"leave the federation of {self.old.joined_cluster}"
+
+    def apply(self, work: Work) -> None:
+        leave_federation(work.cluster.backend, work.cluster.name, self.old)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from slxc.layout import script_path
 from slxc.parallel import counted, in_parallel
 from slxc.reconcile.actions.action import Action, Work, on_nodes, some_of
 from slxc.reconcile.actions.files import edits, install
-from slxc.reconcile.actions.new_container import create_container
+from slxc.reconcile.actions.new_container import connect_to_joined, create_container
 from slxc.reconcile.succession import Arrival, Departure
 from slxc.sandbox.builder import Builder
-from slxc.services import Data
+from slxc.services import Data, all_services
 from slxc.spec.hostlist import fold
 from slxc.state.observed import HANDED_OVER
 
@@ -67,6 +67,7 @@ class Reconnect(Action):
             address = work.wanted.nodes[name].container.address
             assert address
             work.cluster.backend.reconnect(work.cluster.name, name, address)
+            connect_to_joined(work.wanted.nodes[name], work)
             with suppress(SlxcError):  # it is stopped, and does this at its start
                 work.cluster.nodes[name].ask([script_path("prepare-network")])
 
@@ -94,7 +95,7 @@ class Start(Action):
     def apply(self, work: Work) -> None:
         work.progress.step(f"Starting {fold(self.nodes)}")
         nodes = [work.cluster.nodes[name] for name in self.nodes]
-        switch_on(work.cluster.controller, nodes, work.progress)
+        switch_on(work.cluster, nodes, work.progress)
         in_parallel(inspect, nodes)  # which waits for each one's init
 
 
@@ -174,20 +175,21 @@ class Add(Action):
 
 
 def _hand_over(old: Departure, work: Work) -> None:
-    node, successor = work.cluster.any_node(old.name), work.wanted.nodes.get(old.name)
+    node = work.cluster.any_node(old.name)
     has_work = old.changes or old.handed_over
-    if old.failure or not (has_work or (old.runs and successor and successor.data)):
+    if old.failure or not (has_work or (old.runs and old.has_data)):
         return
     if not old.runs:
         node.set_running(True)
         inspect(node)  # which waits for its init
     if old.changes:
         install(node, old.changes, old.edited)
-    if successor and successor.data:
-        # Each daemon saves its data as it stops.
+    if old.has_data:
+        # Each daemon saves its data as it stops. The agent passes over those that it lacks.
+        daemons = [each for service in all_services() for each in service.daemons]
         node.call(
             "files.hand_over",
-            to_stop=[each.name for each in sorted(successor.daemons, key=lambda d: -d.stage)],
+            to_stop=list(dict.fromkeys(d.name for d in sorted(daemons, key=lambda d: -d.stage))),
             replacing=[each.path for each in old.handed_over if not each.merges],
             merging=[*(each.path for each in old.handed_over if each.merges), _SLURMS_LOGS],
         )

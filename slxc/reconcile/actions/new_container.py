@@ -24,6 +24,7 @@ def create_container(arrival: Arrival, work: Work) -> None:
         work.cluster.name,
     )
     backend.create_node(cluster, replace(node.container, image=work.image))
+    connect_to_joined(node, work)
     with TemporaryDirectory() as scratch:
         files = [
             *work.software,
@@ -36,6 +37,12 @@ def create_container(arrival: Arrival, work: Work) -> None:
         ]
         with pack(files) as archive:
             backend.seed(cluster, node.name, archive)
+
+
+def connect_to_joined(node: NodeSpec, work: Work) -> None:
+    if second := node.second_network:
+        cluster = work.cluster
+        cluster.backend.connect_to_other(cluster.name, node.name, second.cluster, second.address)
 
 
 def _for_the_first_start(node: NodeSpec, arrival: Arrival, scratch: Path) -> Iterator[Entry]:

@@ -1,0 +1,156 @@
+"""Clusters that use the slurmdbd of another."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from slxc.backends import Backend, ClusterState
+from slxc.connection.cluster import ClusterConnection
+from slxc.errors import SlxcError
+from slxc.services import JoinedCluster, Role, auth_slurm, munge
+from slxc.slurm.login import DEFAULT_TIMEOUT
+from slxc.state.record import Numbers, Record, record_in
+
+if TYPE_CHECKING:
+    from slxc.spec import ClusterSpec
+
+# The joined cluster's own nodes have the numbers below these.
+_FREE_NUMBERS = range(510, 270, -1)
+
+
+class Joining:
+    """What a spec needs of the cluster that its `join` names. It refuses one that cannot serve."""
+
+    def __init__(
+        self, backend: Backend, spec: "ClusterSpec", clusters: Mapping[str, ClusterState]
+    ) -> None:
+        name = str(spec.joined_cluster)
+        self._spec, self._clusters = spec, clusters
+        self._brief = f"{spec.name} cannot join {name}"
+        if name not in clusters or not (subnet := clusters[name].subnet):
+            raise SlxcError(
+                f"{self._brief}, since {backend.name} has no such cluster",
+                cure=f"Start {name} first, on the same back end, or remove `join`.",
+            )
+        self._subnet = subnet
+        self._other = ClusterConnection(backend, name, record_in(clusters[name]))
+        self._refuse_if_unfit()
+
+    def first_numbers(self) -> Numbers:
+        """Users have the same ids in both, as at a site."""
+        given = self._other.record.numbers
+        return Numbers(users=given.users, groups=given.groups)
+
+    def places(self, earlier: Record | None) -> dict[str, int]:
+        """That of each of our nodes in its subnet."""
+        spec, name = self._spec, self._other.name
+        had = earlier.numbers.in_joined if earlier and earlier.joined_cluster == name else {}
+        others = records_of_joiners(name, self._clusters)
+        others.pop(spec.name, None)
+        taken = {number for each in others.values() for number in each.numbers.in_joined.values()}
+        kept = {node: had[node] for node in spec.hostnames if had.get(node) not in (None, *taken)}
+        free = [number for number in _FREE_NUMBERS if number not in {*taken, *had.values()}]
+        if len(new := [node for node in spec.hostnames if node not in kept]) > len(free):
+            raise SlxcError(
+                f"{self._brief}, whose network takes {len(_FREE_NUMBERS)} nodes of others",
+                cure=f"Ask for {len(new) - len(free)} fewer nodes.",
+            )
+        return kept | dict(zip(new, free, strict=False))
+
+    def joined_cluster(self, record: Record) -> JoinedCluster:
+        other, database = self._other, self._other.node_with(Role.DATABASE)
+        key = auth_slurm.KEY if self._spec.slurm.auth == "slurm" else munge.KEY
+        if not (secrets := database.read_all([key])):
+            raise SlxcError(
+                f"{self._brief}, which has no {key}",
+                cure="Give both the same [slurm] auth.",
+            )
+        return JoinedCluster(
+            other.name,
+            name_in_slurm(other.name, other.record),
+            str(self._subnet[other.record.numbers.nodes[database.name]]),
+            {node: str(self._subnet[n]) for node, n in record.numbers.in_joined.items()},
+            secrets,
+        )
+
+    def _refuse_if_unfit(self) -> None:
+        spec, name, record = self._spec, self._other.name, self._other.record
+        state, slurm = self._clusters[name], record.settings.get("slurm", {})
+        joiners = records_of_joiners(name, self._clusters)
+        joiners.pop(spec.name, None)
+        names = [name_in_slurm(*each) for each in {name: record, **joiners}.items()]
+        problems = [
+            (record.joined_cluster, "has no slurmdbd", f"Join {record.joined_cluster} instead"),
+            (not record.has_service("accounting"), "has no accounting", "Turn that on there"),
+            (not record.release, "an earlier slxc made", f"Run `slxc up` for {name} first"),
+            (state.spans_hosts, "has several hosts", "Join a cluster on one host"),
+            (
+                record.release != spec.slurm.release,
+                f"runs Slurm {record.release}",
+                "Give both the same [slurm] version",
+            ),
+            (
+                slurm.get("auth", "munge") != spec.slurm.auth,
+                f"has auth = {slurm.get('auth', 'munge')}",
+                "Give both the same [slurm] auth",
+            ),
+            (
+                record.settings.get("internet", True) != spec.internet,
+                "is offline" if spec.internet else "has a route out",
+                "Make both offline, or neither",
+            ),
+            (
+                spec.name_in_slurm in names,
+                f"has a cluster with the ClusterName {spec.name_in_slurm}",
+                "Choose another",
+            ),
+            (
+                state.nodes.get(self._other.node_with(Role.DATABASE).name) != "running",
+                "has its database switched off",
+                f"Start it: slxc start --name {name}",
+            ),
+        ]
+        for is_so, problem, cure in problems:
+            if is_so:
+                raise SlxcError(f"{self._brief}, which {problem}", cure=f"{cure}.")
+
+
+def name_in_slurm(cluster: str, record: Record) -> str:
+    conf = record.settings.get("slurm", {}).get("conf", {})
+    names = [str(value) for key, value in conf.items() if key.lower() == "clustername" and value]
+    return names[-1].strip('"').lower() if names else cluster
+
+
+def records_of_joiners(cluster: str, clusters: Mapping[str, ClusterState]) -> dict[str, Record]:
+    found = {}
+    for name, state in clusters.items():
+        with suppress(SlxcError):  # one that cannot be read has joined nothing that we know of
+            found[name] = record_in(state)
+    return {name: record for name, record in found.items() if record.joined_cluster == cluster}
+
+
+def leave_federation(backend: Backend, cluster: str, record: Record) -> None:
+    """Or the other clusters would go on offering it their jobs. Its history stays."""
+    state = backend.clusters().get(record.joined_cluster or "")
+    if state and record.accounting.get("federation"):
+        command = ["sacctmgr", "--immediate", "modify", "cluster", name_in_slurm(cluster, record)]
+        with suppress(SlxcError):  # it is off
+            other = ClusterConnection(backend, state.name, record_in(state))
+            other.node_with(Role.DATABASE).ask(
+                [*command, "set", "federation="], timeout=DEFAULT_TIMEOUT
+            )
+
+
+def losses_of_others(cluster: str, clusters: Mapping[str, ClusterState]) -> list[str]:
+    """What each other cluster loses when this one is removed."""
+    losses = [
+        f"{name} loses its accounting database, which was that of {cluster}. Its jobs go on, and "
+        f"are recorded nowhere. Run `slxc up` for it once {cluster} is back, or without `join`."
+        for name in records_of_joiners(cluster, clusters)
+    ]
+    return losses + [
+        f"{name} can no longer send jobs to {cluster}. Its database keeps the accounts and the job "
+        f"history of {cluster}."
+        for name in clusters
+        if cluster in records_of_joiners(name, {cluster: clusters[cluster]})
+    ]
