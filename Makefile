@@ -87,6 +87,7 @@ lint: .venv/tools
 bench: engines
 	$(BIN)/python -m benchmarks.images
 	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.control_plane
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reset

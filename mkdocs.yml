@@ -34,6 +34,7 @@ nav:
       - Copy a site's configuration: sites.md
       - Change, stop and grow a cluster: changing.md
       - Turn on services: services.md
+      - Build a site's control plane: control-plane.md
       - Give nodes GPUs: gpus.md
       - Add images and packages: images.md
       - Run Docker and HTCondor in nodes: docker-and-htcondor.md
@@ -44,6 +45,10 @@ nav:
       - Load your plugins: plugins.md
       - Edit, debug and package: sandbox.md
       - Rehearse faults: faults.md
+      - Rehearse a failover: failover.md
+      - Rehearse a change of policy: policy.md
+      - Rehearse cloud bursting: cloud.md
+      - Run two clusters: two-clusters.md
       - Write a report: report.md
   - Reference:
       - Commands: commands.md

@@ -10,6 +10,10 @@ from slxc import load_spec
 
 def pytest_runtest_setup(item):
     """With NVIDIA's builds named in --slxc-file, skip what shows that ours differ from them."""
+    release = item.config.getoption("--slxc-slurm")
+    for marker in item.iter_markers("since_slurm"):
+        if release and release < marker.args[0]:
+            pytest.skip(f"Slurm has this since {marker.args[0]}")
     if file := item.config.getoption("--slxc-file"):
         spec = load_spec(file)
         is_nvidias = {

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from slxc.services.context import Context, Role
+from slxc.archive import Entry
+from slxc.layout import LAYOUT
+from slxc.render import text_file
+from slxc.services.context import Context, Member, Role
 from slxc.services.service import BootScript, Service
 from slxc.services.slurmctld import Slurmctld
 
@@ -27,6 +30,11 @@ class Backup(Service):
         # Every command tries the dead primary first, and waits for TCPTimeout.
         patience = cluster.spec.patience
         return {"SlurmctldTimeout": str(2 * patience), "TCPTimeout": str(max(1, patience // 4))}
+
+    def files(self, cluster: Context, node: Member) -> list[Entry]:
+        (queue,) = self.data
+        folder = cluster.spec.slurm.setting(queue.setting) or queue.path
+        return [text_file(f"{LAYOUT.configuration}/heartbeat", f"{folder}/heartbeat\n")]
 
 
 SERVICE = Backup()

@@ -33,7 +33,7 @@ class Slurmctld(CoreService):
     )
     boot_scripts = (
         BootScript("shadow-sysctls"),
-        BootScript("forget-cluster-id", reads=(LAYOUT.accounts, "/etc/slurm/slurm.conf")),
+        BootScript("forget-cluster-id", reads=("/etc/slurm/slurm.conf",)),
     )
 
 

@@ -11,7 +11,7 @@ from slxc.site.secrets import line_with_secret
 from slxc.site.syntax import Row, Setting
 from slxc.spec.plugins import SLURM_KEYS
 
-PROMPT_SCHEDULING = "batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1"
+PROMPT_SCHEDULING = "batch_sched_delay=0,sched_interval=1,sched_min_interval=0,bf_interval=1"
 NO_BINDING = "tasks cannot be bound to more cores than the host has"
 _NO_PLUGIN = "nodes lack that plugin or its configuration"
 _ROWS = ("nodename", "partitionname", "nodeset")

@@ -129,6 +129,14 @@ def test_data_that_a_new_controller_cannot_use_is_named(site):
     ]
 
 
+def test_data_stays_when_its_role_moves_and_is_named_when_it_goes(site):
+    site.up(services={"accounting": True, "mail": True})
+    apart = {"accounting": {"own_node": True}, "mail": True, "login": True}
+    assert site.losses(services=apart, controller={"backup": True}) == []
+    site.up(services=apart)
+    assert site.losses(services=apart | {"accounting": False}) == ["the accounting database"]
+
+
 ACCOUNTS = {"qos": [{"name": "short"}], "accounts": [{"name": "lab", "users": ["ada", "user1"]}]}
 BUSY = {
     "users": [{"name": "ada"}],
@@ -192,7 +200,14 @@ CHOICES = {
         for more in ({}, {"gpus": 1}, {"cpus": 2})
     ],
     "files": [[], *([file_at(path, source)] for path in PATHS for source in ("one", "two"))],
-    "services": [{}, {"accounting": True}, {"ssh": True}],
+    "services": [
+        {},
+        {"accounting": True},
+        {"ssh": True},
+        {"login": True, "mail": True},
+        {"accounting": {"own_node": True}},
+    ],
+    "controller": [{}, {"backup": True}],
     "slurm": [{}, {"conf": {"KillWait": 7}}, {"version": "22.05"}],
     "users": [[], [{"name": "ada"}]],
     "mounts": [[], [{"source": "data", "target": "/data"}]],
@@ -208,7 +223,7 @@ def live_a_little(cluster, seeded):
         match seeded.choice(["write"] * 4 + ["job", "stop", "freeze", "cut", "break", "lose"]):
             case "write":
                 cluster.write(name, seeded.choice([*PATHS, "/opt/mine"]))
-            case "job" if name != "ctl" and len(cluster.jobs) < 4:
+            case "job" if name.startswith("cn") and len(cluster.jobs) < 4:
                 job = Job(str(seeded.getrandbits(32)), "user1", frozenset({"batch"}))
                 cluster.jobs.append(replace(job, nodes=frozenset({name})))
             case "stop" | "freeze" as how:
@@ -233,7 +248,7 @@ def is_listed(possession, losses):
         f"whatever is on {node} " in line
         or (
             (words in line or (line.startswith("any files") and not is_on_volume(words)))
-            and node in expand(line.rpartition(" on ")[2])
+            and (not node or node in expand(line.rpartition(" on ")[2]))
         )
         for line in losses
     )

@@ -154,7 +154,7 @@ class ModelCluster:
                 raise AssertionError(f"the model does not know {action}")
 
     def _place(self, name, path):
-        return path, "ctl" if is_shared(path) else name
+        return path, "" if is_shared(path) else name
 
     def _overwrite(self, name, paths):
         self.users_files_on_volumes -= {self._place(name, path) for path in paths}
@@ -166,8 +166,7 @@ class ModelCluster:
 
     def _create(self, arrival, wanted):
         node = wanted.nodes[arrival.name]
-        self.volumes |= {volume_key(path) for path in node.container.shared_paths}
-        self.volumes |= {volume_key(path, node.name) for path in node.container.private_paths}
+        self.volumes |= {volume_key(*each) for each in node.container.volumes.items()}
         self._overwrite(node.name, arrival.overwritten)
         for each in arrival.discarded:
             self.data.pop(each.folder, None)
@@ -178,7 +177,7 @@ class ModelCluster:
 
     def _start(self, name, wanted):
         node, spec = self.nodes[name], wanted.nodes[name]
-        if node.state == "new" and spec.data:
+        if node.state == "new" and name == "ctl":
             fresh = {folder_on_volume(each, spec.release): each.holds for each in spec.data}
             self.data, self.handed_over = fresh | self.data | self.handed_over, {}
         if node.state != "frozen":
