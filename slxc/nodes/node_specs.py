@@ -37,11 +37,7 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
     spec = cluster.spec
     image, live, placement = image_of(spec), live_folders(Code.of(spec)), spec.placement
     services, all_files, manifests = services_on(spec), Files(cluster, secrets), Manifests()
-    release, joined, controller = (
-        spec.slurm.release,
-        cluster.joined,
-        cluster.node_with(Role.CONTROLLER),
-    )
+    release, controller = spec.slurm.release, cluster.node_with(Role.CONTROLLER)
     of_others = [each for name, own in services.items() if name != controller for each in own]
     lent = tuple(sorted(each.name for each in data_of(of_others, {})))
 
@@ -62,10 +58,15 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
             live_sources={each.target: each.source for each in live.values() if not each.is_ours},
             data=data_of(with_data, spec.slurm.conf),
             lent_data=lent if node.name == controller else (),
-            second_network=joined
-            and SecondNetwork(joined.name, joined.addresses[node.name], joined.fingerprint),
+            second_network=_second_network(cluster.joined, node),
             files=files,
             manifest=manifests.of(files),
         )
 
     return {name: node_spec(member) for name, member in cluster.members.items()}
+
+
+def _second_network(joined: JoinedCluster | None, node: Member) -> SecondNetwork | None:
+    if not joined:
+        return None
+    return SecondNetwork(joined.name, joined.addresses[node.name], joined.fingerprint)

@@ -71,11 +71,12 @@ def parse_dump(text: str) -> AccountDump:
             parent = _add(dump, parent, *_parts_of(line))
         except ValueError as error:
             raise ValueError(f"line {number} {error}") from None
-    limits = [("accounts", dump.accounts, MAX_ACCOUNTS + 1), ("users", dump.users, MAX_USERS)]
-    for kind, found, limit in limits:
-        if len(found) > limit:
-            most = MAX_ACCOUNTS if kind == "accounts" else limit
-            raise ValueError(f"it has more {kind} than the limit of {most}. Remove some lines")
+    for kind, count, limit in [
+        ("accounts", len(dump.accounts) - 1, MAX_ACCOUNTS),
+        ("users", len(dump.users), MAX_USERS),
+    ]:
+        if count > limit:
+            raise ValueError(f"it has more {kind} than the limit of {limit}. Remove some lines")
     return dump
 
 

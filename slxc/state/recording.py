@@ -34,7 +34,7 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
     for part in ("slurm", "pyxis", "enroot"):
         if isinstance(getattr(spec, part).source, Path):
             settings[part]["source"] = "supplied"
-    contents = {
+    contents: dict[str, Any] = {
         "plugins": [
             _digest_of(each.source) if each.source.is_file() else None for each in spec.plugins
         ],

@@ -48,7 +48,7 @@ def test_every_script_that_is_named_exists():
 
 def test_every_daemon_has_a_script_for_runit():
     daemons = [each.name for service in all_services() for each in service.daemons]
-    assert sorted(daemons) == sorted(path.name for path in paths.TEMPLATES.glob("runit/*"))
+    assert sorted(set(daemons)) == sorted(path.name for path in paths.TEMPLATES.glob("runit/*"))
 
 
 def test_no_package_compares_a_node_with_the_controllers_name():

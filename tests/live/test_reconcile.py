@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from oci_images import write_archive
 from live_clusters import ON_BOTH, out
+from oci_images import write_archive
 
 import slxc as api
 

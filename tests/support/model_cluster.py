@@ -6,7 +6,7 @@ It knows nothing of what an action says that it loses, so a test can compare the
 from dataclasses import dataclass, field
 
 from slxc.backends import volume_key
-from slxc.nodes.identity import identity_of
+from slxc.nodes.identity import _version_1, identity_of
 from slxc.nodes.manifest import version_of
 from slxc.nodes.volumes import folder_on_volume, is_on_volume, is_shared
 from slxc.reconcile import slurm_conf
@@ -21,6 +21,7 @@ class Container:
     fingerprints: dict
     manifest: dict
     slurm_conf: str
+    made_from: object
     state: str = "new"
     stopped_daemons: set = field(default_factory=set)
     is_connected: bool = True
@@ -54,6 +55,7 @@ class ModelCluster:
         """Makes it a node of format 2."""
         self.nodes[name].data, self.data = self.data, {}
         self.volumes.remove(volume_key(DATA, name))
+        self.nodes[name].fingerprints["identity"] = _version_1(self.nodes[name].made_from)
 
     def observe(self, wanted):
         started = {name: node for name, node in self.nodes.items() if node.state != "new"}
@@ -173,7 +175,7 @@ class ModelCluster:
         fingerprints = {"identity": identity_of(node), "configuration": node.configuration}
         fingerprints |= {"release": node.release, "image": "image"}
         conf = slurm_conf.whole(node.files)[1]
-        self.nodes[node.name] = Container(fingerprints, node.manifest, conf)
+        self.nodes[node.name] = Container(fingerprints, node.manifest, conf, node)
 
     def _start(self, name, wanted):
         node, spec = self.nodes[name], wanted.nodes[name]
