@@ -8,7 +8,12 @@ from slxc.backends import Backend
 from slxc.backends.protocol import NodeLost
 from slxc.cluster import access
 from slxc.connection import ClusterConnection
-from slxc.connection.joining import leave_federation, losses_of_others
+from slxc.connection.joining import (
+    leave_federation,
+    losses_of_others,
+    records_of_joiners,
+    return_to_own_network,
+)
 from slxc.connection.lock import changing
 from slxc.connection.node_states import return_to_service
 from slxc.connection.power import switch_off, switch_on
@@ -60,6 +65,8 @@ def remove(backend: Backend, cluster: str, progress: Progress) -> None:
                 leave_federation(backend, cluster, record)
     backend.remove(cluster)
     access.forget(cluster)
+    for name, record in records_of_joiners(cluster, clusters).items():
+        return_to_own_network(ClusterConnection(backend, name, record))
 
 
 def warn_if_gone_since_stop(cluster: str, progress: Progress, *, is_gone: bool) -> None:

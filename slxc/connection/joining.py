@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
+from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
+from slxc.layout import script_path
+from slxc.parallel import in_parallel
 from slxc.services import JoinedCluster, Role, auth_slurm, munge
 from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.state.record import Numbers, Record, record_in
@@ -141,11 +144,26 @@ def leave_federation(backend: Backend, cluster: str, record: Record) -> None:
             )
 
 
+def return_to_own_network(cluster: ClusterConnection) -> None:
+    """Once the joined cluster is gone. A node that is off does this as it starts."""
+
+    def change(node: NodeConnection) -> None:
+        with suppress(SlxcError):
+            node.ask([script_path("prepare-network")], timeout=DEFAULT_TIMEOUT)
+            # They remember the addresses that they have looked up.
+            names = [each.name for each in node.daemons if each.reads_slurm_conf]
+            node.call("daemons.stop", daemons=names, patience=5)
+            node.daemons.start(names)
+
+    in_parallel(change, cluster.nodes.values())
+
+
 def losses_of_others(cluster: str, clusters: Mapping[str, ClusterState]) -> list[str]:
     """What each other cluster loses when this one is removed."""
     losses = [
-        f"{name} loses its accounting database, which was that of {cluster}. Its jobs go on, and "
-        f"are recorded nowhere. Run `slxc up` for it once {cluster} is back, or without `join`."
+        f"{name} loses its accounting database, which was that of {cluster}, and its nodes change "
+        "their addresses. Jobs that run may fail, and later ones are recorded nowhere. "
+        f"Run `slxc up` for it once {cluster} is back, or without `join`."
         for name in records_of_joiners(cluster, clusters)
     ]
     return losses + [

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from slxc.addresses import hardware_address
 from slxc.archive import Entry
 from slxc.host import SharedFolder
 from slxc.layout import LAYOUT
@@ -30,8 +29,8 @@ def lists_for_the_init(
         if Role.CONTROLLER not in node.roles:
             yield listing(LAYOUT.data_owner, [cluster.node_with(Role.CONTROLLER)])
     if cluster.joined:
-        address = cluster.joined.addresses[node.name]
-        yield listing(LAYOUT.second_network, [f"{address} {hardware_address(address)}"])
+        addresses = cluster.joined.addresses
+        yield from cluster.render({"boot/neighbours": LAYOUT.second_network}, addresses=addresses)
 
 
 def _data_lines(cluster: Context, services: Sequence[Service]) -> list[str]:

@@ -60,7 +60,9 @@ def _first_step(spec: ClusterSpec) -> list[str]:
     everywhere = [f"--nodes=1-{always_on}"] if spec.nodes_differ and always_on else []
     everywhere += [f"--exclude={fold(spec.cloud_nodes)}"] if spec.cloud_nodes and always_on else []
     command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST
-    options = spec.ready.options or everywhere
+    is_federated = spec.services.accounting and spec.services.accounting.federation
+    here = [f"--clusters={spec.name_in_slurm}"] if is_federated else []
+    options = [*here, *(spec.ready.options or everywhere)]
     return ["srun", f"--job-name={READY_JOB}", "--immediate=30", *options, *command]
 
 

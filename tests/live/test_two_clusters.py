@@ -34,6 +34,7 @@ def test_jobs_cross_between_federated_clusters(slxc, new_name, start, objects_of
     for here, there in [(first, second), (second, first)]:
         out(here, f"sbatch -M {there.name} -o from-other --wrap 'echo $SLURM_CLUSTER_NAME'")
         await_output(there, "cat from-other", there.name)
+        assert out(here, f"srun -M {there.name} printenv SLURM_CLUSTER_NAME") == there.name
 
     out(first, "sudo scontrol update NodeName=cn1 State=DRAIN Reason=full")
     out(first, "sbatch -o moved --wrap 'echo $SLURM_CLUSTER_NAME'")
@@ -53,8 +54,11 @@ def test_second_cluster_comes_and_goes_and_spares_the_accounts_of_the_first(slxc
     start(two, f"{{join = '{one}', federation = 'both', {lab}}}")
     start(two, f"{{join = '{one}', federation = 'both'}}", "--yes")
     first = api.attach(one)
-    assert first.srun(["true"], account="lab", qos="short").ok
-    assert not api.attach(two).srun(["true"], account="lab", check=False).ok
+    assert first.srun(["true"], account="lab", qos="short", clusters=one).ok
+    second = api.attach(two)
+    assert not second.srun(["true"], account="lab", clusters=two, check=False).ok
+    with second.faults.cut("cn1"):
+        assert not second.controller.run(["busybox", "nc", "-w1", "cn1", "6818"], check=False).ok
 
     slxc("stop", "--name", two)
     slxc("down", "--name", one)
