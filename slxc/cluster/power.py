@@ -1,6 +1,5 @@
 """Stopping, starting and removing a whole cluster."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from slxc import faults
@@ -8,19 +7,13 @@ from slxc.backends import Backend
 from slxc.backends.protocol import NodeLost
 from slxc.cluster import access
 from slxc.connection import ClusterConnection
-from slxc.connection.joining import (
-    leave_federation,
-    losses_of_others,
-    records_of_joiners,
-    return_to_own_network,
-)
 from slxc.connection.lock import changing
 from slxc.connection.node_states import return_to_service
+from slxc.connection.parting import losses_of_others, parting
 from slxc.connection.power import switch_off, switch_on
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.state.record import record_in
 
 
 def stop(cluster: ClusterConnection, progress: Progress) -> None:
@@ -57,16 +50,12 @@ def start(cluster: ClusterConnection, progress: Progress) -> None:
 
 def remove(backend: Backend, cluster: str, progress: Progress) -> None:
     """For a caller that holds the cluster's lock."""
-    if len(clusters := backend.clusters()) > 1 and cluster in clusters:
-        for loss in losses_of_others(cluster, clusters):
-            progress.warn(loss)
-        with suppress(SlxcError):  # `down` works whatever the record is
-            if (record := record_in(clusters[cluster])).joined_cluster:
-                leave_federation(backend, cluster, record)
-    backend.remove(cluster)
+    clusters = backend.clusters()
+    for loss in losses_of_others(cluster, clusters):
+        progress.warn(loss)
+    with parting(backend, cluster, clusters):
+        backend.remove(cluster)
     access.forget(cluster)
-    for name, record in records_of_joiners(cluster, clusters).items():
-        return_to_own_network(ClusterConnection(backend, name, record))
 
 
 def warn_if_gone_since_stop(cluster: str, progress: Progress, *, is_gone: bool) -> None:

@@ -6,12 +6,8 @@ from typing import TYPE_CHECKING
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
-from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
-from slxc.layout import script_path
-from slxc.parallel import in_parallel
 from slxc.services import JoinedCluster, Role, auth_slurm, munge
-from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.state.record import Numbers, Record, record_in
 
 if TYPE_CHECKING:
@@ -130,45 +126,3 @@ def records_of_joiners(cluster: str, clusters: Mapping[str, ClusterState]) -> di
         with suppress(SlxcError):  # one that cannot be read has joined nothing that we know of
             found[name] = record_in(state)
     return {name: record for name, record in found.items() if record.joined_cluster == cluster}
-
-
-def leave_federation(backend: Backend, cluster: str, record: Record) -> None:
-    """Or the other clusters would go on offering it their jobs. Its history stays."""
-    state = backend.clusters().get(record.joined_cluster or "")
-    if state and record.accounting.get("federation"):
-        command = ["sacctmgr", "--immediate", "modify", "cluster", name_in_slurm(cluster, record)]
-        with suppress(SlxcError):  # it is off
-            other = ClusterConnection(backend, state.name, record_in(state))
-            other.node_with(Role.DATABASE).ask(
-                [*command, "set", "federation="], timeout=DEFAULT_TIMEOUT
-            )
-
-
-def return_to_own_network(cluster: ClusterConnection) -> None:
-    """Once the joined cluster is gone. A node that is off does this as it starts."""
-
-    def change(node: NodeConnection) -> None:
-        with suppress(SlxcError):
-            node.ask([script_path("prepare-network")], timeout=DEFAULT_TIMEOUT)
-            # They remember the addresses that they have looked up.
-            names = [each.name for each in node.daemons if each.reads_slurm_conf]
-            node.call("daemons.stop", daemons=names, patience=5)
-            node.daemons.start(names)
-
-    in_parallel(change, cluster.nodes.values())
-
-
-def losses_of_others(cluster: str, clusters: Mapping[str, ClusterState]) -> list[str]:
-    """What each other cluster loses when this one is removed."""
-    losses = [
-        f"{name} loses its accounting database, which was that of {cluster}, and its nodes change "
-        "their addresses. Jobs that run may fail, and later ones are recorded nowhere. "
-        f"Run `slxc up` for it once {cluster} is back, or without `join`."
-        for name in records_of_joiners(cluster, clusters)
-    ]
-    return losses + [
-        f"{name} can no longer send jobs to {cluster}. Its database keeps the accounts and the job "
-        f"history of {cluster}."
-        for name in clusters
-        if cluster in records_of_joiners(name, {cluster: clusters[cluster]})
-    ]

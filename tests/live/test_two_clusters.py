@@ -64,7 +64,7 @@ def test_second_cluster_comes_and_goes_and_spares_the_accounts_of_the_first(slxc
     slxc("down", "--name", one)
     start(one, "true")
     start(two, f"{{join = '{one}', federation = 'both'}}", "--yes")
-    first, members = api.attach(one), "sacctmgr -nP list federation format=cluster"
+    first, members = api.attach(one), "sacctmgr -nP list federation format=cluster | tr -d '|'"
     assert sorted(out(first, members).split()) == sorted([one, two])
     assert f"{one} can no longer send jobs to {two}" in slxc("down", "--name", two).stderr
     assert out(first, members) == one

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from slxc import faults
 from slxc.connection import NodeConnection
 from slxc.connection.daemons import start_timeout
-from slxc.connection.joining import leave_federation
 from slxc.connection.node_states import give_up_jobs, return_to_service
+from slxc.connection.parting import leave_federation
 from slxc.errors import SlxcError, last_lines
 from slxc.layout import LAYOUT
 from slxc.nodes.setup import SetupScript
