@@ -7,6 +7,7 @@ from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
 from slxc.connection.joining import name_in_slurm, records_of_joiners
 from slxc.connection.node import NodeConnection
+from slxc.connection.node_states import return_to_service
 from slxc.errors import SlxcError
 from slxc.layout import script_path
 from slxc.parallel import in_parallel
@@ -23,17 +24,17 @@ def parting(backend: Backend, cluster: str, clusters: Mapping[str, ClusterState]
         leave_federation(backend, name, record)
     if own := _record_of(cluster, clusters):
         leave_federation(backend, cluster, own)
-    nodes = [
-        node
-        for name, record in joiners.items()
-        for node in ClusterConnection(backend, name, record).nodes.values()
-    ]
+    others = [ClusterConnection(backend, *each) for each in joiners.items()]
+    nodes = [node for each in others for node in each.nodes.values()]
     # They remember addresses. And slurmctld has to save the accounts while slurmdbd answers.
     in_parallel(_stop_slurm, nodes)
     try:
         yield
     finally:
         in_parallel(_start_on_own_network, nodes)
+    for each in others:
+        with suppress(SlxcError):
+            return_to_service(each.controller, each.running_nodes())
 
 
 def _slurms_daemons(node: NodeConnection) -> list[str]:
