@@ -1,13 +1,13 @@
 """Joins a spec with what the engine has under its name, and gives the actions between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from slxc import reconcile
 from slxc.backends import Backend, ClusterState
 from slxc.backends.protocol import FORMAT
 from slxc.connection import ClusterConnection, engines
-from slxc.connection.joining import Joining
+from slxc.connection.joining import Joining, records_of_joiners
 from slxc.doctor.memory import refuse_if_too_large
 from slxc.gpus import hardware_of
 from slxc.nodes.code import Code
@@ -29,6 +29,7 @@ class Planner:
     """It has the record that the spec gives."""
     found: ClusterState | None
     joined: JoinedCluster | None
+    joiners: tuple[str, ...]
 
     @classmethod
     def of(cls, backend: Backend, spec: ClusterSpec) -> Self:
@@ -55,7 +56,8 @@ class Planner:
             found.refuse_if_a_host_is_silent()
             if earlier and found.record:
                 refuse_impossible_changes(found, spec, earlier, record)
-        return cls(spec, ClusterConnection(backend, spec.name, record), found, joined)
+        joiners = tuple(records_of_joiners(spec.name, clusters)) if found else ()
+        return cls(spec, ClusterConnection(backend, spec.name, record), found, joined, joiners)
 
     def with_network(self) -> ClusterState:
         """A cluster begins with its network. One that has lost it gets the same addresses again."""
@@ -92,4 +94,5 @@ class Planner:
         if any(node.failure for node in observed.nodes.values()):
             # It may have been stopping, or the engine may be what fails.
             observed = reconcile.observe(cluster, cluster.state(), wanted, software_on)
+        observed = replace(observed, joiners=self.joiners)
         return reconcile.diff(wanted, observed), Work(cluster, wanted, software_on, progress)

@@ -1,13 +1,15 @@
 """Clusters that use the slurmdbd of another."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
 from slxc.errors import SlxcError
+from slxc.layout import script_path
 from slxc.services import JoinedCluster, Role, auth_slurm, munge
+from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.state.record import Numbers, Record, record_in
 
 if TYPE_CHECKING:
@@ -15,6 +17,13 @@ if TYPE_CHECKING:
 
 # The joined cluster's own nodes have the numbers below these.
 _FREE_NUMBERS = range(510, 270, -1)
+_ASK_FOR_BIRTH = [
+    "mariadb",
+    "-N",
+    "slurm_acct_db",
+    "-e",
+    "SELECT MIN(creation_time) FROM qos_table",
+]
 
 
 class Joining:
@@ -64,10 +73,18 @@ class Joining:
                 f"{self._brief}, which has no {key}",
                 cure="Give both the same [slurm] auth.",
             )
+        birth = database.ask(_ASK_FOR_BIRTH, timeout=DEFAULT_TIMEOUT)
+        if not birth.ok:
+            raise SlxcError(
+                f"{self._brief}, whose database does not answer",
+                details=birth.stderr,
+                cure=f"Run `slxc up` for {other.name} first.",
+            )
         return JoinedCluster(
             other.name,
             name_in_slurm(other.name, other.record),
             str(self._subnet[other.record.numbers.nodes[database.name]]),
+            birth.stdout.strip(),
             {node: str(self._subnet[n]) for node, n in record.numbers.in_joined.items()},
             secrets,
         )
@@ -126,3 +143,14 @@ def records_of_joiners(cluster: str, clusters: Mapping[str, ClusterState]) -> di
         with suppress(SlxcError):  # one that cannot be read has joined nothing that we know of
             found[name] = record_in(state)
     return {name: record for name, record in found.items() if record.joined_cluster == cluster}
+
+
+def share_resources(backend: Backend, joined: str, resources: Collection[str]) -> None:
+    """Tells another's database of resources such as gres/gpu, so that they can have limits."""
+    other = ClusterConnection(backend, joined, record_in(backend.clusters()[joined]))
+    database = other.node_with(Role.DATABASE)
+    listed = database.ask(["sacctmgr", "-nP", "list", "tres", "format=type,name"]).check().stdout
+    if missing := set(resources).difference(listed.replace("|", "/").split()):
+        database.ask([script_path("add-resources")], "\n".join(missing).encode()).check()
+        database.daemons.stop("slurmdbd")
+        database.daemons.start(["slurmdbd"])

@@ -11,6 +11,7 @@ from types import MappingProxyType
 from slxc.spec import ClusterSpec
 from slxc.spec.users import SYSTEM_USERS
 
+_OF_SERVICES = {"openldap", "sssd", "opensmtpd", "opensmtpq"}
 _NONE: Mapping[str, int] = MappingProxyType({})
 
 
@@ -73,7 +74,7 @@ def accounts_of(
         accounts[own.name] = replace(accounts.get(own.name, own), uid=own.uid)
         claims[own.uid] = own.name
     for name in spec.services.accounting.dumped.users if spec.services.accounting else ():
-        if name not in accounts and name not in SYSTEM_USERS:
+        if name not in accounts and name not in SYSTEM_USERS | _OF_SERVICES:
             uid = uids.get(name, 0)
             accounts[name] = Account(name, uid, *group("group1"), sudo=False, is_only_in_dump=True)
 

@@ -54,6 +54,7 @@ def _version_2(node: NodeSpec) -> str:
     later = {
         "data of others": sorted(set(node.lent_data) - own),
         "second network": node.second_network and astuple(node.second_network),
+        "file server": node.file_server,
     }
     fields |= {key: value for key, value in later.items() if value}
     return digest([], json.dumps(fields, sort_keys=True, default=str))
@@ -80,6 +81,7 @@ def _version_1(node: NodeSpec) -> str:
         "host": repr(container.host),
         "lent_data": repr(node.lent_data),
         "second_network": repr(node.second_network),
+        "file_server": repr(node.file_server),
     }
     unset = ("{}", "()", "False", "None")
     listed = ", ".join(f"{key!r}: {text}" for key, text in fields.items() if text not in unset)

@@ -43,6 +43,8 @@ class NodeSpec:
     lent_data: tuple[str, ...]
     """The names of those that other nodes use."""
     second_network: SecondNetwork | None
+    file_server: str | None
+    """The node from which it mounts /home at its start, unless that is the controller."""
     files: tuple[Entry, ...]
     manifest: Manifest
 

@@ -14,7 +14,7 @@ from slxc.nodes.manifest import Manifests
 from slxc.nodes.members import members_of, services_of, services_on
 from slxc.nodes.node_spec import NodeSpec, SecondNetwork
 from slxc.nodes.volumes import data_of
-from slxc.services import Context, JoinedCluster, Member, Role
+from slxc.services import Context, JoinedCluster, Member, Role, gluster
 from slxc.spec import ClusterSpec
 
 
@@ -38,6 +38,7 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
     image, live, placement = image_of(spec), live_folders(Code.of(spec)), spec.placement
     services, all_files, manifests = services_on(spec), Files(cluster, secrets), Manifests()
     release, controller = spec.slurm.release, cluster.node_with(Role.CONTROLLER)
+    storage, is_served = cluster.node_with(Role.STORAGE), gluster.SERVICE.is_on(spec)
     of_others = [each for name, own in services.items() if name != controller for each in own]
     lent = tuple(sorted(each.name for each in data_of(of_others, {})))
 
@@ -59,6 +60,7 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
             data=data_of(with_data, spec.slurm.conf),
             lent_data=lent if node.name == controller else (),
             second_network=_second_network(cluster.joined, node),
+            file_server=storage if is_served and storage != controller else None,
             files=files,
             manifest=manifests.of(files),
         )

@@ -3,12 +3,13 @@
 It is pure. After a crash at any point, the next diff finds what is left to do.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from slxc.nodes import NodeSpec
 from slxc.reconcile.actions import Action, cluster, containers, daemons, files
 from slxc.reconcile.comparison import Comparison
 from slxc.reconcile.lost_jobs import jobs_without_account, lost_jobs, withdrawn_names
+from slxc.reconcile.sharing import actions_on_other_clusters
 from slxc.reconcile.succession import arrival_of, departure_of
 from slxc.reconcile.wanted import Wanted
 from slxc.services import CoreService, Role
@@ -23,15 +24,20 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
     later = [name for name in wanted.nodes if name not in first]
     # A new login or backup may be waiting for a controller that stays and has yet to be updated.
     awaited_first = [name for name in first if name == nodes.controller]
-    phases = [
+    # A new controller fills the database as it starts.
+    is_new = nodes.controller not in nodes.kept
+    early = [n for n in wanted.record.nodes_with(Role.DATABASE) if n in nodes.kept and is_new]
+    phases: list[Iterable[Action]] = [
         _prepare(nodes),
+        actions_on_other_clusters(nodes),
         _withdraw_accounts(nodes),
         _remove_and_replace(nodes),
         _start_new(nodes, first),
         _start_kept(nodes, [name for name in first if name != nodes.controller]),
+        [_update_files(nodes, early), _start_daemons(nodes, early)],
         _await_new(nodes, awaited_first),
         _start_kept(nodes, [*awaited_first, *later]),
-        _update_kept(nodes),
+        _update_kept(nodes, [name for name in nodes.kept if name not in early]),
         _start_new(nodes, later),
         _await_new(nodes, [name for name in wanted.nodes if name not in awaited_first]),
         _finish(nodes),
@@ -63,14 +69,6 @@ def _prepare(nodes: Comparison) -> Iterator[Action]:
 
 
 def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
-    record, old = nodes.observed.record, nodes.old_accounting
-    if (
-        record
-        and old
-        and old.federation
-        and old.join not in (None, nodes.wanted.spec.joined_cluster)
-    ):
-        yield cluster.LeaveFederation(record)
     if nodes.keeps_database:
         yield cluster.WithdrawAccounts(*withdrawn_names(nodes), jobs_without_account(nodes))
 
@@ -106,7 +104,7 @@ def _start_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     yield containers.Start(tuple(name for name in names if name in stopped))
 
 
-def _update_kept(nodes: Comparison) -> Iterator[Action]:
+def _update_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     found, controller = nodes.observed.nodes, nodes.controller
     if nodes.has_queue:
         jobs, cancelled = lost_jobs(nodes), jobs_without_account(nodes)
@@ -116,12 +114,30 @@ def _update_kept(nodes: Comparison) -> Iterator[Action]:
     if nodes.observed.record and nodes.observed.record.code is not None:
         outdated = {name: found[name].outdated_software for name in nodes.kept}
         yield files.Reload({n: each for n, each in outdated.items() if each or not nodes.runs(n)})
-    yield files.UpdateFiles(tuple(_update_of(name, nodes) for name in nodes.updated))
-    yield _start_daemons(nodes, [name for name in nodes.kept if name in nodes.control_nodes])
+    yield _update_files(nodes, names)
+    # The controller may wait for others' daemons, such as slapd. Those of Slurm wait for it.
+    first, rest = _start_daemons(nodes, names).split(
+        lambda node, daemon: (
+            node == controller
+            or (
+                node in nodes.control_nodes
+                and daemon in _apart_from_slurm(nodes.wanted.nodes[node])
+            )
+        )
+    )
+    yield first
     is_pending = controller in nodes.kept and RECONFIGURE in found[controller].fingerprints
     if nodes.will_reconfigure or is_pending:
         yield daemons.Reconfigure()
-    yield _start_daemons(nodes, [name for name in nodes.kept if name not in nodes.control_nodes])
+    yield rest
+
+
+def _apart_from_slurm(node: NodeSpec) -> list[str]:
+    return [each.name for each in node.daemons if not each.reads_slurm_conf]
+
+
+def _update_files(nodes: Comparison, names: list[str]) -> Action:
+    return files.UpdateFiles(tuple(_update_of(n, nodes) for n in names if n in nodes.changes))
 
 
 def _update_of(name: str, nodes: Comparison) -> files.Update:
@@ -138,7 +154,7 @@ def _update_of(name: str, nodes: Comparison) -> files.Update:
     )
 
 
-def _start_daemons(nodes: Comparison, names: list[str]) -> Action:
+def _start_daemons(nodes: Comparison, names: list[str]) -> daemons.StartDaemons:
     stopped = {name: nodes.observed.nodes[name].stopped_daemons for name in names}
     return daemons.StartDaemons(
         stopped={name: each for name, each in stopped.items() if each},

@@ -11,7 +11,7 @@ from slxc.progress import Progress
 from slxc.services import Role
 from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
-from slxc.spec.hostlist import fold
+from slxc.spec.hostlist import expand, fold
 from slxc.waiting import NotYet, TimedOut, wait_for
 
 READY_JOB = "slxc-ready"
@@ -39,7 +39,16 @@ def wait_until_ready(cluster: ClusterConnection, spec: ClusterSpec, progress: Pr
 
 def _is_all_in_cloud(spec: ClusterSpec) -> bool:
     """Then the first job has to power a node up."""
-    return all(group.cloud for group in spec.nodes)
+    return not _always_on_by_default(spec)
+
+
+def _always_on_by_default(spec: ClusterSpec) -> set[str]:
+    """Among the nodes of the default partition."""
+    partitions = [each for each in spec.partitions if each.default] or spec.partitions
+    names = (
+        expand(partitions[0].nodes) if partitions and partitions[0].nodes else spec.compute_nodes
+    )
+    return set(names).difference(spec.cloud_nodes)
 
 
 def _power_down_again(cluster: ClusterConnection, nodes: list[str]) -> None:
@@ -56,7 +65,7 @@ def _power_down_again(cluster: ClusterConnection, nodes: list[str]) -> None:
 
 def _first_step(spec: ClusterSpec) -> list[str]:
     # One node speaks for all, unless the site's files make them differ.
-    always_on = len(spec.compute_nodes) - len(spec.cloud_nodes)
+    always_on = len(_always_on_by_default(spec))
     everywhere = [f"--nodes=1-{always_on}"] if spec.nodes_differ and always_on else []
     everywhere += [f"--exclude={fold(spec.cloud_nodes)}"] if spec.cloud_nodes and always_on else []
     command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST

@@ -8,17 +8,10 @@ from slxc.layout import LAYOUT
 from slxc.render import text_file
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import Service
+from slxc.spec.basics import SERVED_FILES
 
 if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
-
-_SERVED = {
-    f"/etc/slurm/{name}.conf"
-    for name in (
-        *("slurm", "acct_gather", "cgroup", "gres", "helpers", "job_container", "mpi", "oci"),
-        *("plugstack", "topology"),
-    )
-}
 
 
 def fetches_configuration(node: Member) -> bool:
@@ -45,8 +38,8 @@ class Configless(Service):
 
     def adjusted(self, files: list[Entry]) -> list[Entry]:
         """The hash tells a later `up` that the node's daemons have to fetch them again."""
-        version = digest([each for each in files if each.path in _SERVED])
-        kept = [each for each in files if each.path not in _SERVED]
+        version = digest([each for each in files if each.path in SERVED_FILES])
+        kept = [each for each in files if each.path not in SERVED_FILES]
         return [*kept, text_file(LAYOUT.served_version, f"{version}\n")]
 
 

@@ -54,6 +54,8 @@ class JoinedCluster:
     name: str
     name_in_slurm: str
     database_address: str
+    database_birth: str
+    """A database that is made anew has another."""
     addresses: Mapping[str, str]
     """Those that the joining cluster's nodes have on its network."""
     secrets: Mapping[str, bytes]

@@ -21,7 +21,6 @@ class Sackd(Service):
             reads=(LAYOUT.conf_servers,),
             stage=0,
             reads_slurm_conf=True,
-            takes_reconfigure=True,
             loads_slurm=True,
             logs_times=False,
         ),

@@ -46,10 +46,11 @@ class SshBetweenNodes(Service):
         own_private, own_public = self.secret_paths
         is_made = own_private in found and own_public in found
         private, public = (found[own_private], found[own_public]) if is_made else _new_key()
+        hosts = ",".join([*cluster.addresses, *cluster.addresses.values(), "localhost"])
         return [
             *(Entry(path, private, mode=0o400) for path in (own_private, CLUSTER_KEY)),
             *(Entry(path, public) for path in (own_public, _PUBLIC_KEY)),
-            Entry("/etc/ssh/ssh_known_hosts", b"* " + public),
+            Entry("/etc/ssh/ssh_known_hosts", f"{hosts} ".encode() + public),
         ]
 
 

@@ -17,6 +17,14 @@ COMMANDS = (
     *("scrontab", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"),
     "strigger",
 )
+SERVED_FILES = tuple(
+    f"/etc/slurm/{name}.conf"
+    for name in (
+        *("slurm", "acct_gather", "cgroup", "gres", "helpers", "job_container", "mpi", "oci"),
+        *("plugstack", "topology"),
+    )
+)
+"""Those that configless nodes fetch from slurmctld."""
 _NAMES = "Use up to 40 lower-case letters, digits, - and _, starting with a letter or digit."
 DEFAULT_FILE = Path("cluster.toml")
 MAX_FILE_SIZE = 64 << 10

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from slxc.spec.basics import CONTROLLER, SERVED_FILES
 from slxc.spec.tables import Conflict
+from slxc.spec.users import STOCK_USERS
 from slxc.spec.values import ANY_RELEASE, SLURM_RELEASES
 
 if TYPE_CHECKING:
@@ -15,6 +17,9 @@ def refuse_impossible_control_plane(spec: "ClusterSpec") -> None:
     _release_has_the_features(spec)
     _joins_another_on_this_host(spec)
     _power_is_slxcs_to_switch(spec)
+    _served_files_are_the_controllers(spec)
+    _backup_sees_the_state_folder(spec)
+    _ldap_can_tell_users_apart(spec)
     if spec.services.ssh_options.adopt and spec.slurm.source:
         message = "needs Debian's pam_slurm_adopt, which fits no other build. Remove [slurm] source"
         raise Conflict(message, "services", "ssh", "adopt")
@@ -50,3 +55,29 @@ def _power_is_slxcs_to_switch(spec: "ClusterSpec") -> None:
         if group.cloud and "state" in map(str.lower, group.conf):
             message = "cannot hold State, which `cloud` sets. Remove one of the two"
             raise Conflict(message, "nodes", index, "conf")
+
+
+def _served_files_are_the_controllers(spec: "ClusterSpec") -> None:
+    for index, file in enumerate(spec.files if spec.slurm.configless else ()):
+        if file.destination in SERVED_FILES and not file.goes_to(CONTROLLER):
+            message = f"leaves out {CONTROLLER}, whose copy all configless nodes get. Remove it"
+            raise Conflict(message, "files", index, "nodes")
+
+
+def _backup_sees_the_state_folder(spec: "ClusterSpec") -> None:
+    folder = spec.slurm.setting("StateSaveLocation")
+    if spec.controller.backup and f"{folder}/".startswith(("/local/", "/tmp/")):
+        message = "is on a disk that the backup does not share. Choose one in /var or /shared"
+        raise Conflict(message, "slurm", "conf", "StateSaveLocation")
+
+
+def _ldap_can_tell_users_apart(spec: "ClusterSpec") -> None:
+    if not spec.services.ldap:
+        return
+    dumped = spec.services.accounting.dumped.users if spec.services.accounting else ()
+    groups = [name for user in spec.users for name in (user.group, *user.groups)]
+    for names in ([*STOCK_USERS, *(user.name for user in spec.users), *dumped], groups):
+        spellings: dict[str, str] = {}
+        for name in names:
+            if (other := spellings.setdefault(name.lower(), name)) != name:
+                raise Conflict(f"cannot tell {name} from {other}. Rename one", "services", "ldap")

@@ -69,3 +69,5 @@ class Observed:
     """None if Slurm could not be asked. It is not asked while no node differs from the spec."""
     handed_over: frozenset[str] = frozenset()
     """Nodes that have left their daemons' data for the ones that replace them."""
+    joiners: tuple[str, ...] = ()
+    """The clusters that use its slurmdbd."""

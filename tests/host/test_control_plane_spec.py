@@ -37,6 +37,18 @@ def slurm_conf(**keys):
         ({"services": {"accounting": {"join": "dev"}}}, "is this cluster itself"),
         ({"services": {"accounting": {"join": "a", "own_node": True}}}, "beside join"),
         ({"services": {"ssh": {"password": "a\nb"}}}, "on one line"),
+        (
+            {"controller": {"backup": True}, "slurm": {"conf": {"StateSaveLocation": "/tmp/s"}}},
+            "the backup does not share",
+        ),
+        (
+            {
+                "slurm": {"configless": True},
+                "files": [{"source": DUMP, "target": "/etc/slurm/gres.conf", "nodes": "cn1"}],
+            },
+            "leaves out ctl",
+        ),
+        ({"services": {"ldap": True}, "users": [{"name": "User1"}]}, "tell User1 from user1"),
         ({"nodes": [{"cloud": True, "conf": {"State": "DOWN"}}]}, "cannot hold State"),
         (
             {"services": {"accounting": {"dump": DUMP, "accounts": [{"name": "Physics"}]}}},
@@ -90,6 +102,15 @@ def test_backup_leaves_the_controller_in_place_and_mounts_its_volume():
     alone, backed = (wanted_for(spec_of(controller={"backup": on})).nodes for on in (False, True))
     assert identity_of(alone["ctl"]) == identity_of(backed["ctl"])
     assert backed["ctl2"].container.volumes["/var/lib/slxc"] == "ctl"
+
+
+def test_nodes_on_other_hosts_are_replaced_when_the_homes_move_to_login():
+    def identity(login):
+        spec = spec_of(services={"login": login}, nodes=[{"names": "a", "hosts": "other"}])
+        return identity_of(wanted_for(spec, first).nodes["a"])
+
+    first = wanted_for(spec_of(nodes=[{"names": "a"}])).record
+    assert identity(True) != identity(False)
 
 
 @pytest.mark.parametrize(

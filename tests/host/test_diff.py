@@ -137,6 +137,30 @@ def test_data_stays_when_its_role_moves_and_is_named_when_it_goes(site):
     assert site.losses(services=apart | {"accounting": False}) == ["the accounting database"]
 
 
+@pytest.mark.parametrize(
+    ("accounting", "cost"),
+    [
+        (False, "the accounts and the job history of west"),
+        (True, "the QOS short in west too"),
+        ({"qos": [{"name": "short"}], "own_node": True}, "the use of slurmdbd by west"),
+    ],
+)
+def test_change_names_what_it_costs_a_cluster_that_has_joined(site, accounting, cost):
+    site.up(services={"accounting": {"qos": [{"name": "short"}]}})
+    site.plan(services={"accounting": accounting})
+    observed = replace(site.cluster.observe(site.wanted), joiners=("west",))
+    assert any(each.startswith(cost) for each in losses_of(diff(site.wanted, observed)))
+
+
+def test_database_that_stays_is_updated_before_a_new_controller_is_awaited(site):
+    keys = {"services": {"accounting": {"own_node": True}}}
+    site.up(**keys)
+    keys |= {"slurm": {"conf": {"AccountingStorageTRES": "license/a"}}}
+    keys["services"]["login"] = True
+    kinds = [type(each).__name__ for each in site.plan(**keys)]
+    assert kinds.index("StartDaemons") < kinds.index("AwaitDaemons")
+
+
 ACCOUNTS = {"qos": [{"name": "short"}], "accounts": [{"name": "lab", "users": ["ada", "user1"]}]}
 BUSY = {
     "users": [{"name": "ada"}],

@@ -45,12 +45,10 @@ def births(cluster):
     ("backend", "services"),
     [
         ("docker", "{}"),
-        *(
-            pytest.param(each, "{accounting = true, ssh = true}", marks=pytest.mark.slow)
-            for each in ("docker", "lxd")
-        ),
+        *((each, "{accounting = true, ssh = true}") for each in ("docker", "lxd")),
     ],
 )
+@pytest.mark.slow  # it builds the released image, and tests/host/test_record.py has the logic
 def test_format_2_is_taken_over_whole_and_its_data_then_moves_to_a_volume(
     slxc, name, write, earlier_up, backend, services
 ):

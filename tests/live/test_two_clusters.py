@@ -9,8 +9,8 @@ from slxc.waiting import NotYet, wait_for
 
 @pytest.fixture
 def start(slxc, backend):
-    def up(name, accounting, *options, status=0):
-        keys = f"backend = '{backend}'\nnodes = [{{names = 'cn1'}}]\n"
+    def up(name, accounting, *options, gpus=0, status=0):
+        keys = f"backend = '{backend}'\nnodes = [{{names = 'cn1', gpus = {gpus}}}]\n"
         (slxc.folder / "cluster.toml").write_text(f"{keys}services.accounting = {accounting}")
         return slxc("up", "--name", name, *options, status=status).stderr
 
@@ -51,7 +51,8 @@ def test_second_cluster_comes_and_goes_and_spares_the_accounts_of_the_first(slxc
     lab = "accounts = [{name = 'lab'}], qos = [{name = 'short'}]"
     assert f"{two} cannot join {one}" in start(two, f"{{join = '{one}'}}", status=1)
     start(one, f"{{own_node = true, {lab}}}")
-    start(two, f"{{join = '{one}', federation = 'both', {lab}}}")
+    limited = lab.replace("'lab'", "'lab', conf.GrpTRES = 'gres/gpu=1'")
+    start(two, f"{{join = '{one}', federation = 'both', {limited}}}", gpus=1)
     start(two, f"{{join = '{one}', federation = 'both'}}", "--yes")
     first = api.attach(one)
     assert first.srun(["true"], account="lab", qos="short", clusters=one).ok

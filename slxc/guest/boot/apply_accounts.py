@@ -251,6 +251,9 @@ def main() -> None:
     if database.cluster not in database.names("cluster"):
         database.change("add", "cluster", database.cluster)
         old = Policy("") if new.is_joined else old
+        old.accounts.pop("root", None)
+        for file in Path("/var/lib/slxc").glob("queue-*/clustername"):
+            file.unlink()  # which has the id that an earlier database gave
     for step in (_add_qos, _add_accounts_and_users, _describe_users, _remove, _federate):
         step(database, old, new)
     if database.is_finished:

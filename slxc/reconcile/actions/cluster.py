@@ -8,7 +8,6 @@ from slxc import faults
 from slxc.connection import NodeConnection
 from slxc.connection.daemons import start_timeout
 from slxc.connection.node_states import give_up_jobs, return_to_service
-from slxc.connection.parting import leave_federation
 from slxc.errors import SlxcError, last_lines
 from slxc.layout import LAYOUT
 from slxc.nodes.setup import SetupScript
@@ -92,19 +91,6 @@ class WithdrawAccounts(Action):
         if ids:
             controller.ask(["scancel", "--quiet", *ids], timeout=DEFAULT_TIMEOUT)
             wait_for("the jobs of withdrawn accounts", have_ended, timeout=start_timeout())
-
-
-@dataclass(frozen=True)
-class LeaveFederation(Action):
-    """That of a database which the cluster no longer uses."""
-
-    old: record.Record
-
-    def steps(self) -> Iterable[str]:
-        yield f"leave the federation of {self.old.joined_cluster}"
-
-    def apply(self, work: Work) -> None:
-        leave_federation(work.cluster.backend, work.cluster.name, self.old)
 
 
 @dataclass(frozen=True)

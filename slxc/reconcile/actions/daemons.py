@@ -1,6 +1,6 @@
 """Actions on daemons."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from slxc.connection.agent import AgentError
@@ -35,6 +35,25 @@ class StartDaemons(Action):
             for node, daemons in by_node.items()
             for daemon in daemons
         )
+
+    def split(
+        self, is_first: Callable[[str, str | None], bool]
+    ) -> tuple["StartDaemons", "StartDaemons"]:
+        """`is_first` gets a node, and a daemon or else None for all of an unknown one's."""
+
+        def part(first: bool) -> StartDaemons:
+            stopped, restarted = (
+                {
+                    node: chosen
+                    for node, names in by_node.items()
+                    if (chosen := tuple(each for each in names if is_first(node, each) == first))
+                }
+                for by_node in (self.stopped, self.restarted)
+            )
+            unknown = tuple(node for node in self.unknown if is_first(node, None) == first)
+            return StartDaemons(stopped, restarted, unknown)
+
+        return part(True), part(False)
 
     def apply(self, work: Work) -> None:
         def start(node: str) -> None:
