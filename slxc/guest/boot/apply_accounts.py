@@ -59,7 +59,7 @@ class Policy:
 
 
 def _table(settings: list[str]) -> Settings:
-    return {key.lower(): value for key, _, value in (each.partition("=") for each in settings)}
+    return {key: value for key, _, value in (each.partition("=") for each in settings)}
 
 
 def _words(settings: Settings) -> list[str]:
@@ -68,8 +68,8 @@ def _words(settings: Settings) -> list[str]:
 
 def _cleared(old: Settings, new: Settings) -> Settings:
     """sacctmgr clears a limit with -1, and a list of resources with -1 for each."""
-    found = {}
-    for key, value in old.items():
+    found, new = {}, {key.lower(): value for key, value in new.items()}
+    for key, value in ((key.lower(), value) for key, value in old.items()):
         if key not in new and key in _CLEARED:
             found[key] = _CLEARED[key]
         elif key not in new and key == "defaultqos":
@@ -160,12 +160,13 @@ def _setting(key: str) -> str:
 
 def _add_qos(database: Database, old: Policy, new: Policy) -> None:
     present = database.names("qos")
-    # All first, since one may preempt another.
-    if missing := [name for name in new.qos if name not in present]:
-        database.change("add", "qos", ",".join(missing))
-    for name in {**new.qos, **({} if new.is_joined else {"normal": {}})}:
-        before = old.qos.get(name, {}) if name in present else {}
-        database.set("qos", name, [], before, new.qos.get(name, {}))
+    before = {name: old.qos.get(name, {}) for name in present}
+    for name in (each for each in new.qos if each not in present):
+        # It may preempt one that comes later.
+        before[name] = {k: v for k, v in new.qos[name].items() if k.lower() != "preempt"}
+        database.change("add", "qos", name, *_words(before[name]))
+    for name in dict.fromkeys([*new.qos, *([] if new.is_joined else ["normal"])]):
+        database.set("qos", name, [], before[name], new.qos.get(name, {}))
 
 
 def _add_accounts_and_users(database: Database, old: Policy, new: Policy) -> None:
