@@ -116,7 +116,6 @@ def test_reboot_ends_every_process_and_the_node_comes_back(cluster, sh, on_login
     assert left.stdout == ""
 
 
-@pytest.mark.cgroups
 def test_ssh_to_a_compute_node_needs_a_job_and_lands_in_it(cluster, sh, on_login):
     refused = sh("ssh cn1 true", "login", check=False)
     assert "you have no active jobs" in refused.stderr
