@@ -64,7 +64,7 @@ class ClusterConnection:
 
     def _connect(self, name: str, record: NodeRecord) -> NodeConnection:
         daemons = (daemon for service in record.known_services for daemon in service.daemons)
-        return NodeConnection(self.backend, self.name, name, daemons)
+        return NodeConnection(self.backend, self.name, name, daemons, self.record.dumped.patience)
 
 
 def connect_to(name: str | None) -> ClusterConnection:

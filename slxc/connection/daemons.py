@@ -26,8 +26,10 @@ class _Node(Protocol):
 
 
 class Daemons:
-    def __init__(self, node: _Node, daemons: Iterable[Daemon]) -> None:
+    def __init__(self, node: _Node, daemons: Iterable[Daemon], more_patience: int = 0) -> None:
+        """`more_patience` is in seconds, for a cluster that has much to do as it starts."""
         self._node, self._daemons = node, {each.name: each for each in daemons}
+        self._more_patience = more_patience
         self._log_marks: Mapping[str, int] = {}
 
     def __iter__(self) -> Iterator[Daemon]:
@@ -97,7 +99,7 @@ class Daemons:
         try:
             if waiting:
                 what = f"{', '.join(each.name for each in waiting)} on {self._node.name}"
-                wait_for(what, all_answer, timeout=start_timeout())
+                wait_for(what, all_answer, timeout=start_timeout() + self._more_patience)
         except TimedOut as error:
             error.details += "\n" + last_lines(self.log(waiting[0].name), 10)
             raise

@@ -21,10 +21,15 @@ _SECONDS_TO_DIE = 10
 
 class NodeConnection:
     def __init__(
-        self, backend: Backend, cluster: str, name: str, daemons: Iterable[Daemon] = ()
+        self,
+        backend: Backend,
+        cluster: str,
+        name: str,
+        daemons: Iterable[Daemon] = (),
+        more_patience: int = 0,
     ) -> None:
         self.backend, self.cluster, self.name = backend, cluster, name
-        self.daemons = Daemons(self, daemons)
+        self.daemons = Daemons(self, daemons, more_patience)
 
     def start(
         self,

@@ -46,6 +46,11 @@ class Dumped(_Frozen):
     """By account."""
     qos: list[str] = []
 
+    @property
+    def patience(self) -> int:
+        """The seconds that a start may take longer, for the homes and the calls of sacctmgr."""
+        return len(self.members) // 2 + sum(map(len, self.members.values())) // 5
+
 
 class Record(_Frozen):
     format: int = FORMAT

@@ -129,3 +129,14 @@ def test_edited_dump_changes_the_policy_and_asks_before_it_ends_a_job(slxc, name
     assert associations() == ["a|ann|||", "a|cat||3|", "a||||gres/gpu:h100=2"]
     assert api.attach(name).srun(["id", "-un"], user="cat").stdout == "cat\n"
     assert not cluster.controller.run(["id", "ben"], check=False).ok
+
+
+def test_dump_at_the_limits_loads(slxc, name, write):
+    lines = [f"Account - a{number}:Fairshare={number + 1}" for number in range(300)]
+    for number in range(2000):
+        lines += [f"Parent - a{number % 300}", f"User - u{number}"]
+    (slxc.folder / "site.cfg").write_text("\n".join(lines))
+    write(f"services.accounting.dump = 'site.cfg'\n{NODE}")
+    slxc("up")
+    step = api.attach(name).srun(["printenv", "SLURM_JOB_ACCOUNT"], user="u1999")
+    assert step.stdout == "a199\n"
