@@ -6,14 +6,14 @@ import pytest
 from oci_images import write_archive
 
 from slxc import load_spec
+from slxc.testing.marker import keys_for
 
 
 def pytest_runtest_setup(item):
-    """With NVIDIA's builds named in --slxc-file, skip what shows that ours differ from them."""
-    release = item.config.getoption("--slxc-slurm")
-    for marker in item.iter_markers("since_slurm"):
-        if release and release < marker.args[0]:
-            pytest.skip(f"Slurm has this since {marker.args[0]}")
+    """Skips what the release of Slurm lacks, and what differs on the builds in --slxc-file."""
+    for marker in item.iter_markers("not_on_slurm"):
+        if keys_for(item).get("slurm", {}).get("version") == marker.args[0]:
+            pytest.skip(marker.kwargs["reason"])
     if file := item.config.getoption("--slxc-file"):
         spec = load_spec(file)
         is_nvidias = {

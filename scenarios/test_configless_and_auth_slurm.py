@@ -8,7 +8,7 @@ def cluster_with(auth, *marks):
     return pytest.param(auth, marks=[pytest.mark.cluster(**keys), *marks])
 
 
-@pytest.mark.since_slurm("23.11")
+@pytest.mark.not_on_slurm("22.05", reason="sackd came with Slurm 23.11")
 @pytest.mark.parametrize("auth", [cluster_with("slurm"), cluster_with("munge", pytest.mark.slow)])
 def test_containers_run_on_nodes_that_fetch_their_configuration(cluster, sh, image, auth):
     for node in ("login", "cn1"):

@@ -1,4 +1,4 @@
-"""A site's whole control plane. Every part is on in one cluster, which the tests share."""
+"""A site's whole control plane. Most parts are on in one cluster, which the tests share."""
 
 import subprocess
 from pathlib import Path
@@ -11,7 +11,6 @@ from slxc.waiting import NotYet, wait_for
 PASSWORD = "s3 cret'$HOME"
 SERVICES = {
     "login": True,
-    "ldap": True,
     "accounting": {"own_node": True, "dump": Path(__file__).parent / "sites/accounts.dump"},
     "ssh": {"adopt": True, "password": PASSWORD},
 }
@@ -137,14 +136,3 @@ def test_password_lets_in_a_client_that_has_no_key(cluster, tmp_path):
 
     assert log_in("user2", PASSWORD) == "user2\n"
     assert log_in("user2", PASSWORD[:-1]) == log_in("root", PASSWORD) == ""
-
-
-def test_users_come_from_ldap_and_go_with_sssd(cluster, sh):
-    assert sh("grep -c ^user1 /etc/passwd", "cn1", check=False).stdout == "0\n"
-    assert sh("id -un; id -gn; sudo id -un", "cn1").stdout.split() == ["user1", "group1", "root"]
-    with cluster.faults.stop_daemon("login", "slapd"):  # sssd's cache has those who were seen
-        assert sh("id -u user1", "cn1", user="root").stdout == "1001\n"
-        assert not sh("id Guest", "cn3", user="root", check=False).ok
-    with cluster.faults.stop_daemon("cn1", "sssd"):
-        assert not sh("id user1", "cn1", user="root", check=False).ok
-    assert cluster.srun(["id", "-un"], nodelist="cn1").stdout == "user1\n"

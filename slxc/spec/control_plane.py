@@ -20,6 +20,9 @@ def refuse_impossible_control_plane(spec: "ClusterSpec") -> None:
     _served_files_are_the_controllers(spec)
     _backup_sees_the_state_folder(spec)
     _ldap_can_tell_users_apart(spec)
+    if spec.services.ldap and not spec.base_image and spec.slurm.packaged_release == "26.05":
+        message = 'needs sssd, which the Debian of Slurm 26.05 lacks. Write version = "24.11"'
+        raise Conflict(message, "services", "ldap")
     if spec.services.ssh_options.adopt and spec.slurm.source:
         message = "needs Debian's pam_slurm_adopt, which fits no other build. Remove [slurm] source"
         raise Conflict(message, "services", "ssh", "adopt")

@@ -48,6 +48,7 @@ def slurm_conf(**keys):
             },
             "leaves out ctl",
         ),
+        ({"services": {"ldap": True}, "slurm": {"version": "26.05"}}, "needs sssd"),
         ({"services": {"ldap": True}, "users": [{"name": "User1"}]}, "tell User1 from user1"),
         ({"nodes": [{"cloud": True, "conf": {"State": "DOWN"}}]}, "cannot hold State"),
         (
