@@ -75,7 +75,10 @@ def add_logins_of_users(folder: SiteFolder, draft: Draft) -> None:
     """These files only show that the site has a service, and nothing of them is copied."""
     for path in folder.files:
         place = Place(folder.name(path))
-        if path.name in ("sssd.conf", "nslcd.conf"):
+        is_of_ldap = path.name in ("sssd.conf", "nslcd.conf")
+        if is_of_ldap and draft.release == "26.05":
+            draft.dropped(place, path.name, "the Debian that has Slurm 26.05 has no sssd")
+        elif is_of_ldap:
             draft.section("services")["ldap"] = True
             draft.changed(place, path.name, "users come from the cluster's own LDAP server")
         elif path.parent.name == "pam.d" and re.search(
