@@ -131,7 +131,7 @@ def test_data_that_a_new_controller_cannot_use_is_named(site):
 
 def test_data_stays_when_its_role_moves_and_is_named_when_it_goes(site):
     site.up(services={"accounting": True, "mail": True})
-    apart = {"accounting": {"own_node": True}, "mail": True, "login": True}
+    apart = {"accounting": {"own_node": True}, "mail": True, "login": True, "ssh": True}
     assert site.losses(services=apart, controller={"backup": True}) == []
     site.up(services=apart)
     assert site.losses(services=apart | {"accounting": False}) == ["the accounting database"]

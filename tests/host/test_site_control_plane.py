@@ -106,7 +106,7 @@ def test_logins_are_kept_and_their_files_are_not(site):
     spec, _ = site("Epilog=end.sh", files)
     assert (spec.services.ldap, spec.services.ssh_options.adopt) == (True, True)
     assert not list(Path("cluster-files").rglob("sssd.conf"))
-    assert "has no sssd" in site(release="26.05")[1]
+    assert "has no sssd" in site(slurm="26.05")[1]
     assert not site("", {"pam.d/sshd": "# account required pam_slurm_adopt.so"})[0].services.ssh
 
 
