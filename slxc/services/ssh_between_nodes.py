@@ -27,7 +27,8 @@ class SshBetweenNodes(Service):
         return Role.LOGIN not in node.roles
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
-        return {"libpam-slurm-adopt"} if spec.services.ssh_options.adopt else set()
+        # Since Debian 14, the server does not bring the client.
+        return {"openssh-client", *["libpam-slurm-adopt"] * spec.services.ssh_options.adopt}
 
     def slurm_flags(self, cluster: Context) -> Mapping[str, Sequence[str]]:
         return {"PrologFlags": ["contain"] if cluster.spec.services.ssh_options.adopt else []}
