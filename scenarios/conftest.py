@@ -20,6 +20,9 @@ def pytest_runtest_setup(item):
             "pyxis": isinstance(spec.pyxis.source, Path),
             "enroot": not spec.enroot.is_builtin,
         }
+        release = keys_for(item).get("slurm", {}).get("version", spec.slurm.version)
+        if is_nvidias["pyxis"] and release != spec.slurm.version:
+            pytest.skip(f"NVIDIA's pyxis was built for Slurm {spec.slurm.version}")
         for part in (part for marker in item.iter_markers("differs") for part in marker.args):
             if is_nvidias[part]:
                 pytest.skip(f"a deliberate difference from NVIDIA's {part}")
