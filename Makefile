@@ -52,7 +52,7 @@ test-image:
 test-all: test $(PARTS)
 	rm -r $(PASSED)
 
-test-slow: .venv/tools engines browser
+test-slow: .venv/launchers engines browser
 	$(PYTEST) --resume=$(PASSED)/$@ -m 'slow and not alone'
 	$(BIN)/pytest --resume=$(PASSED)/$@ -m 'slow and alone'
 	$(FORGET)
@@ -88,6 +88,7 @@ bench: engines
 	$(BIN)/python -m benchmarks.images
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.control_plane
+	$(BIN)/python -m benchmarks.host_commands
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reset
@@ -109,5 +110,9 @@ browser:
 .venv/tools: pyproject.toml
 	@scripts/setup-venv.sh '.[dev]'
 	@touch .venv/installed $@
+
+.venv/launchers: .venv/tools
+	@scripts/setup-venv.sh '.[dev,launchers]'
+	@touch $@
 
 test $(PARTS) test-pairings scenarios bench: export SLXC_OFFLINE = 1

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 os.environ["SLXC_OFFLINE"] = "1"
-for name in ("SLXC_CLUSTER", "SLXC_SLURM", "SLXC_PROJECT", "SLXC_IMAGE_REGISTRY"):
+for name in ("SLXC_CLUSTER", "SLXC_SLURM", "SLXC_PROJECT", "SLXC_IMAGE_REGISTRY", "SLXC_RUN"):
     os.environ.pop(name, None)
 # Or each command that a test starts would compile slxc anew, which a user's does not.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

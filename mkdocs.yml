@@ -41,6 +41,7 @@ nav:
       - Use several hosts: several-hosts.md
       - Test with pytest: testing.md
       - Test a launcher: launchers.md
+      - Fail a launcher: launcher-faults.md
       - Run tests in CI: ci.md
       - Load your plugins: plugins.md
       - Edit, debug and package: sandbox.md

@@ -6,10 +6,10 @@ libraries, and they start once for every job step.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.cluster import Cluster, Fault, Mail, Node, attach, down, up
+    from slxc.cluster import Call, Cluster, Fault, Mail, Node, attach, down, up
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
-    from slxc.slurm import Allocation, BatchJob, JobInfo, NodeInfo, StepInfo
+    from slxc.slurm import Allocation, BatchJob, JobInfo, JobRecord, NodeInfo, StepInfo
     from slxc.spec import ClusterSpec, load_spec
 
     __version__: str
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Allocation",
     "BatchJob",
+    "Call",
     "Cluster",
     "ClusterSpec",
     "CommandError",
     "Fault",
     "JobInfo",
+    "JobRecord",
     "Mail",
     "Node",
     "NodeInfo",

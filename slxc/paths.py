@@ -26,6 +26,21 @@ def cache_dir(name: str) -> Path:
     return folder
 
 
+def real_home() -> Path:
+    """Under `slxc env`, HOME may be a folder that stands in for it."""
+    return Path(os.environ.get("SLXC_REAL_HOME") or Path.home())
+
+
+def cluster_folder(cluster: str) -> Path:
+    """What the local machine keeps of a cluster. It goes with the cluster."""
+    return cache_dir("clusters") / cluster
+
+
+def relay_socket(cluster: str) -> Path:
+    """To remove it retires the cluster's relay: see slxc/cli/relay_server.py."""
+    return cluster_folder(cluster) / "relay/socket"
+
+
 def earlier_cache_dir(name: str) -> Path | None:
     """Where slxc 0.1.0 had it: directly in SLXC_CACHE_DIR. It may be the user's, so only read."""
     root = _cache_root()

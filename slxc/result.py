@@ -56,7 +56,7 @@ def _readable(text: str) -> str:
 class CommandError(SlxcError):
     """A command that had to succeed did not."""
 
-    def __init__(self, result: Result) -> None:
-        brief = f"{result.command[0]} failed on {result.node} with status {result.returncode}"
-        super().__init__(brief, details=repr(result))
+    def __init__(self, result: Result, brief: str = "", details: str = "") -> None:
+        usual = f"{result.command[0]} failed on {result.node} with status {result.returncode}"
+        super().__init__(brief or usual, details=f"{details}\n{result!r}")
         self.result = result

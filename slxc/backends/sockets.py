@@ -31,6 +31,12 @@ def within_reach() -> list[str]:
     return usable or [max(NAMES, key=lambda name: _nearness(sockets[name]))]
 
 
+def engine_choice() -> tuple[object, ...]:
+    """Two processes that have the same reach the same engines."""
+    names = ("DOCKER_HOST", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "LXD_DIR", "INCUS_DIR")
+    return *map(os.environ.get, names), _docker_context()
+
+
 def _docker_context() -> str:
     if name := os.environ.get("DOCKER_CONTEXT"):
         return name

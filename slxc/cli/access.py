@@ -1,7 +1,9 @@
 """Commands that let the host's own programs use the cluster."""
 
+import os
 import shlex
 import signal
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,6 +13,7 @@ from slxc.cli.output import print_warnings
 from slxc.cluster import attach
 from slxc.cluster.access import forwarded
 from slxc.cluster.cluster import connection_of
+from slxc.cluster.host_environment import AS_ROOT, is_run_by_root_unasked
 from slxc.connection import connect_to
 
 Port = Annotated[int, Argument(min=1, max=65535, help="In the node. slurmrestd has 6820.")]
@@ -19,14 +22,31 @@ Port = Annotated[int, Argument(min=1, max=65535, help="In the node. slurmrestd h
 def env(name: Name = None) -> None:
     """Put srun, sbatch and the rest on this shell's path: eval "$(slxc env)"."""
     cluster = attach(name)
-    if connection_of(cluster).record.host_user is None:
+    record = connection_of(cluster).record
+    if is_run_by_root_unasked(record):
+        print_warnings([AS_ROOT])
+    if record.host_user is None:
         print_warnings(
             [
                 "Jobs will run as user1 at home, and see none of your files. To change that, "
                 "make the cluster with `slxc up --host`, or with host = true in cluster.toml."
             ]
         )
-    for variable, value in cluster.host_environment().items():
+    elif not record.stand_ins:
+        print_warnings(
+            [
+                f"An earlier slxc made {cluster.name}, so its nodes share neither your home nor "
+                "your temporary folder. A new cluster does."
+            ]
+        )
+    variables = cluster.host_environment()
+    if "SLXC_REAL_HOME" in variables and os.environ.get("HOME") != variables["HOME"]:
+        print(
+            f"HOME and TMPDIR are now in {record.stand_ins}, which nodes share and `slxc down` "
+            "removes. To keep your own home, write home = true under [host].",
+            file=sys.stderr,
+        )
+    for variable, value in variables.items():
         print(f"export {variable}={shlex.quote(value)}")
 
 

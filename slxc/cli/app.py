@@ -4,7 +4,9 @@ import errno
 import gc
 import signal
 import sys
+from functools import cache
 from importlib import import_module
+from typing import Any
 
 import typer
 
@@ -16,6 +18,7 @@ from slxc.errors import DISK_FULL_CURE, SlxcError
 _COMMANDS = {
     **dict.fromkeys(["up", "down", "stop", "start", "status", "ls"], "clusters"),
     "init": "init",
+    "run": "run",
     "report": "report",
     **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
     **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
@@ -24,7 +27,7 @@ _COMMANDS = {
 }
 _GROUPS = {"image": "images", "plugin": "plugins", "fault": "faults"}
 # Options after the first word of their command are that command's own.
-_RUN_ANOTHER = ("exec", "watch", "trace")
+_RUN_ANOTHER = ("exec", "run", "watch", "trace")
 
 
 def build_app(chosen: str) -> typer.Typer:
@@ -47,9 +50,20 @@ def build_app(chosen: str) -> typer.Typer:
     return app
 
 
+@cache
+def _command_for(chosen: str) -> Any:
+    return typer.main.get_command(build_app(chosen))
+
+
+def rehearse(arguments: list[str]) -> None:
+    """Reads a command line and does nothing, so that the next one is read sooner."""
+    group = _command_for(name := arguments[0])
+    group.commands[name].make_context(name, arguments[1:], group.make_context("slxc", [name]))
+
+
 def _run() -> None:
     try:
-        build_app("".join(sys.argv[1:2]))()
+        _command_for("".join(sys.argv[1:2]))(prog_name="slxc")
     except SystemExit as end:
         if end.code == 128 + signal.SIGINT:
             streams.drop_stalled()

@@ -14,6 +14,7 @@ from slxc.cli.options import BackendName, File, Json, Name, NodeCount
 from slxc.cli.output import Shown, print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import lifecycle, power
 from slxc.cluster.cluster import connection_of
+from slxc.cluster.host_environment import AS_ROOT, is_run_by_root_unasked
 from slxc.cluster.status import (
     nodes_in_words,
     plugin_mismatches,
@@ -58,6 +59,8 @@ def up(
         cluster = lifecycle.bring_up(engine, spec, progress, consent, keep=keep)
     connection = connection_of(cluster)
     print_warnings(live_warnings(Code.of(spec), connection.login))
+    if is_run_by_root_unasked(connection.record):
+        print_warnings([AS_ROOT])
     if spec.nodes_differ:
         print_warnings(plugin_mismatches(connection, connection.nodes))
     print(

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from slxc import faults
 from slxc.cli.options import Name
@@ -13,6 +13,8 @@ from slxc.state.faults import in_force
 
 app = Typer(help="Break the cluster on purpose, and undo that.", no_args_is_help=True)
 Nodes = Annotated[str, Argument(help="A hostlist, such as cn1 or cn[1-4].")]
+Command = Annotated[str, Argument(help="One of Slurm's, such as sbatch.")]
+Times = Annotated[int, Option(min=0, help="How many calls it hits. 0 is all until `undo`.")]
 
 
 @app.command()
@@ -42,6 +44,14 @@ def stop_daemon(
 
 
 @app.command()
+def pause_daemon(
+    nodes: Nodes, daemon: Annotated[str, Argument(help="Such as slurmctld.")], name: Name = None
+) -> None:
+    """Have a daemon keep its socket and not answer."""
+    _announce(attach(name).faults.pause_daemon(nodes, daemon))
+
+
+@app.command()
 def cut(
     nodes: Nodes,
     others: Annotated[str | None, Argument(help="Default: all the rest.")] = None,
@@ -63,6 +73,43 @@ def fill_disk(
 def fail_resume(nodes: Nodes, name: Name = None) -> None:
     """Keep cloud nodes off when Slurm asks for them."""
     _announce(attach(name).faults.fail_resume(nodes))
+
+
+@app.command()
+def lose_reply(command: Command, times: Times = 1, name: Name = None) -> None:
+    """Have a command's request take effect, and the command time out."""
+    _announce(attach(name).faults.lose_reply(command, times or None))
+
+
+@app.command()
+def fail_command(
+    command: Command,
+    times: Times = 1,
+    error: Annotated[
+        str, Option(help="unreachable, timeout, or a refusal's text.")
+    ] = "unreachable",
+    name: Name = None,
+) -> None:
+    """Have a command fail, with no effect."""
+    _announce(attach(name).faults.fail_command(command, times or None, error))
+
+
+@app.command()
+def delay_command(command: Command, seconds: float, times: Times = 0, name: Name = None) -> None:
+    """Have a command take longer."""
+    _announce(attach(name).faults.delay_command(command, seconds, times or None))
+
+
+@app.command()
+def delay_accounting(name: Name = None) -> None:
+    """Have sacct know nothing of what happens from now on."""
+    _announce(attach(name).faults.delay_accounting())
+
+
+@app.command()
+def delay_files(folder: str, seconds: float, name: Name = None) -> None:
+    """Have what jobs write in a folder show late, as on NFS."""
+    _announce(attach(name).faults.delay_files(folder, seconds))
 
 
 @app.command()

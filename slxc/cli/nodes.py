@@ -7,13 +7,17 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from slxc.cli import relay
 from slxc.cli.options import Name, NodeName, User
-from slxc.cli.terminal import run_attached
+from slxc.cli.terminal import run_attached, terminal_variables
+from slxc.cluster import calls
 from slxc.cluster import logs as daemon_logs
 from slxc.connection import connect_to
 from slxc.connection.copying import copy_in, copy_out
 from slxc.errors import SlxcError
+from slxc.layout import PATH_IN_NODES
 from slxc.slurm import DEFAULT_USER
+from slxc.state.record import Record
 
 
 def exec_(
@@ -28,15 +32,21 @@ def exec_(
     tty: Annotated[bool, Option("--tty", "-t", help="Give the command a terminal.")] = False,
 ) -> None:
     """Run a command on a node. Its input, output and exit status pass through untouched."""
-    variables = dict(map(_variable, env or []))
-    target = connect_to(name).node(node)
-    raise Exit(run_attached(target, command, user=user, workdir=workdir, env=variables, tty=tty))
+    relay.decline_if_at_terminal(reads_input=True)
+    variables = terminal_variables(tty) | dict(map(_variable, env or []))
+    cluster = relay.connect_to(name)
+    variables = _with_programs(cluster.record, user) | variables
+    running = calls.start(
+        cluster, cluster.node(node), command, user=user, workdir=workdir, env=variables, tty=tty
+    )
+    raise Exit(run_attached(running, tty=tty))
 
 
 def shell(name: Name = None, node: NodeName = None, user: User = DEFAULT_USER) -> None:
     """Open a login shell on a node."""
-    target = connect_to(name).node(node)
-    raise Exit(run_attached(target, ["bash", "--login"], user=user, tty=sys.stdin.isatty()))
+    target, tty = connect_to(name).node(node), sys.stdin.isatty()
+    running = target.start(["bash", "--login"], user=user, env=terminal_variables(tty), tty=tty)
+    raise Exit(run_attached(running, tty=tty))
 
 
 def cp(
@@ -83,6 +93,14 @@ def logs(
         print(
             f"{log.node.name} {log.daemon.name}: {line}" if len(chosen) > 1 else line, flush=follow
         )
+
+
+def _with_programs(record: Record, user: str) -> dict[str, str]:
+    """The local machine's user finds the project's Python first, as in an active environment."""
+    if user != record.host_user or not record.host_programs:
+        return {}
+    rest = record.settings.get("env", {}).get("PATH") or ":".join(PATH_IN_NODES)
+    return {"PATH": f"{record.host_programs}:{rest}"}
 
 
 def _variable(text: str) -> tuple[str, str]:

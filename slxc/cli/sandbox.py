@@ -87,7 +87,7 @@ def trace(
     target = cluster.node(node)
     with redirect_stdout(sys.stderr) if json else nullcontext():
         status, events = record(
-            cluster, lambda env: run_attached(target, command, user=user, env=env)
+            cluster, lambda env: run_attached(target.start(command, user=user, env=env))
         )
     if json:
         print_json([asdict(each) for each in events])

@@ -1,7 +1,10 @@
 """What the arguments of Slurm's commands say about the host's files and input."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 # Those of sbatch that never take the next word. Plugins add only long options.
 _SHORT_FLAGS = "hHOsQvVW"
@@ -12,6 +15,8 @@ _LONG_FLAGS = (
     *("reboot", "requeue", "spread-job", "stepmgr", "test-only", "usage", "use-min-nodes"),
     *("verbose", "version", "wait"),
 )
+_FLAGS_OF_SRUN = (*_LONG_FLAGS, "label", "overlap", "pty", "unbuffered", "multi-prog")
+_PATH_OPTIONS = {"D": "chdir", "o": "output", "e": "error"}
 _SACCTMGR_CHANGES = ("add", "archive", "clear", "create", "delete", "load", "modify", "remove")
 _SACCTMGR_MAY_ASK = (*_SACCTMGR_CHANGES, "rollup", "shutdown", "update")
 
@@ -41,6 +46,34 @@ def _takes(option: str, following: str, needs_value: Callable[[str], bool]) -> b
     if following.startswith("-"):
         return False
     return needs_value(option) if is_file(following) else True
+
+
+def paths_in(command: str, options: Sequence[str], script: bytes) -> dict[str, str]:
+    """The values of --chdir, --output and --error, in a script's #SBATCH lines and in arguments."""
+    header = re.match(rb"(?:[ \t]*(?:#.*)?\n)*", script + b"\n")
+    found: dict[str, str] = {}
+    for line in re.findall(rb"(?m)^#SBATCH(.*)", header[0] if header else b""):
+        with suppress(ValueError):  # sbatch will say what is wrong
+            found.update(_paths_among(command, shlex.split(os.fsdecode(line), comments=True)))
+    return found | dict(_paths_among(command, options))
+
+
+def _paths_among(command: str, arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Up to the first word that is no option and no option's value."""
+    flags = _SHORT_FLAGS if command == "sbatch" else "EhHlOQsuvVXZ"
+    words = list(arguments)
+    while words and (word := words.pop(0)) != "--" and (word.startswith("-") or word == ":"):
+        if word.startswith("--"):
+            name, is_attached, value = word[2:].partition("=")
+            is_flag = name in _FLAGS_OF_SRUN or name.startswith(("no-", "container-w"))
+        else:
+            name, value = (rest := word[1:].lstrip(flags))[:1], rest[1:]
+            name, is_attached, is_flag = _PATH_OPTIONS.get(name, ""), value, rest in ("", "k")
+        if not (is_attached or is_flag) and words and not words[0].startswith("-"):
+            value = words.pop(0)
+        for option in _PATH_OPTIONS.values():
+            if value and len(name) > 2 and option.startswith(name):
+                yield option, value
 
 
 def is_file(path: str) -> bool:

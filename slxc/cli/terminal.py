@@ -7,7 +7,7 @@ import sys
 import termios
 import threading
 import tty as terminal_modes
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from slxc.cli import streams
@@ -20,20 +20,15 @@ _SECONDS_TO_END = 10
 
 
 def run_attached(
-    node: NodeConnection,
-    command: Sequence[str],
+    running: RunningCommand,
     *,
-    user: str,
     tty: bool = False,
-    workdir: str | None = None,
-    env: Mapping[str, str] | None = None,
     reads_input: bool = True,
-    ends_with_caller: bool = False,
+    ended_by: NodeConnection | None = None,
 ) -> int:
+    """`ended_by` is the command's node, if that is to end it when this process is killed."""
     streams.guard()
-    term = {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
-    running = node.start(command, user=user, workdir=workdir, env={**term, **(env or {})}, tty=tty)
-    process, cut_short_by = running.process, 0
+    _, cut_short_by = running.pid, 0  # until it has started, a signal gives it up
 
     def forward(number: int, _: object) -> None:
         nonlocal cut_short_by
@@ -46,15 +41,19 @@ def run_attached(
         signal.signal(number, forward)
 
     with ExitStack() as stack:
-        if ends_with_caller:
-            stack.enter_context(_ended_if_we_die(node, running))
+        if ended_by:
+            stack.enter_context(_ended_if_we_die(ended_by, running))
         if tty and sys.stdin.isatty():
             stack.enter_context(_raw_terminal(running))
         threading.Thread(
             target=running.feed, args=[_input() if reads_input else iter([])], daemon=True
         ).start()
         _relay(running)
-    return 128 + cut_short_by if cut_short_by else process.exit_status()
+    return 128 + cut_short_by if cut_short_by else running.exit_status()
+
+
+def terminal_variables(tty: bool) -> dict[str, str]:
+    return {"TERM": os.environ.get("TERM", "xterm")} if tty else {}
 
 
 def run_shown(node: NodeConnection, command: Sequence[str], *, user: str) -> int:

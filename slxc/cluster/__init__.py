@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from slxc.cluster.calls import Call
 from slxc.cluster.cluster import Cluster, attach
 from slxc.cluster.faults import Fault
 from slxc.cluster.node import Node
@@ -13,4 +14,4 @@ if TYPE_CHECKING:
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
 
-__all__ = ["Cluster", "Fault", "Mail", "Node", "attach", "down", "up"]
+__all__ = ["Call", "Cluster", "Fault", "Mail", "Node", "attach", "down", "up"]

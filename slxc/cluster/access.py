@@ -14,33 +14,30 @@ from pathlib import Path
 from slxc.backends import Stream
 from slxc.connection.node import NodeConnection
 from slxc.errors import SlxcError
-from slxc.paths import cache_dir
+from slxc.paths import PACKAGE, cluster_folder, relay_socket
 from slxc.render import render
 from slxc.services import ssh
 from slxc.spec.basics import COMMANDS
 
 
-def folder_of(cluster: str) -> Path:
-    """What the host keeps of a cluster. All of it can be made again from the cluster."""
-    return cache_dir("clusters") / cluster
-
-
 def forget(cluster: str) -> None:
-    shutil.rmtree(folder_of(cluster), ignore_errors=True)
+    shutil.rmtree(cluster_folder(cluster), ignore_errors=True)
 
 
 def commands_folder(cluster: str) -> Path:
-    script = render("user/slurm-command", {"python": sys.executable, "name": cluster})
+    client, relay = PACKAGE / "cli/relay_client.py", relay_socket(cluster)
+    facts = {"python": sys.executable, "client": str(client), "relay": str(relay), "name": cluster}
+    script = render("user/slurm-command", facts)
     for command in COMMANDS:
-        _write(folder_of(cluster) / "bin" / command, script.encode(), 0o755)
-    return folder_of(cluster) / "bin"
+        _write(cluster_folder(cluster) / "bin" / command, script.encode(), 0o755)
+    return cluster_folder(cluster) / "bin"
 
 
 def ssh_config(login: NodeConnection, user: str) -> Path:
     cluster = login.cluster
     if "sshd" not in login.daemons.names:
         raise SlxcError(f"{cluster} runs no sshd", cure="Add ssh = true under [services].")
-    folder = folder_of(cluster) / "ssh"
+    folder = cluster_folder(cluster) / "ssh"
     _write(folder / "key", login.read(f"{ssh.KEYS}/client"), 0o600)
     host_key = login.read(f"{ssh.KEYS}/host.pub")
     _write(folder / "known_hosts", f"{cluster} ".encode() + host_key, 0o644)

@@ -1,20 +1,25 @@
 """A running cluster."""
 
 import os
+import time
 from pathlib import Path
 from typing import Self
 
-from slxc.cluster import access, power, registry
+from slxc.cluster import access, calls, power, registry
+from slxc.cluster.calls import Call
 from slxc.cluster.faults import Faults
+from slxc.cluster.host_environment import host_environment
+from slxc.cluster.job_access import JobAccess
 from slxc.cluster.node import Node
 from slxc.connection import ClusterConnection, connect_to
+from slxc.connection.accounting import require_accounting, wait_for_accounting
 from slxc.connection.lock import changing
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.services import Role
 from slxc.services.mail import MAILBOXES, Mail, mail_in
-from slxc.slurm import DEFAULT_USER, JobInfo, SlurmClient, queries
+from slxc.slurm import DEFAULT_USER, JobInfo, JobRecord, SlurmClient, history, queries
 from slxc.waiting import NotYet, wait_for
 
 
@@ -26,7 +31,7 @@ class Cluster(SlurmClient):
         self._nodes = {name: Node(connection, name) for name in connection.nodes}
         self.name = connection.name
         self.faults = Faults(connection)
-        super().__init__(connection.login.start)
+        super().__init__(JobAccess(connection))
 
     def __repr__(self) -> str:
         return f"<Cluster {self.name}>"
@@ -63,6 +68,17 @@ class Cluster(SlurmClient):
         """Everybody's, with those that ended lately."""
         return queries.jobs(self._connection.login.ask)
 
+    def history(self) -> list[JobRecord]:
+        """Accounting's record of each run of a job, with the oldest first."""
+        require_accounting(self._connection)
+        wait_for_accounting(self._connection)
+        return history.records(self._access.ask)
+
+    @property
+    def calls(self) -> list[Call]:
+        """The Slurm commands that were run since the test began, or since `mark_logs`."""
+        return calls.calls_of(self._connection, self._connection.marked)
+
     def mail(
         self, user: str | None = None, *, at_least: int = 0, timeout: float = 30
     ) -> list[Mail]:
@@ -91,16 +107,7 @@ class Cluster(SlurmClient):
 
     def host_environment(self) -> dict[str, str]:
         """The variables that make srun, sbatch and the rest on this host act on the cluster."""
-        ours = access.commands_folder(self.name)
-        others = [
-            each for each in os.get_exec_path() if Path(each).parent.parent != ours.parents[1]
-        ]
-        address = (
-            {"SLXC_HOST_ADDRESS": str(subnet[1])}
-            if (subnet := self._connection.state().subnet)
-            else {}
-        )
-        return {"PATH": os.pathsep.join([str(ours), *others]), "SLXC_CLUSTER": self.name} | address
+        return host_environment(self._connection)
 
     @property
     def ssh_config(self) -> Path:
@@ -115,7 +122,8 @@ class Cluster(SlurmClient):
         reload_cluster(self._connection, Progress())
 
     def mark_logs(self) -> None:
-        """Make each node's `recent_log` start here. The fixture does this before each test."""
+        """Make `calls` and each `recent_log` start here. The fixture does this before each test."""
+        self._connection.marked = time.time()
         in_parallel(lambda node: node.daemons.mark_logs(), self._connection.nodes.values())
 
     def stop(self) -> None:

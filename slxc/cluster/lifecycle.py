@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from slxc import reconcile
 from slxc.backends import Backend, NameTaken, subnets
-from slxc.cluster import access, power
+from slxc.cluster import access, calls, power
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.host_warnings import host_warnings
 from slxc.cluster.planning import Planner
@@ -103,7 +103,10 @@ def _converge(
 ) -> Cluster:
     cluster, spec, is_new = planner.cluster, planner.spec, not planner.found
     power.warn_if_gone_since_stop(cluster.name, progress, is_gone=is_new)
-    if not is_new:
+    cluster.make_stand_ins()
+    if is_new:
+        calls.forget(cluster.name)
+    else:
         actions, work = planner.plan(planner.with_network(), progress)
         for warning in reconcile.warnings_of(actions):
             progress.warn(warning)

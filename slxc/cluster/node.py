@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from slxc.cluster import calls
 from slxc.cluster.access import forwarded
 from slxc.connection import ClusterConnection, copying
 from slxc.errors import SlxcError, last_lines
@@ -38,7 +39,9 @@ class Node:
         check: bool = True,
     ) -> Result:
         """Run a command outside Slurm. A failure raises CommandError unless `check` is false."""
-        running = self._connection.start(command, user=user, workdir=workdir, env=env)
+        running = calls.start(
+            self._cluster, self._connection, command, user=user, workdir=workdir, env=env
+        )
         return complete(running, input, timeout, check)
 
     @cached_property

@@ -13,6 +13,7 @@ from slxc.connection.parting import losses_of_others, parting
 from slxc.connection.power import switch_off, switch_on
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
+from slxc.paths import cluster_folder
 from slxc.progress import Progress
 
 
@@ -69,4 +70,4 @@ def warn_if_gone_since_stop(cluster: str, progress: Progress, *, is_gone: bool) 
 
 
 def _mark_of_stop(cluster: str) -> Path:
-    return access.folder_of(cluster) / "stopped"
+    return cluster_folder(cluster) / "stopped"

@@ -39,6 +39,8 @@ class NodeStatus:
     slurm_state: str | None
     reason: str
     host: str | None
+    address: str | None = None
+    """On the cluster's network."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     running = [name for name in names if state.nodes.get(name) == "running"]
     asked = running if len(running) <= _MOST_ASKED else running[:2]
     warnings += plugin_mismatches(cluster, asked)
+    places = cluster.record.numbers.nodes
     nodes = [
         NodeStatus(
             name,
@@ -97,6 +100,7 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
             in_slurm[name].state if name in in_slurm else None,
             in_slurm[name].reason if name in in_slurm else "",
             state.hosts.get(name, LOCAL) if name in state.nodes else None,
+            str(state.subnet[places[name]]) if state.subnet and name in places else None,
         )
         for name in names
     ]

@@ -1,6 +1,7 @@
 """One cluster: its record, and a connection to each of its nodes."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection import engines
@@ -18,6 +19,8 @@ class ClusterConnection:
         self.nodes = {node: self._connect(node, each) for node, each in record.nodes.items()}
         self.controller = self.node_with(Role.CONTROLLER)
         self.login = self.node_with(Role.LOGIN)
+        self.marked = 0.0
+        """When the present test began, in seconds since 1970."""
 
     def node_with(self, role: Role) -> NodeConnection:
         return self.nodes[self.record.nodes_with(role)[0]]
@@ -43,6 +46,11 @@ class ClusterConnection:
     def any_node(self, name: str) -> NodeConnection:
         """Also one that the record does not have."""
         return self.nodes.get(name) or self._connect(name, NodeRecord())
+
+    def make_stand_ins(self) -> None:
+        """Nodes mount them, and the user may have emptied the cache."""
+        for name in ("", "home", "tmp") if self.record.stand_ins else ():
+            Path(str(self.record.stand_ins), name).mkdir(0o700, parents=True, exist_ok=True)
 
     def state(self) -> ClusterState:
         if state := self.backend.clusters().get(self.name):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import IO
+from typing import IO, Protocol
 
 from slxc.backends import Process, Stream
 from slxc.connection.command_start import (
@@ -36,6 +36,13 @@ _SIGNAL_PATIENCE = 30
 _ENGINE_CURE = "Check the engine with `slxc doctor`, and restart it if that hangs."
 
 
+class Observer(Protocol):
+    def saw(self, stream: Stream | None, data: bytes) -> None:
+        """None is the input."""
+
+    def ended(self, status: int) -> None: ...
+
+
 class RunningCommand:
     """A start that is slow goes on after the constructor, so that a deadline can cover it.
 
@@ -57,6 +64,7 @@ class RunningCommand:
         self._spawn, self._node, self._command, self._user = spawn, node, tuple(command), user
         self._received = {Stream.STDOUT: bytearray(), Stream.STDERR: bytearray()}
         self._status: Future[int] = Future()
+        self.observer: Observer | None = None
         words = login_words(command, user=user, workdir=workdir, env=env, plain=plain)
         self._start = start(spawn, words, tty, f"{command[0]} on {node}")
         if self._wait_for_start(_START_PATIENCE):
@@ -68,12 +76,19 @@ class RunningCommand:
 
     @property
     def output(self) -> Iterator[tuple[Stream, bytes]]:
-        return self._started().output
+        return map(self._observed, self._started().output)
 
     @property
     def pid(self) -> int:
         """In the node. It is that of the command's process group too."""
         return self._started().pid
+
+    def exit_status(self) -> int:
+        """Call once the output has ended."""
+        status = self.process.exit_status()
+        if self.observer:
+            self.observer.ended(status)
+        return status
 
     def signal(self, number: signal.Signals) -> None:
         """Signal the command's process group, as a terminal would."""
@@ -116,7 +131,7 @@ class RunningCommand:
                 else:
                     self._received[stream] += data
             if not self._status.done():
-                in_thread(self._status, process.exit_status)
+                in_thread(self._status, self.exit_status)
             status = self._status.result()
         process.close()
         result = self._result(status)
@@ -126,6 +141,8 @@ class RunningCommand:
     def feed(self, chunks: Iterator[bytes]) -> None:
         with suppress(OSError):  # the command ended without reading it all
             for chunk in chunks:
+                if self.observer:
+                    self.observer.saw(None, chunk)
                 self.process.write(chunk)
         self.process.close_input()
 
@@ -155,6 +172,11 @@ class RunningCommand:
             timer.join()  # or the caller could exit before the signal is sent
             self._close()
             raise self._timed_out(timeout or 0) from None
+
+    def _observed(self, output: tuple[Stream, bytes]) -> tuple[Stream, bytes]:
+        if self.observer:
+            self.observer.saw(*output)
+        return output
 
     def _started(self) -> Started:
         self._wait_for_start(None)

@@ -20,6 +20,7 @@ def login_words(
         if not re.fullmatch(r"[^-=][^=]*", name):
             raise SlxcError(f"{name!r} cannot name an environment variable")
     variables = [f"{name}={value}" for name, value in env.items()]
+    variables += ["SLXC_OWN=1"] * plain  # which spares it the faults of commands
     run_as = ["env", "SLXC_PLAIN=1", _RUN_AS] if plain else [_RUN_AS]
     words = [*run_as, user, str(workdir or ""), *variables, "--", *command]
     if any("\0" in word for word in words):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from slxc.cache import locked
-from slxc.paths import cache_dir
+from slxc.paths import cache_dir, relay_socket
 from slxc.progress import Progress
 
 # An engine finishes the requests of a client that is gone, and offers no way to ask for them.
@@ -24,7 +24,9 @@ def changing(cluster: str, progress: Progress) -> Iterator[bool]:
         if follows_a_kill := mark.exists():
             time.sleep(_LAST_REQUESTS)
         mark.touch()
+        relay_socket(cluster).unlink(missing_ok=True)
         try:
             yield follows_a_kill
         finally:
+            relay_socket(cluster).unlink(missing_ok=True)  # it would remember the cluster as it was
             mark.unlink(missing_ok=True)

@@ -16,6 +16,7 @@ def switch_on(
     cluster: ClusterConnection, nodes: Sequence[NodeConnection], progress: Progress
 ) -> None:
     """Compute nodes go last, once the controller has heard that they have lost their jobs."""
+    cluster.make_stand_ins()
     all_compute = set(cluster.nodes_with(Role.COMPUTE))
     compute = [node for node in nodes if node in all_compute]
     in_parallel(lambda node: node.set_running(True), set(nodes) - all_compute)

@@ -1,8 +1,10 @@
 """Brings nodes in line with a list of faults."""
 
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 from slxc.backends import NodeState
+from slxc.connection.accounting import wait_for_accounting
 from slxc.connection.cluster import ClusterConnection
 from slxc.connection.node import NodeConnection
 from slxc.connection.node_states import return_to_service
@@ -11,9 +13,13 @@ from slxc.errors import SlxcError
 from slxc.layout import LAYOUT, script_path
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.state.faults import FaultRecord
+from slxc.state.faults import FaultRecord, OfCommand
 
 _POWER = ("kill", "freeze", "reboot")
+_OF_DAEMONS = ("stop-daemon", "pause-daemon")
+_OF_COMMANDS = get_args(OfCommand)
+# A node that is off catches up with these when it is back. Of a cut, one side is enough.
+_CAN_WAIT = ("cut", "delay-files", *_OF_COMMANDS)
 
 
 class Effects:
@@ -32,8 +38,7 @@ class Effects:
         def impose_on(node: NodeConnection) -> None:
             if fault.kind in _POWER:
                 node.disrupt("freeze" if fault.kind == "freeze" else "kill")
-            # One side of a cut is enough, and the other catches up when it is back.
-            elif fault.kind != "cut" or self._states.get(node.name) == "running":
+            elif fault.kind not in _CAN_WAIT or self._states.get(node.name) == "running":
                 self._set(node, fault, is_on=True)
 
         in_parallel(impose_on, self._touched_by([fault]))
@@ -77,6 +82,8 @@ class Effects:
             return_to_service(
                 controller, [self._nodes[name] for name in back if name not in still_hurt]
             )
+        if any(each.kind == "delay-accounting" for each in lifted):
+            wait_for_accounting(self._cluster)
 
     def _set(self, node: NodeConnection, fault: FaultRecord, *, is_on: bool) -> None:
         if fault.kind == "stop-daemon" and is_on:
@@ -92,12 +99,26 @@ class Effects:
         elif fault.kind == "cut":
             unreachable = [name for each in self._in_force for name in each.cuts_off(node.name)]
             node.call("node.cut_off", nodes=unreachable)
+        elif fault.kind == "pause-daemon":
+            node.call("faults.pause", daemon=fault.targets[0], is_on=is_on)
+        elif fault.kind == "delay-accounting":
+            node.call("faults.hold_accounting", is_on=is_on)
+        elif fault.kind == "delay-files":
+            which = {"id": fault.id, "folder": fault.targets[0], **fault.options}
+            node.call("faults.delay_files", is_on=is_on, **which)
+        elif fault.kind in _OF_COMMANDS:
+            faults = [
+                {"id": each.id, "kind": each.kind, "command": each.targets[0], **each.options}
+                for each in self._in_force
+                if each.kind in _OF_COMMANDS
+            ]
+            node.call("faults.set_for_commands", faults=faults, lifted=None if is_on else fault.id)
 
     def _hidden_by(self, fault: FaultRecord, controller: NodeConnection) -> list[str]:
         """The nodes that Slurm may come to miss."""
         if fault.kind == "cut":
             return fault.cuts_off(controller.name)
-        if fault.kind == "stop-daemon":
+        if fault.kind in _OF_DAEMONS:
             stopped = (
                 self._nodes[name].daemons[fault.targets[0]]
                 for name in fault.nodes

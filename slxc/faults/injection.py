@@ -15,7 +15,11 @@ from slxc.state.record import refuse_if_of_first_format
 
 
 def inject(
-    cluster: ClusterConnection, kind: Kind, nodes: list[str], targets: Iterable[str] = ()
+    cluster: ClusterConnection,
+    kind: Kind,
+    nodes: list[str],
+    targets: Iterable[str] = (),
+    **options: object,
 ) -> FaultRecord:
     with changing(cluster.name, Progress()):
         state = cluster.state()
@@ -23,7 +27,7 @@ def inject(
             refuse_if_of_first_format(state, f"take the fault {kind}")
         history, others = history_of(state), in_force(state)
         number = 1 + max((each.id for each in history), default=0)
-        fault = FaultRecord(number, kind, nodes, list(targets), time.time())
+        fault = FaultRecord(number, kind, nodes, list(targets), time.time(), options=options)
         # First, so that a killed slxc leaves no fault that cannot be undone.
         save(cluster.backend, cluster.name, [*history, fault])
         try:

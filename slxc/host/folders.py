@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from slxc.errors import SlxcError
 from slxc.layout import LAYOUT
+from slxc.paths import real_home
 from slxc.spec import ClusterSpec
 from slxc.spec.site import Host, Mount, check_mount_point
 
@@ -29,9 +30,13 @@ class SharedFolder:
     """The last is read-only too. It keeps the host's owners, and so its disk's speed."""
 
 
-def shared_folders(spec: ClusterSpec, node: str) -> dict[str, SharedFolder]:
-    """By where the engine mounts each. Outer ones come first."""
+def shared_folders(
+    spec: ClusterSpec, node: str, stand_ins: Path | None = None
+) -> dict[str, SharedFolder]:
+    """By where the engine mounts each. Outer ones come first. `stand_ins` is the record's."""
     mounts = [Mount(source=spec.host.project)] if spec.host else []
+    if spec.host and spec.host.home and real_home().resolve() != spec.host.project:
+        mounts.append(Mount(source=real_home()))
     folders = [
         SharedFolder(
             each.source.resolve(), each.destination, "readonly" if each.readonly else "writable"
@@ -45,6 +50,7 @@ def shared_folders(spec: ClusterSpec, node: str) -> dict[str, SharedFolder]:
             SharedFolder(path.resolve(), str(path), "direct")
             for path in _python_paths(spec.host, mounted)
         ]
+    folders += [SharedFolder(stand_ins, str(stand_ins), "writable")] if stand_ins else []
     folders.sort(key=lambda each: each.target.count("/"))
     for index, folder in enumerate(folders):
         _check_place(folder, folders[:index])

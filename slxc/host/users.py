@@ -9,6 +9,7 @@ from itertools import count
 from types import MappingProxyType
 
 from slxc.spec import ClusterSpec
+from slxc.spec.site import Host
 from slxc.spec.users import SYSTEM_USERS
 
 _OF_SERVICES = {"openldap", "sssd", "opensmtpd", "opensmtpq"}
@@ -34,9 +35,14 @@ STOCK = (
 """As in images/layers/base."""
 
 
-def host_user() -> Account:
-    if (uid := os.getuid()) == 0:
+def host_user(host: Host) -> Account:
+    """One that stands in for root has no ids yet."""
+    if host.user == "root" or (os.getuid() == 0 and not host.user):
         return Account("root", 0, "root", 0)
+    if (uid := os.getuid()) == 0:
+        return replace(STOCK[0], name=str(host.user), uid=0)
+    if host.user:
+        return Account(host.user, uid, "host", os.getgid())
     try:
         name = getpass.getuser()
     except (KeyError, OSError):  # CI containers often run as an id that has no account
@@ -70,9 +76,10 @@ def accounts_of(
         accounts[user.name] = Account(user.name, uid, *group(user.group), groups, user.sudo)
         claims |= {user.uid: user.name} if user.uid else {}
     if spec.host:
-        own = host_user()
-        accounts[own.name] = replace(accounts.get(own.name, own), uid=own.uid)
-        claims[own.uid] = own.name
+        own = host_user(spec.host)
+        known = accounts.get(own.name) or replace(own, uid=uids.get(own.name, 0))
+        accounts[own.name] = replace(known, uid=own.uid or known.uid)
+        claims |= {own.uid: own.name} if own.uid else {}
     for name in spec.services.accounting.dumped.users if spec.services.accounting else ():
         if name not in accounts and name not in SYSTEM_USERS | _OF_SERVICES:
             uid = uids.get(name, 0)

@@ -111,6 +111,7 @@ def _of_the_system(cluster: Context) -> list[Entry]:
     spec, files = cluster.spec, []
     targets = {
         "system/hosts": "/etc/hosts",
+        "system/login-path": "/etc/profile.d/00-slxc-path.sh",
         "boot/neighbours": LAYOUT.neighbours,
         "boot/user-list": LAYOUT.user_list,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from ipaddress import IPv4Network
+from pathlib import Path
 
 from slxc.gpus import hardware_of
 from slxc.host import Account, shared_folders
@@ -25,11 +26,12 @@ def context_of(
     accounts: list[Account],
     enforced: Collection[str],
     joined: JoinedCluster | None = None,
+    stand_ins: Path | None = None,
 ) -> Context:
     """`numbers` gives each node's place in the subnet."""
     addresses = {name: str(subnet[number]) for name, number in numbers.items()}
     members = members_of(spec, hardware_of(spec))
-    return Context(spec, members, addresses, str(subnet[1]), accounts, enforced, joined)
+    return Context(spec, members, addresses, str(subnet[1]), accounts, enforced, joined, stand_ins)
 
 
 def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, NodeSpec]:
@@ -43,7 +45,7 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
     lent = tuple(sorted(each.name for each in data_of(of_others, {})))
 
     def node_spec(node: Member) -> NodeSpec:
-        own, folders = services[node.name], shared_folders(spec, node.name)
+        own, folders = services[node.name], shared_folders(spec, node.name, cluster.stand_ins)
         with_data = services_of(spec) if node.name == controller else own
         files = all_files.of(node, own, with_data, folders)
         return NodeSpec(

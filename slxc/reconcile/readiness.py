@@ -11,10 +11,10 @@ from slxc.progress import Progress
 from slxc.services import Role
 from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
+from slxc.spec.basics import READY_JOB
 from slxc.spec.hostlist import expand, fold
 from slxc.waiting import NotYet, TimedOut, wait_for
 
-READY_JOB = "slxc-ready"
 _ADMINISTRATOR_MUST_ACT = ("drain", "inval", "fail")
 
 

@@ -49,7 +49,9 @@ def wanted_state(
     joined: JoinedCluster | None = None,
 ) -> Wanted:
     accounts = accounts_of(spec, record.numbers.users, record.numbers.groups)
-    cluster = context_of(spec, subnet, record.numbers.nodes, accounts, enforced, joined)
+    cluster = context_of(
+        spec, subnet, record.numbers.nodes, accounts, enforced, joined, record.stand_ins
+    )
     nodes = node_specs(cluster, secrets)
     if format == 1:  # whose nodes have hardware addresses that the engine chose
         nodes = {name: _without(node, LAYOUT.neighbours) for name, node in nodes.items()}

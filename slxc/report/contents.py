@@ -41,6 +41,10 @@ class Report:
     runs: list[Run] = field(default_factory=list)
     faults: list[FaultRecord] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+    calls: list[tuple[str, str]] = field(default_factory=list)
+    """Each Slurm command's line, and its script and output."""
+    outputs: list[tuple[str, str]] = field(default_factory=list)
+    """Each batch job in a line, and the end of its output."""
     files: dict[str, str] = field(default_factory=dict)
     omissions: list[str] = field(default_factory=list)
     """A sentence for each thing that is missing."""

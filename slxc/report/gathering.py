@@ -5,6 +5,8 @@ import time
 from collections import defaultdict
 from heapq import merge
 
+from slxc.cluster.calls import calls_of, without_repeats
+from slxc.cluster.job_outputs import job_outputs
 from slxc.cluster.logs import Log, choose
 from slxc.connection import ClusterConnection, NodeConnection
 from slxc.errors import SlxcError
@@ -16,6 +18,7 @@ from slxc.spec.hostlist import fold
 from slxc.state.faults import history_of
 from slxc.state.record import record_in
 
+_MOST_CALLS, _MOST_OUTPUTS = 500, 30
 _SLURM_CONF = "/etc/slurm/slurm.conf"
 _FILES = (
     _SLURM_CONF,
@@ -49,6 +52,9 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
     report.files = {"cluster.toml": redact.cluster_toml}
     report.files |= {path: redact(text) for path, text in files.items()}
     report.lines = [each._replace(text=logs.shortened(redact(each.text))) for each in report.lines]
+    report.calls = [(redact(line), redact(rest)) for line, rest in _calls(cluster, report)]
+    if queued is not None:
+        report.outputs = [(redact(job), redact(text)) for job, text in _outputs(cluster, report)]
     for run in report.runs:
         run.name = redact(run.name)
     return report
@@ -67,6 +73,23 @@ def _queue(controller: NodeConnection, report: Report) -> list[Run] | None:
         "Those shown as running have no name, and may have ended."
     )
     return None
+
+
+def _calls(cluster: ClusterConnection, report: Report) -> list[tuple[str, str]]:
+    found = without_repeats(calls_of(cluster, report.since or 0))
+    if len(found) > _MOST_CALLS:
+        report.omissions.append(f"All but the last {_MOST_CALLS} calls are left out.")
+    return [
+        (line, rest) for line, _, rest in (each.partition("\n") for each in found[-_MOST_CALLS:])
+    ]
+
+
+def _outputs(cluster: ClusterConnection, report: Report) -> list[tuple[str, str]]:
+    try:
+        return job_outputs(cluster, report.since or 0, _MOST_OUTPUTS)
+    except SlxcError as error:
+        report.omissions.append(f"The output of jobs is missing: {error.brief}.")
+        return []
 
 
 def _controllers_files(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slxc.archive import Entry, digest
@@ -82,6 +83,8 @@ class Context:
     enforced: Collection[str]
     """Those of memory, swap and cores that the engine's host can limit."""
     joined: JoinedCluster | None = None
+    stand_ins: Path | None = None
+    """The local machine's folder with the home and the temporary files of `slxc env`."""
 
     def node_with(self, role: Role) -> str:
         return next(name for name, member in self.members.items() if role in member.roles)

@@ -3,7 +3,7 @@
 from slxc.slurm.allocation import Allocation
 from slxc.slurm.batch import BatchJob
 from slxc.slurm.client import SlurmClient
-from slxc.slurm.info import JobInfo, NodeInfo, StepInfo
+from slxc.slurm.info import JobInfo, JobRecord, NodeInfo, StepInfo
 from slxc.slurm.login import DEFAULT_TIMEOUT, DEFAULT_USER
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Allocation",
     "BatchJob",
     "JobInfo",
+    "JobRecord",
     "NodeInfo",
     "SlurmClient",
     "StepInfo",

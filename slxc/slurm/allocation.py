@@ -8,6 +8,7 @@ from slxc.result import Result
 from slxc.slurm.job import Job
 from slxc.slurm.login import DEFAULT_TIMEOUT, Login, words_of
 from slxc.slurm.options import Option, long_options
+from slxc.slurm.values import names_in
 
 # Reports the environment that salloc gives a shell, then waits for the end of its input. So the
 # allocation also ends when this process dies.
@@ -27,7 +28,7 @@ class Allocation(Job):
 
     @property
     def nodes(self) -> list[str]:
-        return self._inside.run(["scontrol", "show", "hostnames"]).stdout.split()
+        return list(names_in(self._inside.env["SLURM_JOB_NODELIST"]))
 
     def srun(
         self,

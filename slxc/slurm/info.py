@@ -1,6 +1,7 @@
 """What Slurm says of its jobs, steps and nodes at one moment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,44 @@ class JobInfo:
     array_job_id: int | None
     array_task_id: int | None
     comment: str
+    # These are not compared, so that a JobInfo which is written without them still equals one.
+    memory: int = field(default=0, compare=False)
+    """In MiB, on all its nodes together. Like `gpus`, it is what it asks for until it starts."""
+    gpus: int = field(default=0, compare=False)
+    restarts: int = field(default=0, compare=False)
+    dependency: str = field(default="", compare=False)
+    """What it still waits for, such as afterok:7(unfulfilled)."""
+    folder: str = field(default="", compare=False)
+    """Its working directory."""
+    output_path: str | None = field(default=None, compare=False)
+    """That of a batch job's standard output."""
+    error_path: str | None = field(default=None, compare=False)
+    ended: datetime | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    """What accounting has of one run of a job. A job that was requeued has several."""
+
+    id: int
+    name: str
+    user: str
+    state: str
+    partition: str
+    account: str
+    qos: str
+    nodes: tuple[str, ...]
+    cpus: int
+    memory: int
+    """In MiB."""
+    gpus: int
+    exit_code: int
+    array_job_id: int | None
+    array_task_id: int | None
+    folder: str
+    submitted: datetime | None
+    started: datetime | None
+    ended: datetime | None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What Slurm's commands need of the node on which they run."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,22 +17,35 @@ class Running(Protocol):
     def finish(self, input: bytes, timeout: float | None, *, quiet: bool = False) -> Result: ...
 
 
-class Starter(Protocol):
-    def __call__(
-        self, command: Sequence[str], *, user: str, env: Mapping[str, str] | None
-    ) -> Running: ...
+class Access(Protocol):
+    """A cluster, as its jobs see it."""
+
+    def start(self, command: Sequence[str], *, user: str, env: Mapping[str, str]) -> Running:
+        """A command that the user has asked for, on the login node."""
+
+    def ask(self, command: Sequence[str], *, user: str = "root") -> Result:
+        """One of slxc's own, which no fault of a command hits and no list of calls shows."""
+
+    def read(self, node: str, path: str, *, user: str) -> bytes:
+        """What a job wrote on that node. Empty if it is not there."""
+
+    def tell_controller(self, request: str, job: int) -> None:
+        """Has slurmctld act at once. slxc/guest/commands/job_events.c lists the requests."""
 
 
 @dataclass(frozen=True)
 class Login:
     """One user's session on the login node."""
 
-    starter: Starter
+    access: Access
     user: str
     env: Mapping[str, str]
 
     def start(self, command: Sequence[str]) -> Running:
-        return self.starter(command, user=self.user, env=self.env)
+        return self.access.start(command, user=self.user, env=self.env)
+
+    def ask(self, command: Sequence[str]) -> Result:
+        return self.access.ask(command, user=self.user)
 
     def run(
         self,
@@ -54,4 +68,4 @@ def words_of(command: Sequence[str]) -> list[str]:
             f"a command is a list of words, such as {command.split()}. "
             "For a shell, use ['sh', '-c', TEXT]"
         )
-    return [str(word) for word in command]
+    return [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in command]

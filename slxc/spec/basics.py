@@ -12,6 +12,7 @@ from slxc.spec.toml_text import first_excess
 CONTROLLER, BACKUP, DATABASE, LOGIN = "ctl", "ctl2", "db", "login"
 DEFAULT_NAME = "dev"
 REGISTRY = "registry.test"
+READY_JOB = "slxc-ready"
 COMMANDS = (
     *("sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol"),
     *("scrontab", "sdiag", "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat"),

@@ -26,15 +26,16 @@ def load_spec(
     nodes: int | None = None,
     offline: bool = False,
     host: bool = False,
+    slurm: str | None = None,
 ) -> ClusterSpec:
     """The spec that `slxc up` would use: `file`, else ./cluster.toml, else the default cluster."""
     path = DEFAULT_FILE if file is None else Path(file)
     text = read_text(path) if file is not None or path.exists() else ""
     spec = parse_spec(parse_toml(text, path), path.absolute().parent, origin=str(path), text=text)
-    if release := os.environ.get("SLXC_SLURM"):
-        slurm = spec.slurm.model_dump(exclude_unset=True) | {"version": release}
-        origin = shortened(f"SLXC_SLURM={release}")
-        spec = parse_spec(dict(spec) | {"slurm": slurm}, Path.cwd(), origin=origin)
+    if release := slurm or os.environ.get("SLXC_SLURM"):
+        table = spec.slurm.model_dump(exclude_unset=True) | {"version": release}
+        origin = shortened(f"{'--slurm' if slurm else 'SLXC_SLURM'}={release}")
+        spec = parse_spec(dict(spec) | {"slurm": table}, Path.cwd(), origin=origin)
 
     choices: dict[str, Any] = {"name": chosen_name(name) or spec.name}
     if backend is not None:

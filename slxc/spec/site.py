@@ -17,10 +17,11 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
+from slxc.paths import real_home
 from slxc.spec import hostlist
 from slxc.spec.settings import Options, without_keys
 from slxc.spec.tables import Table
-from slxc.spec.users import UserName
+from slxc.spec.users import UserName, not_the_systems
 from slxc.spec.values import Hostlist, LocalPath, NodePath, PartitionName, check_node_path
 
 # A mount at or above one of these would hide what the node needs.
@@ -170,6 +171,10 @@ Setups = Annotated[
 ]
 
 
+def _not_of_the_system(name: str) -> str:
+    return name if name == "root" else not_the_systems(name)
+
+
 class Host(Table):
     """Makes the cluster an extension of this machine, for `slxc env`."""
 
@@ -184,6 +189,26 @@ class Host(Table):
         description="The Python interpreter to mount. By default slxc mounts those of your active "
         "environment, of the project's `.venv` and of slxc itself",
     )
+
+    home: StrictBool = Field(
+        default=False,
+        description="Mounts your real home, which jobs can then read and change. By default "
+        "`slxc env` gives you an empty one that nodes share",
+    )
+    user: Annotated[UserName, AfterValidator(_not_of_the_system)] | None = Field(
+        default=None,
+        description="The user as whom your commands run. slxc makes it if it does not exist. By "
+        "default it has your own name, which may be root",
+    )
+
+    @field_validator("home")
+    @classmethod
+    def _home_can_be_mounted(cls, is_shared: bool) -> bool:
+        if is_shared and not real_home().is_dir():
+            raise ValueError(f"cannot share {real_home()}, which is not a folder. Remove the key")
+        if is_shared:
+            check_mount_point(str(real_home().resolve()))
+        return is_shared
 
     @field_validator("project")
     @classmethod

@@ -119,6 +119,9 @@ def _release_of(tree: Path) -> str:
 
 
 class Cgroup(Table):
+    limit_memory: StrictBool = Field(
+        default=True, description="Whether a job is killed when it uses more memory than it has"
+    )
     conf: Options = Field(
         default_factory=lambda: MappingProxyType({}),
         description="Settings to add to cgroup.conf, or to replace there",

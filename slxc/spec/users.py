@@ -21,7 +21,7 @@ def check_user_name(name: str) -> str:
     return name
 
 
-def _not_the_systems(name: str) -> str:
+def not_the_systems(name: str) -> str:
     if name in SYSTEM_USERS:
         raise ValueError(f"{name} is one of the node's own accounts. Choose another name")
     return name
@@ -31,9 +31,7 @@ UserName = Annotated[str, AfterValidator(check_user_name)]
 
 
 class User(Table):
-    name: Annotated[UserName, AfterValidator(_not_the_systems)] = Field(
-        description="The login name"
-    )
+    name: Annotated[UserName, AfterValidator(not_the_systems)] = Field(description="The login name")
     uid: int | None = Field(
         default=None,
         ge=1000,

@@ -14,6 +14,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from slxc.paths import real_home
 from slxc.spec import hostlist
 from slxc.spec.basics import check_cluster_name
 
@@ -56,6 +57,8 @@ def _local_path(text: object, info: ValidationInfo) -> Path:
     if not isinstance(text, str | Path) or text == "":
         raise ValueError('must be a path in quotes, such as "./prolog.d"')
     folder: Path = (info.context or {}).get("folder", Path.cwd())
+    if Path(text).parts[:1] == ("~",):
+        text = real_home().joinpath(*Path(text).parts[1:])
     path = (folder / posixpath.expanduser(text)).absolute()
     if not path.exists():
         raise ValueError(f"{path} does not exist. A relative path starts from {folder}")

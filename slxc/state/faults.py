@@ -1,12 +1,25 @@
 """The faults that a cluster has had. The engine keeps the list, so it outlives any node."""
 
 import json
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
 from slxc.backends import Backend, ClusterState
 
-Kind = Literal["kill", "freeze", "reboot", "stop-daemon", "cut", "fill-disk", "fail-resume"]
+OfCommand = Literal["lose-reply", "fail-command", "delay-command"]
+Kind = Literal[
+    "kill",
+    "freeze",
+    "reboot",
+    "stop-daemon",
+    "pause-daemon",
+    "cut",
+    "fill-disk",
+    "fail-resume",
+    "delay-accounting",
+    "delay-files",
+    OfCommand,
+]
 _ANNOTATION = "faults"
 _MOST_ENDED = 200
 
@@ -17,10 +30,12 @@ class FaultRecord:
     kind: Kind
     nodes: list[str]
     targets: list[str]
-    """The daemon, the folder, or the nodes on the other side of the cut."""
+    """The daemon, the folder, the command, or the nodes on the other side of the cut."""
     began: float
     """In seconds since 1970."""
     ended: float | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """Any of times, seconds and error."""
 
     @property
     def touches(self) -> list[str]:
@@ -35,12 +50,25 @@ class FaultRecord:
     def __str__(self) -> str:
         from slxc.spec.hostlist import fold  # slow to import
 
-        nodes, targets = fold(self.nodes), self.targets
+        nodes, targets, options = fold(self.nodes), self.targets, self.options
+        times = {None: "", 1: " once"}.get(count := options.get("times"), f" {count} times")
         match self.kind:
             case "cut":
                 return f"{nodes} cut off from {fold(targets)}"
             case "stop-daemon":
                 return f"{targets[0]} stopped on {nodes}"
+            case "pause-daemon":
+                return f"{targets[0]} paused on {nodes}"
+            case "lose-reply":
+                return f"{targets[0]} loses its reply{times}"
+            case "fail-command":
+                return f"{targets[0]} fails{times}: {options['error']}"
+            case "delay-command":
+                return f"{targets[0]} takes {options['seconds']:g} s longer{times}"
+            case "delay-accounting":
+                return "accounting lags"
+            case "delay-files":
+                return f"what jobs write in {targets[0]} shows {options['seconds']:g} s late"
             case "fill-disk":
                 return f"{targets[0]} full on {nodes}"
             case "fail-resume":

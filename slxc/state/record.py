@@ -68,6 +68,10 @@ class Record(_Frozen):
     """With [host], the name that the local machine's user has in the cluster."""
     host_folders: tuple[Path, ...] = ()
     """The local machine's folders that have the same path on the login node."""
+    host_programs: Path | None = None
+    """Among those, the `bin` of the project's Python."""
+    stand_ins: Path | None = None
+    """Among those, slxc's own, with what `slxc env` gives for HOME and TMPDIR."""
     numbers: Numbers = Numbers()
     dumped: Dumped = Dumped()
 

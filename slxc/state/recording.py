@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from slxc.archive import digest, entries_of
 from slxc.errors import SlxcError
-from slxc.host import accounts_of, host_user, shared_folders
+from slxc.host import accounts_of, host_user, mounted_pythons, shared_folders
 from slxc.nodes import members_of, services_on
 from slxc.nodes.code import Code
+from slxc.paths import cluster_folder
 from slxc.services import Role
 from slxc.spec import ClusterSpec
 from slxc.spec.explain import explain
@@ -52,7 +53,9 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
         contents["setup"] = [_digest_of(each.source) for each in spec.setup]
     members, services = members_of(spec), services_on(spec)
     login = next(name for name, each in members.items() if Role.LOGIN in each.roles)
-    folders = shared_folders(spec, login).values()
+    stand_ins = _stand_ins(spec, earlier)
+    folders = shared_folders(spec, login, stand_ins).values()
+    pythons = mounted_pythons(spec.host) if spec.host else []
     return Record(
         nodes={
             name: NodeRecord(
@@ -65,11 +68,22 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
         settings=settings,
         contents=contents,
         code=Code.of(spec).model_dump(mode="json", exclude_defaults=True),
-        host_user=host_user().name if spec.host else None,
+        host_user=host_user(spec.host).name if spec.host else None,
         host_folders=tuple(each.source for each in folders if each.target == str(each.source)),
+        host_programs=next((each.parent for each in pythons if each.parts[1] != "usr"), None),
+        stand_ins=stand_ins,
         numbers=_extended(earlier.numbers if earlier else Numbers(), spec),
         dumped=dumped,
     )
+
+
+def _stand_ins(spec: ClusterSpec, earlier: Record | None) -> Path | None:
+    """A cluster that was made without them stays so, since one more mount replaces its nodes."""
+    if not spec.host:
+        return None
+    if earlier and earlier.host_user:
+        return earlier.stand_ins
+    return cluster_folder(spec.name).resolve() / "host"
 
 
 def _extended(given: Numbers, spec: ClusterSpec) -> Numbers:

@@ -6,15 +6,38 @@ from pathlib import Path
 import pytest
 
 from slxc.cluster import logs
+from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.cluster import Cluster, connection_of
+from slxc.cluster.job_outputs import job_outputs
+from slxc.connection.node_states import slurm_states
 from slxc.errors import SlxcError, last_lines
 from slxc.report import gather, page_of
 from slxc.testing.marker import temporary_folders
+from slxc.waiting import NotYet
 
-_MOST_NODES = 5
+_MOST_NODES, _MOST_CALLS, _MOST_OUTPUTS = 5, 40, 10
 
 
-def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
+def sections_of(cluster: Cluster, since: float) -> list[tuple[str, str]]:
+    return [*_calls(cluster, since), *_outputs(cluster, since), *_logs(cluster)]
+
+
+def _calls(cluster: Cluster, since: float) -> list[tuple[str, str]]:
+    calls = without_repeats(calls_of(connection_of(cluster), since))
+    earlier = [f"({len(calls) - _MOST_CALLS} earlier calls)"] * (len(calls) > _MOST_CALLS)
+    return [("Calls to Slurm", "\n".join(earlier + calls[-_MOST_CALLS:]))] if calls else []
+
+
+def _outputs(cluster: Cluster, since: float) -> list[tuple[str, str]]:
+    try:
+        slurm_states(connection_of(cluster).answering_controller())  # it fails sooner than scontrol
+        found = job_outputs(connection_of(cluster), since, _MOST_OUTPUTS)
+    except (SlxcError, NotYet):
+        return []
+    return [("Output of a job", f"{job}\n{text or '(nothing)'}") for job, text in found]
+
+
+def _logs(cluster: Cluster) -> list[tuple[str, str]]:
     sections = []
     shown = [node.name for node in cluster.nodes[:_MOST_NODES]]
     for log in logs.choose(connection_of(cluster)):
@@ -24,7 +47,8 @@ def log_sections(cluster: Cluster) -> list[tuple[str, str]]:
             text = last_lines(log.node.daemons.recent_log(log.daemon.name))
         except SlxcError as error:
             text = str(error)
-        sections.append((f"End of the log of {log.daemon.name} on {log.node.name}", text))
+        if text.strip():
+            sections.append((f"End of the log of {log.daemon.name} on {log.node.name}", text))
     return sections
 
 

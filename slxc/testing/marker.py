@@ -8,11 +8,14 @@ import pytest
 
 from slxc.errors import SlxcError
 from slxc.spec import ClusterSpec, load_spec, parse_spec
-from slxc.testing.repeats import repeat_of
+from slxc.testing.repeats import Keys, repeat_of
+
+Asker = pytest.Item | pytest.Collector
+"""A test, or the module or session whose tests share a cluster."""
 
 
-def spec_for(test: pytest.Item) -> ClusterSpec:
-    keys = keys_for(test)
+def spec_for(test: Asker, keys: dict[str, Any] | None = None) -> ClusterSpec:
+    keys = dict(keys_for(test) if keys is None else keys)
     if keys.get("host"):
         # Jobs also see each test's tmp_path.
         temporary = temporary_folders(test).getbasetemp()
@@ -20,23 +23,23 @@ def spec_for(test: pytest.Item) -> ClusterSpec:
     return spec_of(keys, test)
 
 
-def spec_of(keys: dict[str, Any], test: pytest.Item) -> ClusterSpec:
+def spec_of(keys: dict[str, Any], test: Asker) -> ClusterSpec:
     if host := keys.get("host"):
         table = host if isinstance(host, Mapping) else {}
         keys = keys | {"host": {"project": test.config.rootpath, **table}}
-    return parse_spec(keys, test.path.parent, origin=f"the cluster marker of {test.name}")
+    return parse_spec(keys, _folder_of(test), origin=f"the cluster marker of {test.name}")
 
 
-def folders_for(test: pytest.Item) -> dict[Path, str]:
+def folders_for(test: Asker) -> dict[Path, str]:
     """What the jobs of a test with `host` must see, each with a way to a cluster that has it."""
-    folders = {test.path.parent: "Name it, or a folder above, as [host] project."}
+    folders = {_folder_of(test): "Name it, or a folder above, as [host] project."}
     if "tmp_path_factory" in getattr(test, "fixturenames", ()):
         temporary = temporary_folders(test).getbasetemp()
         folders[temporary] = "Give pytest a --basetemp inside the cluster's project."
     return folders
 
 
-def keys_for(test: pytest.Item) -> dict[str, Any]:
+def keys_for(test: Asker, repeat: Keys | None = None, *, has_env: bool = False) -> dict[str, Any]:
     """--slxc-file, the repeat's keys, then the markers from module to test, each over the last."""
     table: dict[str, Any] = {}
     if file := test.config.getoption("--slxc-file"):
@@ -44,7 +47,7 @@ def keys_for(test: pytest.Item) -> dict[str, Any]:
         table = spec.model_dump(exclude_defaults=True)
         if spec.base_image:  # with one, even the default release is a choice
             table = _merged(table, {"slurm": {"version": spec.slurm.version}})
-    table = _merged(table, repeat_of(test))
+    table = _merged(table, repeat_of(test) if repeat is None else repeat)
     for marker in reversed(list(test.iter_markers("cluster"))):
         if marker.args:
             raise SlxcError(
@@ -53,14 +56,18 @@ def keys_for(test: pytest.Item) -> dict[str, Any]:
             )
         table = _merged(table, marker.kwargs)
     table.pop("name", None)
-    if "slxc_env" in getattr(test, "fixturenames", ()):
+    if has_env or "slxc_env" in getattr(test, "fixturenames", ()):
         table["host"] = table.get("host") or True
     return table
 
 
-def temporary_folders(test: pytest.Item) -> pytest.TempPathFactory:
+def temporary_folders(test: Asker) -> pytest.TempPathFactory:
     """Not the fixture: to ask for that would make every test seem to use `tmp_path`."""
     return cast(pytest.TempPathFactory, test.config._tmp_path_factory)  # type: ignore[attr-defined]
+
+
+def _folder_of(test: Asker) -> Path:
+    return test.path if isinstance(test, pytest.Session) else test.path.parent
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,27 +1,24 @@
 """The clusters of one pytest run."""
 
 import logging
-import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pytest
-from filelock import FileLock, Timeout
 
 from slxc.cache import locked
-from slxc.cluster import Cluster, attach, down, up
+from slxc.cluster import Cluster, attach, up
 from slxc.cluster.cluster import connection_of
+from slxc.cluster.temporary import Claim, remove_abandoned
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
-from slxc.paths import cache_dir
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.state.recording import differences, record_of
 from slxc.testing.coverage import collect, measured
-from slxc.testing.marker import folders_for, keys_for, spec_for, spec_of
+from slxc.testing.marker import Asker, folders_for, keys_for, spec_for, spec_of
 from slxc.testing.reset import Baseline, CannotClean
 
 _log = logging.getLogger("slxc")
@@ -31,24 +28,19 @@ _log = logging.getLogger("slxc")
 class _Owned:
     cluster: Cluster
     spec: ClusterSpec
-    claim: Path
+    claim: Claim
     baseline: Baseline
 
 
 class ClusterPool:
-    """One cluster for each distinct spec, removed once no later test asks for it.
-
-    Each has a claim, a file that stays locked while its run lives. An unlocked claim marks a
-    cluster whose run was killed, and the next run removes it.
-    """
+    """One cluster for each distinct spec, removed once no later test asks for it."""
 
     def __init__(self, tests: Sequence[pytest.Item], running: str | None) -> None:
         self._running = running
         self._owned: dict[str, _Owned] = {}
         self._failures: dict[str, SlxcError] = {}
-        self._claims: set[Path] = set()
-        self._held_claims = ExitStack()
-        self._places = {test: place for place, test in enumerate(tests)}
+        self._claims: set[Claim] = set()
+        self._places: dict[Asker, int] = {test: place for place, test in enumerate(tests)}
         self._last_uses: dict[str, int] = {}
         for test, place in self._places.items():
             if "slxc_cluster" in getattr(test, "fixturenames", ()):
@@ -56,24 +48,20 @@ class ClusterPool:
                     self._last_uses[_key(spec_for(test))] = place
 
     def __enter__(self) -> Self:
-        for claim in cache_dir("test-clusters").iterdir():
-            # An engine that does not answer is reported by the first test that needs it.
-            with suppress(Timeout, SlxcError), FileLock(claim, blocking=False):
-                _remove(claim)
+        remove_abandoned()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._held_claims:
-            try:
-                for each in self._owned.values():
-                    collect(each.cluster, each.spec)
-            finally:
-                in_parallel(_remove, self._claims)
+        try:
+            for each in self._owned.values():
+                collect(each.cluster, each.spec)
+        finally:
+            in_parallel(Claim.remove_cluster, self._claims)
 
     @contextmanager
     def lend(self, test: pytest.Item) -> Iterator[Cluster]:
         spec = spec_for(test)
-        if users_own := self._users_own(test):
+        if users_own := self._users_own(test, keys_for(test)):
             # One test at a time, also among pytest-xdist's workers.
             with locked(f"tests-{users_own.name}", Progress()):
                 baseline = Baseline(users_own, is_shared=True)
@@ -81,7 +69,13 @@ class ClusterPool:
                 if self._running:
                     baseline.restore()
         else:
-            yield self._clean_cluster(test, spec)
+            yield self._clean_cluster(test, spec, _key(spec))
+
+    def share(self, tests: pytest.Collector, keys: dict[str, Any]) -> Cluster:
+        """For a module or the session. No test resets it, so it is none that `lend` gives out."""
+        spec = spec_for(tests, keys)
+        key = type(tests).__name__ + _key(spec)
+        return self._users_own(tests, keys) or self._clean_cluster(tests, spec, key)
 
     def keep(self, cluster: Cluster) -> None:
         """Leave it as it is, beyond the end of the run. Later tests get another."""
@@ -91,14 +85,13 @@ class ClusterPool:
             kept = self._owned.pop(key)
             collect(kept.cluster, kept.spec)
             self._claims.remove(kept.claim)
-            kept.claim.unlink()
+            kept.claim.keep_cluster()
 
-    def _users_own(self, test: pytest.Item) -> Cluster | None:
+    def _users_own(self, test: Asker, keys: dict[str, Any]) -> Cluster | None:
         """That of --slxc-cluster, unless it differs in a key that the test sets."""
         if self._running is None:
             return None
         cluster = attach(self._running)
-        keys = keys_for(test)
         changed = differences(connection_of(cluster).record, record_of(spec_of(keys, test)))
         if keys.get("host") is True:  # any will do that has the test's folders
             changed.discard("host")
@@ -110,9 +103,9 @@ class ClusterPool:
             return None
         return cluster
 
-    def _clean_cluster(self, test: pytest.Item, spec: ClusterSpec) -> Cluster:
+    def _clean_cluster(self, test: Asker, spec: ClusterSpec, key: str) -> Cluster:
         """A spec that failed to start fails again at once, rather than in every test slowly."""
-        if (key := _key(spec)) in self._owned:
+        if key in self._owned:
             try:
                 self._owned[key].baseline.restore()
             except CannotClean as error:
@@ -130,9 +123,7 @@ class ClusterPool:
         return self._owned[key].cluster
 
     def _start(self, key: str, spec: ClusterSpec) -> None:
-        claim = cache_dir("test-clusters") / f"test-{secrets.token_hex(4)}"
-        self._held_claims.enter_context(FileLock(claim))
-        self._claims.add(claim)
+        self._claims.add(claim := Claim("test"))
         try:
             cluster = up(measured(spec).model_copy(update={"name": claim.name}))
             self._owned[key] = _Owned(cluster, spec, claim, Baseline(cluster, is_shared=False))
@@ -140,16 +131,16 @@ class ClusterPool:
             self._failures[key] = error
             self._claims.remove(claim)
             with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
-                _remove(claim)
+                claim.remove_cluster()
 
     def _discard(self, key: str) -> None:
         old = self._owned.pop(key)
         collect(old.cluster, old.spec)
-        _remove(old.claim)
+        old.claim.remove_cluster()
         self._claims.remove(old.claim)
 
 
-def _lack_of(cluster: Cluster, test: pytest.Item) -> str | None:
+def _lack_of(cluster: Cluster, test: Asker) -> str | None:
     """Why it cannot serve a test whose jobs need the host's files."""
     record = connection_of(cluster).record
     if record.host_user is None:
@@ -162,8 +153,3 @@ def _lack_of(cluster: Cluster, test: pytest.Item) -> str | None:
 
 def _key(spec: ClusterSpec) -> str:
     return record_of(spec).text() + repr(spec.ready)
-
-
-def _remove(claim: Path) -> None:
-    down(claim.name)
-    claim.unlink(missing_ok=True)

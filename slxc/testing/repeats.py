@@ -10,7 +10,7 @@ import pytest
 from slxc.errors import SlxcError
 from slxc.spec import ANY_RELEASE, parse_spec
 
-FIXTURE = "_slxc_repeat"
+FIXTURE, SHARED_FIXTURE = "_slxc_repeat", "_slxc_shared_repeat"
 Keys = dict[str, Any]
 
 _KEYS_OF: dict[str, Callable[[str], Keys]] = {
@@ -36,6 +36,7 @@ def check_options(config: pytest.Config) -> None:
 
 def repeat(metafunc: pytest.Metafunc) -> None:
     """A test whose marker sets a key is not repeated over that key."""
+    is_shared = SHARED_FIXTURE in metafunc.fixturenames
     markers = [marker.kwargs for marker in metafunc.definition.iter_markers("cluster")]
     axes = [
         [(value, keys_of(value)) for value in values]
@@ -50,14 +51,22 @@ def repeat(metafunc: pytest.Metafunc) -> None:
         )
         for choice in product(*axes)
     ]
-    if axes:
+    if axes and is_shared:
+        metafunc.parametrize(SHARED_FIXTURE, repeats, indirect=True, scope="session")
+    elif axes:
         metafunc.parametrize(FIXTURE, repeats, indirect=True)
 
 
-def repeat_of(test: pytest.Item) -> Keys:
+def repeat_of(test: pytest.Item | pytest.Collector) -> Keys:
     """The keys of cluster.toml that this run of the test has from the options."""
     callspec = getattr(test, "callspec", None)
     return dict(callspec.params.get(FIXTURE, {})) if callspec else {}
+
+
+def only_choice(config: pytest.Config, option: str) -> str | None:
+    if len(values := _values(config, option)) > 1:
+        raise pytest.UsageError(f"With the ini option slxc_env, {option} takes only one value.")
+    return values[0] if values else None
 
 
 def _values(config: pytest.Config, option: str) -> list[str]:

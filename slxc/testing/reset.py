@@ -1,5 +1,6 @@
 """Takes a cluster back to how the first test found it. The agent's survey is the other half."""
 
+import time
 from collections.abc import Iterator
 
 from slxc import faults
@@ -68,6 +69,7 @@ class Baseline:
         return [pattern for service in services for pattern in service.grows_in_tests]
 
     def _survey(self) -> dict[NodeConnection, set[Fact]]:
+        self._cluster.marked = time.time()
         records = self._cluster.record.nodes.items()
         in_cloud = [name for name, each in records if "cloud" in each.services]
 

@@ -1,11 +1,13 @@
 """Somebody else's suite, on ctl and on the host."""
 
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,9 +15,12 @@ import pytest
 
 import slxc as api
 from slxc.host import own_addresses
+from slxc.paths import cache_dir
 
 LAUNCHER = Path(__file__).parents[2] / "examples/launcher/test_launchers.py"
 WORDS = ["a b", "it's", '"quoted"', "$HOME", "`id`", "back\\slash", "", "*", "--", "-n", "é\n"]
+REAL_HOME = Path.home()
+REAL_FILE = cache_dir("") / ".made-by-slxc"
 ACCOUNTING = pytest.mark.cluster(services={"accounting": True}, host=True)
 
 
@@ -50,7 +55,7 @@ class TestCommands:
     def test_batch_script_from_wherever_it_is(self, project, slxc_env):
         text = '#!/bin/sh\n#SBATCH --comment=kept\necho "$SLURM_JOB_NAME $1"'
         (project / "shared.sh").write_text(text)
-        unshared = Path(run("mktemp", "--suffix= x.sh").stdout[:-1])
+        unshared = Path(run("mktemp", "-p/var/tmp", "--suffix= x.sh").stdout[:-1])
         unshared.write_text(text)
         (project / "output").write_text("of an earlier job")
         try:
@@ -65,7 +70,7 @@ class TestCommands:
         assert "Unable to open file" in run("sbatch", "absent.sh", status=1).stderr
 
     def test_value_of_an_option_is_not_the_script(self, project, slxc_env):
-        unshared = run("mktemp").stdout[:-1]
+        unshared = run("mktemp", "-p/var/tmp").stdout[:-1]
         try:
             Path(unshared).write_text("#!/bin/sh\n#SBATCH --comment=file")
             piped = "#!/bin/sh\n#SBATCH --comment=input"
@@ -100,6 +105,27 @@ class TestCommands:
 
     def test_job_outside_the_shared_folders_says_where_it_starts(self, project):
         assert "nodes do not have /usr" in run("srun", "true", cwd="/usr").stderr
+
+    def test_home_and_temporary_folder_are_shared_and_not_the_real_ones(self, project):
+        run("srun", "sh", "-c", 'echo there >~/a; echo too >"$TMPDIR/b"; test ! -e "$0"', REAL_FILE)
+        assert (Path.home() / "a").read_text() == "there\n"
+        assert Path(tempfile.gettempdir(), "b").read_text() == "too\n"
+        assert Path.home() != REAL_HOME
+        assert run("sbatch", "-H", "-o", f"{Path.home()}/out", "--wrap=true").stderr == ""
+        said = run("sbatch", "-H", "-o", "/var/tmp/out", "--wrap=true").stderr
+        assert said.startswith("slxc: --output is /var/tmp/out, which nodes do not share")
+
+    def test_exec_gives_the_hosts_user_the_environment(self, project, slxc):
+        slxc.env = dict(os.environ)
+        me = run("id", "-un").stdout.strip()
+        asked = slxc("exec", "--user", me, "--", "python", "-c", "import sys; print(sys.prefix)")
+        assert asked.stdout == f"{sys.prefix}\n"
+        (node,) = [
+            each
+            for each in json.loads(slxc("status", "--json").stdout)["nodes"]
+            if each["name"] == "cn2"
+        ]
+        assert node["address"] == run("srun", "-wcn2", "hostname", "-I").stdout.strip()
 
     @pytest.mark.parametrize("place", ["host", pytest.param("ctl", marks=pytest.mark.slow)])
     def test_submitit_and_dask(self, project, slxc_env, place, monkeypatch):
@@ -214,7 +240,8 @@ def test_ordinary_user_with_the_systems_python(slxc, name, tmp_path):
     ]
     script = 'eval "$("$0" env)"; srun sh -c "id -un; touch made; echo ~"; srun "$@"'
     done = run("sh", "-c", script, slxc.program, *python, cwd=tmp_path, env=slxc.env)
-    assert done.stdout == f"runner\n/home/runner\n{run(*python).stdout}"
+    home = cache_dir(f"clusters/{name}/host/home")
+    assert done.stdout == f"runner\n{home}\n{run(*python).stdout}"
     assert (tmp_path / "made").stat().st_uid == 1001
     assert api.attach(name).srun(["id", "-u"]).stdout == "1004\n"
     slxc("down")

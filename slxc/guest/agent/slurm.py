@@ -1,7 +1,9 @@
-"""Requests to the node that runs slurmctld."""
+"""Requests about Slurm."""
+
+import os
 
 from slxc.guest.agent.layout import LAYOUT, script
-from slxc.guest.agent.system import remove, run
+from slxc.guest.agent.system import names_in, read, remove, run
 
 
 def queue(fields: list[str]) -> list[list[str]]:
@@ -16,3 +18,22 @@ def reconfigure(fingerprint: str) -> None:
     """The fingerprint is there while slurmctld has yet to read its new files."""
     run("scontrol", "reconfigure")
     remove(f"{LAYOUT['fingerprints']}/{fingerprint}")
+
+
+def calls(since: float, most: int) -> list[dict[str, object]]:
+    """The latest of those that slxc/guest/commands has recorded."""
+    import marshal
+
+    found = []
+    for name in names_in(LAYOUT["calls"])[-most:]:
+        try:
+            if not name.endswith(".new") and float(name.partition("-")[0]) >= since:
+                call = marshal.loads(os.fsencode(read(f"{LAYOUT['calls']}/{name}")))
+                found.append({key: _as_text(value) for key, value in call.items()})
+        except (ValueError, EOFError):  # any user may write there
+            continue
+    return found
+
+
+def _as_text(value: object) -> object:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

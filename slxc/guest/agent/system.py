@@ -2,9 +2,11 @@
 
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from subprocess import CompletedProcess
     from typing import IO
 
@@ -53,6 +55,14 @@ def run(*command: str, stdin: "IO[bytes] | None" = None) -> str:
     if (done := attempt(*command, stdin=stdin)).returncode != 0:
         raise Failure(done.stderr or done.stdout or f"{command[0]} gave status {done.returncode}")
     return done.stdout
+
+
+def await_that(is_so: "Callable[[], object]", what: str, seconds: float = 30) -> None:
+    deadline = time.monotonic() + seconds
+    while not is_so():
+        if time.monotonic() > deadline:
+            raise Failure(f"waited {seconds:g} s in vain until {what}")
+        time.sleep(0.01)
 
 
 def received(size: int) -> "IO[bytes]":

@@ -6,7 +6,7 @@ import subprocess
 from argparse import Namespace
 from pathlib import Path
 
-from slxc.guest.building.shim import LIBRARY, compile_ours
+from slxc.guest.building.shim import C_SOURCES, LIBRARY, compile_ours
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import Plugin, SpankError
 
@@ -87,4 +87,4 @@ def _build_proxy(name: str, forwarded: list[str], installed: Path, proxy: Path) 
     empty = ["cc", "-shared", "-nostdlib", "-xassembler", os.devnull, f"-Wl,-soname,{installed}"]
     subprocess.run([*empty, "-Wa,--noexecstack", "-o", stand_in], check=True)
     options = [f"-DCALLBACKS={callbacks}", "-Wno-unused", "-Wl,--no-as-needed", str(stand_in)]
-    compile_ours("proxy.c", proxy, {"PLUGIN_NAME": name}, options)
+    compile_ours(C_SOURCES / "proxy.c", proxy, {"PLUGIN_NAME": name}, options)

@@ -10,7 +10,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 from slxc.guest.building.option_table import write_option_table
-from slxc.guest.building.shim import LIBRARY, build_shim
+from slxc.guest.building.shim import LIBRARY, build_shim, compile_ours
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import SpankError
 from slxc.guest.spank.loading import JOB_SCRIPTS, job_scripts_of, plugin_class
@@ -33,6 +33,8 @@ def build_guest(stage: Stage, choices: Namespace) -> None:
     _add_library(stage, [each for each in _GUEST.iterdir() if each.name not in left_out])
     if not choices.for_package:
         stage.write(toolkit_files())
+        library = stage.place(LIBRARY / "job-events.so")
+        compile_ours(_GUEST / "commands/job_events.c", library, {}, ["-pthread"])
     if choices.enroot:
         stage.write(enroot_files())
     if choices.upstream:

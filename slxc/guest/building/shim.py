@@ -41,24 +41,24 @@ def build_shim(
         # Slurm unloads and reloads plugins, which an interpreter does not survive.
         "-Wl,-z,nodelete",
     ]
-    compile_ours("shim.c", library, texts, options)
+    compile_ours(C_SOURCES / "shim.c", library, texts, options)
 
 
 def compile_ours(
-    file: str, library: Path, texts: Mapping[str, str], options: Sequence[str]
+    file: Path, library: Path, texts: Mapping[str, str], options: Sequence[str]
 ) -> None:
     """Most saves change nothing that it is made from, so the last result is kept."""
     command = [
-        *("cc", "-shared", "-fPIC", "-O2", "-Wall", "-Wextra", str(C_SOURCES / file), *options),
+        *("cc", "-shared", "-fPIC", "-O2", "-Wall", "-Wextra", str(file), *options),
         *(f"-D{macro}={json.dumps(text, ensure_ascii=False)}" for macro, text in texts.items()),
     ]
     headers = [*sorted(C_SOURCES.glob("*.h")), *_slurm_headers()]
-    inputs = [each.read_bytes() for each in [C_SOURCES / file, *headers]]
+    inputs = [each.read_bytes() for each in [file, *headers]]
     compiled = _COMPILED / sha256(repr((command, inputs)).encode()).hexdigest()
     if not compiled.exists():
         _COMPILED.mkdir(exist_ok=True)
         if subprocess.run([*command, "-o", compiled.with_suffix(".new")]).returncode != 0:
-            raise SpankError(f"{file} does not compile")
+            raise SpankError(f"{file.name} does not compile")
         compiled.with_suffix(".new").rename(compiled)
     shutil.copy(compiled, library)
 

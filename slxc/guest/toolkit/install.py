@@ -15,6 +15,8 @@ _PROGRAMS = {
     "runc-with-gpus": ("toolkit.runtime", "main(needs_hook=True)"),
     HOOK: ("toolkit.runtime", "refuse_as_hook()"),
     "condor-docker": ("toolkit.condor_wrapper", "main()"),
+    "slurm-command": ("commands", "main()"),
+    "delay-files": ("delayed_files", "main()"),
 }
 
 

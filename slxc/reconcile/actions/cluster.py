@@ -13,8 +13,9 @@ from slxc.layout import LAYOUT
 from slxc.nodes.setup import SetupScript
 from slxc.parallel import in_parallel
 from slxc.reconcile.actions.action import Action, Work, some_of
-from slxc.reconcile.readiness import READY_JOB, wait_for_nodes
+from slxc.reconcile.readiness import wait_for_nodes
 from slxc.slurm import DEFAULT_TIMEOUT
+from slxc.spec.basics import READY_JOB
 from slxc.spec.hostlist import fold
 from slxc.state import record
 from slxc.state.faults import FaultRecord

@@ -1,0 +1,19 @@
+"""The cluster for a test suite that knows nothing of slxc."""
+
+import os
+from pathlib import Path
+
+from slxc.spec.load import parse_spec
+from slxc.spec.model import ClusterSpec
+from slxc.spec.users import STOCK_USERS
+
+
+def for_a_suite(spec: ClusterSpec, project: Path, python: Path | None = None) -> ClusterSpec:
+    """With accounting, [host] and an ordinary user, as far as the spec leaves those open."""
+    services = spec.services.model_dump(exclude_unset=True)
+    host = {"project": project, "python": python, "user": None if os.getuid() else STOCK_USERS[0]}
+    host |= spec.host.model_dump(exclude_unset=True) if spec.host else {}
+    if spec.host:
+        host["project"] = spec.host.project
+    keys = {"services": {"accounting": True} | services, "host": host}
+    return parse_spec(dict(spec) | keys, project, origin="this folder for a cluster's project")
