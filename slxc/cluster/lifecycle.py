@@ -94,7 +94,8 @@ def take_down(name: str, progress: Progress) -> bool:
     with changing(name, progress):
         if found := engines.Survey().look_for(name):
             power.remove(found[0], name, progress)
-        access.forget(name)
+        else:
+            access.forget(name)
     return found is not None
 
 

@@ -34,6 +34,8 @@ class Joining:
     ) -> None:
         name = str(spec.joined_cluster)
         self._spec, self._clusters = spec, clusters
+        self._other_joiners = records_of_joiners(name, clusters)
+        self._other_joiners.pop(spec.name, None)
         self._brief = f"{spec.name} cannot join {name}"
         if name not in clusters or not (subnet := clusters[name].subnet):
             raise SlxcError(
@@ -53,9 +55,8 @@ class Joining:
         """That of each of our nodes in its subnet."""
         spec, name = self._spec, self._other.name
         had = earlier.numbers.in_joined if earlier and earlier.joined_cluster == name else {}
-        others = records_of_joiners(name, self._clusters)
-        others.pop(spec.name, None)
-        taken = {number for each in others.values() for number in each.numbers.in_joined.values()}
+        others = self._other_joiners.values()
+        taken = {number for each in others for number in each.numbers.in_joined.values()}
         kept = {node: had[node] for node in spec.hostnames if had.get(node) not in (None, *taken)}
         free = [number for number in _FREE_NUMBERS if number not in {*taken, *had.values()}]
         if len(new := [node for node in spec.hostnames if node not in kept]) > len(free):
@@ -92,9 +93,7 @@ class Joining:
     def _refuse_if_unfit(self) -> None:
         spec, name, record = self._spec, self._other.name, self._other.record
         state, slurm = self._clusters[name], record.settings.get("slurm", {})
-        joiners = records_of_joiners(name, self._clusters)
-        joiners.pop(spec.name, None)
-        names = [name_in_slurm(*each) for each in {name: record, **joiners}.items()]
+        names = [name_in_slurm(*each) for each in {name: record, **self._other_joiners}.items()]
         problems = [
             (record.joined_cluster, "has no slurmdbd", f"Join {record.joined_cluster} instead"),
             (not record.has_service("accounting"), "has no accounting", "Turn that on there"),
@@ -137,12 +136,16 @@ def name_in_slurm(cluster: str, record: Record) -> str:
     return names[-1].strip('"').lower() if names else cluster
 
 
+def readable_record(state: ClusterState | None) -> Record | None:
+    """A cluster whose record cannot be read has joined nothing that we know of."""
+    with suppress(SlxcError):
+        return record_in(state) if state else None
+    return None
+
+
 def records_of_joiners(cluster: str, clusters: Mapping[str, ClusterState]) -> dict[str, Record]:
-    found = {}
-    for name, state in clusters.items():
-        with suppress(SlxcError):  # one that cannot be read has joined nothing that we know of
-            found[name] = record_in(state)
-    return {name: record for name, record in found.items() if record.joined_cluster == cluster}
+    found = {name: readable_record(state) for name, state in clusters.items()}
+    return {name: each for name, each in found.items() if each and each.joined_cluster == cluster}
 
 
 def share_resources(backend: Backend, joined: str, resources: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
-from slxc.connection.joining import name_in_slurm, records_of_joiners
+from slxc.connection.joining import name_in_slurm, readable_record, records_of_joiners
 from slxc.connection.node import NodeConnection
 from slxc.connection.node_states import return_to_service
 from slxc.errors import SlxcError
@@ -22,7 +22,7 @@ def parting(backend: Backend, cluster: str, clusters: Mapping[str, ClusterState]
     joiners = records_of_joiners(cluster, clusters)
     for name, record in joiners.items():
         leave_federation(backend, name, record)
-    if own := _record_of(cluster, clusters):
+    if own := readable_record(clusters.get(cluster)):
         leave_federation(backend, cluster, own)
     others = [ClusterConnection(backend, *each) for each in joiners.items()]
     nodes = [node for each in others for node in each.nodes.values()]
@@ -72,15 +72,9 @@ def losses_of_others(cluster: str, clusters: Mapping[str, ClusterState]) -> list
         f"Run `slxc up` for it once {cluster} is back, or without `join`."
         for name in records_of_joiners(cluster, clusters)
     ]
-    if (own := _record_of(cluster, clusters)) and own.joined_cluster in clusters:
+    if (own := readable_record(clusters.get(cluster))) and own.joined_cluster in clusters:
         losses.append(
             f"{own.joined_cluster} can no longer send jobs to {cluster}. Its database keeps the "
             f"accounts and the job history of {cluster}."
         )
     return losses
-
-
-def _record_of(cluster: str, clusters: Mapping[str, ClusterState]) -> Record | None:
-    with suppress(SlxcError):  # `down` works whatever the record is
-        return record_in(clusters[cluster]) if cluster in clusters else None
-    return None

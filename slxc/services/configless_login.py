@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from slxc.services.configless import fetches_configuration
 from slxc.services.context import Member, Role
 from slxc.services.sackd import Sackd
 
@@ -17,7 +16,7 @@ class ConfiglessLogin(Sackd):
         return spec.slurm.configless and spec.services.login and not super().is_on(spec)
 
     def runs_on(self, node: Member) -> bool:
-        return Role.LOGIN in node.roles and fetches_configuration(node)
+        return Role.LOGIN in node.roles
 
 
 SERVICE = ConfiglessLogin()

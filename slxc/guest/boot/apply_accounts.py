@@ -18,7 +18,7 @@ Association = tuple[str, str, str]
 """A user, an account, and a partition or nothing."""
 _Key = TypeVar("_Key")
 _LIMIT = r"max|min|grp|priority|fairshare|share|flags|grace|usage|limitfactor|preemptexempt"
-_CLEARED = {"qos": "", "preempt": "", "preemptmode": "cluster", "adminlevel": "none"}
+_CLEARED = {"qos": "", "preempt": "", "preemptmode": "cluster"}
 _NO_CHANGE = ("Nothing modified", "Nothing deleted", "Nothing new added", "Nothing added")
 _SLURMDBD = Path("/run/slxc/service/slurmdbd")
 
