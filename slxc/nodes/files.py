@@ -12,7 +12,7 @@ from slxc.nodes import volumes
 from slxc.nodes.boot import boot_files
 from slxc.nodes.init_lists import listing, lists_for_the_init
 from slxc.nodes.slurm_settings import own_settings, service_settings
-from slxc.services import Context, Member, Role, Service, all_services
+from slxc.services import Context, Member, Role, Service, all_services, login_variables
 from slxc.spec.basics import COMMANDS
 
 _OF_SLURM = ("slurm.conf", "cgroup.conf", "gres.conf", "plugstack.conf", "prolog", "epilog")
@@ -116,8 +116,10 @@ def _of_the_system(cluster: Context) -> list[Entry]:
     }
     if not spec.internet:
         targets["system/resolv.conf"] = "/etc/resolv.conf"
+    if variables := login_variables(spec):
+        files += cluster.render({"boot/login-env": LAYOUT.env}, variables=variables)
     if spec.env:
-        targets |= {"boot/login-env": LAYOUT.env, "system/profile": "/etc/profile.d/slxc.sh"}
+        targets["system/profile"] = "/etc/profile.d/slxc.sh"
     if spec.host:
         files += cluster.render({"boot/routes": LAYOUT.routes}, local_addresses=own_addresses())
         pythons = [f"{python} {venv}" for venv, python in system_pythons(spec.host).items()]

@@ -105,6 +105,10 @@ class Service:
         """Debian's. They are a layer, to which images/layers/NAME may add files and scripts."""
         return set()
 
+    def variables(self, spec: "ClusterSpec") -> Mapping[str, str]:
+        """For every login, unless [env] has the same name."""
+        return {}
+
     def slurm_settings(self, cluster: Context) -> Mapping[str, str]:
         return {}
 

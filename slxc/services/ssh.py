@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
+from slxc.services import login_variables
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import Daemon, Data, Service, listens
 from slxc.services.shared_packages import shared_packages
@@ -44,7 +45,7 @@ class Ssh(Service):
             targets["ssh/pam"] = "/etc/pam.d/sshd"
         files = cluster.render(
             targets,
-            login={**_LOGIN, **cluster.spec.env},
+            login={**_LOGIN, **login_variables(cluster.spec)},
             keys=KEYS,
             cluster_key=CLUSTER_KEY,
             options=options,
