@@ -25,6 +25,7 @@ def refuse_conflicts(spec: "ClusterSpec") -> None:
     _gpus_are_of_one_kind(spec)
     _other_hosts_need_nothing_of_this_one(spec)
     _htcondor_has_nodes_and_a_package(spec)
+    _apptainer_has_its_libraries(spec)
     _aliases_are_not_nodes(spec)
     _nodes_are_known(spec)
     _each_is_said_once(spec)
@@ -83,6 +84,15 @@ def _htcondor_has_nodes_and_a_package(spec: "ClusterSpec") -> None:
     if spec.services.htcondor and not spec.base_image and spec.slurm.packaged_release == "22.05":
         message = "is not in the Debian that has Slurm 22.05. Choose another [slurm] version"
         raise Conflict(message, "services", "htcondor")
+
+
+def _apptainer_has_its_libraries(spec: "ClusterSpec") -> None:
+    if spec.services.apptainer and not spec.base_image and spec.slurm.packaged_release == "22.05":
+        message = (
+            "needs a newer glibc than the Debian with Slurm 22.05 has. "
+            "Choose another [slurm] version"
+        )
+        raise Conflict(message, "services", "apptainer")
 
 
 def _aliases_are_not_nodes(spec: "ClusterSpec") -> None:

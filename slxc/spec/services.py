@@ -123,6 +123,14 @@ class Services(Table):
     mpi: StrictBool = Field(
         default=False, description="Installs Open MPI with PMIx, on nodes and in a sample image"
     )
+    lmod: StrictBool = Field(
+        default=False,
+        description="Installs Lmod, whose `module` finds the modulefiles in `/shared/modulefiles`",
+    )
+    apptainer: StrictBool = Field(
+        default=False,
+        description="Installs Apptainer on every node. It does not work with Slurm 22.05",
+    )
 
     @property
     def ssh_options(self) -> Ssh:

@@ -137,6 +137,7 @@ def test_sizes_as_people_type_them(size):
         ("[[nodes]]\nhost_gpus = ['all']", "line 2: nodes.host_gpus: 'all' names no GPU"),
         ("[[nodes]]\ngpus = 1\nhost_gpus = [0]", "line 3: nodes.host_gpus: cannot stand beside"),
         ("[services]\nhtcondor = true", "line 2: services.htcondor: runs on nodes that have"),
+        ("slurm.version = '22.05'\nservices.apptainer = true", "apptainer: needs a newer glibc"),
         ("[services]\nhtcondor.wraper = 1", "Did you mean `wrapper`?"),
         ("services.htcondor.wrapper.source = 'cluster.toml'", "first bytes must be #!"),
         ("[[nodes]]\nmemory = 2G", "is not valid TOML"),
