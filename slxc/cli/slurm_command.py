@@ -26,6 +26,10 @@ _OF_THE_HOST = (
 )
 # Programs put a user's files there, so one that nodes lack would hide the node's own.
 _USERS_FOLDER = re.compile(r"HOME|TMPDIR|XDG_\w+_(HOME|DIR)")
+# These would keep the cluster's Lmod from starting, or tell it of modules that it does not have.
+_OF_THE_HOSTS_LMOD = re.compile(
+    r"BASH_ENV|MODULEPATH_ROOT|LOADEDMODULES|_LMFILES_|_ModuleTable\w+|__LMOD_\w+"
+)
 _START_JOBS = ("srun", "sbatch", "salloc")
 # bash, for the reason in templates/user/slurm-command.j2.
 _WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
@@ -38,6 +42,7 @@ class Session:
         self.name, self.login = cluster.name, cluster.login
         user, self._shared = cluster.record.host_user, cluster.record.host_folders
         self.user, self.is_host = user or DEFAULT_USER, user is not None
+        self._has_lmod = cluster.record.has_service("lmod")
 
     def is_shared(self, path: str) -> bool:
         return any(Path(path).resolve().is_relative_to(each) for each in self._shared)
@@ -53,6 +58,7 @@ class Session:
             for name, value in os.environ.items()
             if name not in _OF_THE_HOST
             and not name.startswith("-")
+            and not (self._has_lmod and _OF_THE_HOSTS_LMOD.fullmatch(name))
             and (not _USERS_FOLDER.fullmatch(name) or self.is_shared(value))
         }
         ours = str(folder_of(self.name) / "bin")
