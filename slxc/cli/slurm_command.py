@@ -25,6 +25,10 @@ _OF_THE_HOST = (
 )
 # Programs put a user's files there, so one that nodes lack would hide the node's own.
 _USERS_FOLDER = re.compile(r"HOME|TMPDIR|XDG_\w+_(HOME|DIR)|DOCKER_CONFIG|PYTHONUSERBASE")
+# These would keep the cluster's Lmod from starting, or tell it of modules that it does not have.
+_OF_THE_HOSTS_LMOD = re.compile(
+    r"BASH_ENV|MODULEPATH_ROOT|LOADEDMODULES|_LMFILES_|_ModuleTable\w+|__LMOD_\w+"
+)
 _START_JOBS = ("srun", "sbatch", "salloc")
 # bash, for the reason in templates/user/slurm-command.j2.
 _WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
@@ -50,11 +54,13 @@ class Session:
         return "requires an argument" in answer.stderr
 
     def environment(self) -> dict[str, str]:
+        has_lmod = self._record.has_service("lmod")
         env = {
             name: value
             for name, value in os.environ.items()
             if name not in _OF_THE_HOST
             and not name.startswith("-")
+            and not (has_lmod and _OF_THE_HOSTS_LMOD.fullmatch(name))
             and (not _USERS_FOLDER.fullmatch(name) or self.is_shared(value))
         }
         ours = f"/clusters/{self.name}/bin"
