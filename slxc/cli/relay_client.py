@@ -6,7 +6,7 @@ Its start is most of a command's time. So it is run as a script, and imports onl
 import _signal  # type: ignore[import-not-found]
 import _socket
 import marshal
-import os
+import posix  # which is most of `os`, without its 5 ms
 import sys
 
 TAKEN, DECLINED = b"+", b"-"
@@ -16,13 +16,14 @@ _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 def installation() -> tuple[str, int, str]:
     """A relay serves only those callers that it could be itself."""
     namespace = "/proc/self/ns/mnt"
-    files = os.readlink(namespace) if os.path.exists(namespace) else ""
-    return os.path.dirname(sys.executable), os.stat(__file__).st_ctime_ns, files
+    files = posix.readlink(namespace) if posix.access(namespace, posix.F_OK) else ""
+    return sys.executable.rpartition("/")[0], posix.stat(__file__).st_ctime_ns, files
 
 
 def likely_socket(arguments: list[str]) -> str:
     """That for `slxc exec`. To be sure takes slow imports, so the relay checks this guess."""
-    import re  # the `slxc` script has imported it
+    import os  # the `slxc` script has imported these
+    import re
 
     given = re.search(r"(?:^|\0)--name[=\0]([\w-]+)", "\0".join(arguments).partition("--\0")[0])
     name = given[1] if given else os.path.basename(os.environ.get("SLXC_CLUSTER", ""))
@@ -39,12 +40,12 @@ def likely_socket(arguments: list[str]) -> str:
 
 def hand_over(path: str, program: str, arguments: list[str]) -> None:
     """Ends this process with the command's status. If it returns, nothing has been done."""
-    if os.environ.get("SLXC_RELAY") == "0":
+    if posix.environ.get(b"SLXC_RELAY") == b"0":
         return
     try:
-        folder, relay = os.getcwd(), _connect(path)
-        os.umask(umask := os.umask(0o077))
-        request = installation(), program, arguments, dict(os.environb), folder, umask
+        folder, relay = posix.getcwd(), _connect(path)
+        posix.umask(umask := posix.umask(0o077))
+        request = installation(), program, arguments, posix.environ, folder, umask
         streams = b"".join(each.to_bytes(4, sys.byteorder) for each in range(3))
         relay.sendmsg([TAKEN], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
         relay.sendall(len(data := marshal.dumps(request)).to_bytes(4) + data)
@@ -64,8 +65,8 @@ def hand_over(path: str, program: str, arguments: list[str]) -> None:
         reply = b""
     if reply != DECLINED:
         if not reply:
-            os.write(2, b"slxc: the relay ended before the command did\n")
-        os._exit(int(reply or 1))
+            posix.write(2, b"slxc: the relay ended before the command did\n")
+        posix._exit(int(reply or 1))
     relay.close()
     for number, handler in handlers.items():
         _signal.signal(number, handler)
@@ -73,24 +74,24 @@ def hand_over(path: str, program: str, arguments: list[str]) -> None:
 
 def _connect(path: str) -> _socket.socket:
     for descriptor in range(3):
-        os.fstat(descriptor)  # or the socket would take the place of a closed stream
-    folder, name = os.path.split(path)
-    if (found := os.stat(folder)).st_uid != os.getuid() or found.st_mode & 0o077:
+        posix.fstat(descriptor)  # or the socket would take the place of a closed stream
+    folder, _, name = path.rpartition("/")
+    if (found := posix.stat(folder)).st_uid != posix.getuid() or found.st_mode & 0o077:
         raise PermissionError
-    relay, back = _socket.socket(_socket.AF_UNIX), os.open(".", os.O_RDONLY)
-    os.chdir(folder)  # a socket's address is too short for some paths
+    relay, back = _socket.socket(_socket.AF_UNIX), posix.open(".", posix.O_RDONLY)
+    posix.chdir(folder)  # a socket's address is too short for some paths
     try:
         relay.connect(name)
     except ConnectionRefusedError:  # it was killed
-        os.unlink(name)
+        posix.unlink(name)
         raise
     finally:
-        os.fchdir(back)
-        os.close(back)
+        posix.fchdir(back)
+        posix.close(back)
     return relay
 
 
 if __name__ == "__main__":
     hand_over(sys.argv[1], "slurm", sys.argv[2:])
     module = [sys.executable, "-E", "-P", "-m", "slxc.cli.slurm_command"]
-    os.execv(sys.executable, module + sys.argv[2:])
+    posix.execv(sys.executable, module + sys.argv[2:])

@@ -30,8 +30,8 @@ from slxc.connection.command_words import login_words
 from slxc.paths import relay_socket
 
 _IDLE_SECONDS = 600
-# Seconds in which a command has the cores to itself, before the next fork.
-_HEAD_START = 0.02
+# Seconds in which a command has the cores to itself, unless another caller comes.
+_HEAD_START = 0.2
 _PROGRAMS = {"slurm": slurm_command.main, "slxc": app.main}
 # What such a path leads to depends on who opens it.
 _OF_THE_CALLER = ("/dev/fd/", "/proc/self/", "/dev/tty")
@@ -80,7 +80,7 @@ class _Relay:
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         gc.freeze()
         while self._see_a_caller_in(entrance):
-            time.sleep(_HEAD_START)
+            pass
 
     def _see_a_caller_in(self, entrance: socket.socket) -> bool:
         """Forks ahead of the caller, who then need not wait for that. False if none will come."""
@@ -94,14 +94,17 @@ class _Relay:
             while self._has_socket() and time.monotonic() < deadline:
                 # The entrance is ready only once the connection to the node has ended.
                 if ready := select.select([ours, entrance], [], [], 1)[0]:
-                    return entrance not in ready and bool(ours.recv(1))
+                    if entrance in ready or not ours.recv(1):
+                        return False
+                    select.select([ours, self._listener], [], [], _HEAD_START)
+                    return True
         return False
 
     def _await_caller(self, parent: socket.socket) -> None:
         self._rehearse()
         if parent not in select.select([self._listener, parent], [], [])[0]:
             caller = self._listener.accept()[0]
-            with parent, suppress(OSError):
+            with suppress(OSError):
                 parent.send(TAKEN)
             self._take(caller)
 

@@ -105,6 +105,7 @@ def test_schema_takes_the_manuals_examples():
     examples = [
         text for page in pages for text in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())
     ]
+    examples = [text for text in examples if not text.startswith("[tool.")]  # for pyproject.toml
     assert len(examples) > 10
     for text in [*examples, example_cluster_file("dev")]:
         assert complaints(tomllib.loads(text)) == [], text

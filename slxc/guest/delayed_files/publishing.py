@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 _OPAQUE = "user.overlay.opaque"
+# CLOCK_REALTIME_COARSE. By the usual clock, a file written just now can seem older than now.
+_CLOCK_OF_FILES = 5
 Version = tuple[int, ...] | None
 """What changes with a file. None if it is not there."""
 
@@ -21,7 +23,7 @@ class Publisher:
 
     def publish(self, delay: float) -> bool:
         """Those changes that are that many seconds old. False if one of them failed."""
-        is_done, now = True, time.time()
+        is_done, now = True, time.clock_gettime(_CLOCK_OF_FILES)
         present = dict(self._walk(""))
         # The deepest first, so that a folder is empty when its turn comes.
         for path in [*sorted(set(self._published) - set(present), reverse=True), *present]:
