@@ -3,6 +3,8 @@
 import os
 import shutil
 import stat
+import time
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +63,86 @@ def test_later_change_by_another_is_not_hidden_or_undone(folders):
     publish(0)
     publish(0)
     assert (os.listdir(upper), (real / "state").read_text()) == ([], "theirs")
+
+
+def later():
+    time.sleep(0.03)  # the clock of files is coarse
+
+
+@pytest.mark.parametrize("disturb", [Path.touch, lambda path: path.chmod(0o600), Path.unlink])
+def test_file_that_a_job_has_open_goes_on_arriving(folders, disturb):
+    upper, real, publish = folders
+    with (upper / "log").open("wb", buffering=0) as log:
+        log.write(b"one")
+        publish(0)
+        later()
+        disturb(real / "log")
+        publish(0)
+        later()
+        log.write(b" two")
+    publish(0)
+    assert (real / "log").read_text() == "one two"
+
+
+@pytest.mark.parametrize("theirs", ["theirs", "", None])
+def test_write_on_its_way_does_not_undo_a_later_change(folders, theirs):
+    upper, real, publish = folders
+    (upper / "state").write_text("first")
+    publish(0)
+    (upper / "state").write_text("second")
+    publish(600)
+    later()
+    (real / "state").unlink() if theirs is None else (real / "state").write_text(theirs)
+    publish(0)
+    publish(0)
+    assert [each.read_text() for each in real.iterdir()] == [theirs] * (theirs is not None)
+    assert os.listdir(upper) == []
+
+
+@pytest.mark.parametrize("disturb", [Path.touch, lambda path: path.chmod(0o600)])
+def test_write_on_its_way_outlives_a_change_of_attributes(folders, disturb):
+    upper, real, publish = folders
+    (upper / "log").write_text("one")
+    publish(0)
+    (upper / "log").write_text("one two")
+    publish(600)
+    later()
+    disturb(real / "log")
+    publish(0)
+    assert (real / "log").read_text() == "one two"
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_later_write_of_two_nodes_wins_whichever_arrives_first(folders, tmp_path, order):
+    upper, real, publish = folders
+    (other := tmp_path / "other").mkdir()
+    nodes = publish, Publisher(str(other), str(real)).publish
+    (upper / "state").write_text("earlier")
+    later()
+    (other / "state").write_text("later")
+    later()
+    for each in order:
+        nodes[each](0)
+    assert (real / "state").read_text() == "later"
+
+
+@pytest.mark.parametrize("second", ["one two", "other", None])
+def test_each_change_waits_the_whole_delay(folders, second):
+    upper, real, publish = folders
+    (upper / "log").write_text("one")
+    publish(0.2)
+    time.sleep(0.25)
+    (upper / "log").unlink() if second is None else (upper / "log").write_text(second)
+    publish(0.2)
+    assert (real / "log").read_text() == "one"
+    time.sleep(0.25)
+    publish(0.2)
+    assert [each.read_text() for each in real.iterdir()] == [second] * (second is not None)
+
+
+def test_file_that_changes_all_the_time_is_not_copied_each_time(folders, tmp_path):
+    upper, _, publish = folders
+    for size in range(30):
+        (upper / "log").write_text("x" * size)
+        publish(600)
+    assert sum(each.is_file() for each in tmp_path.rglob("*")) <= 2
