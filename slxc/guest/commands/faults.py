@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import takewhile
 from typing import Any
 
 from slxc.guest.enroot import linux
@@ -14,6 +15,13 @@ from slxc.guest.enroot import linux
 Environment = dict[bytes, bytes]
 _CONFIGURATIONS = ("/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf")
 _PORTS = {"SlurmctldPort": 6817, "AccountingStoragePort": 6819}
+_START_JOBS = ("sbatch", "salloc", "srun")
+# To squeue and sinfo, -h is --noheader.
+_LOCAL_OPTIONS = {
+    **dict.fromkeys(("sacctmgr", "salloc", "sbatch", "scontrol", "sdiag", "sreport"), ("-h",)),
+    **dict.fromkeys(("sacct", "sstat"), ("-h", "-e")),
+    "srun": ("-h", "--mpi=list"),
+}
 # What each prints before the text of an error that slurmctld has sent.
 _PREFIXES = {
     "sbatch": "sbatch: error: Batch job submission failed: ",
@@ -26,13 +34,19 @@ _PREFIXES = {
 
 def suffer(listing: str, command: list[str], env: Environment) -> None:
     """Returns if the command is to run, in whatever network this process has by then."""
-    with open(listing, encoding="utf-8") as file:
-        faults = json.load(file)
+    name = os.path.basename(command[0])
+    if _asks_no_daemon(name, command[1:]):
+        return
+    try:
+        with open(listing, encoding="utf-8") as file:
+            faults = json.load(file)
+    except FileNotFoundError:  # it has just been undone
+        return
     time.sleep(sum(each["seconds"] for each in faults if "seconds" in each and _hits(each)))
     fault = next((each for each in faults if "seconds" not in each and _hits(each)), None)
     if fault is None:
         return
-    name, error = os.path.basename(command[0]), fault.get("error", "timeout")
+    error = fault.get("error", "timeout")
     if fault["kind"] == "lose-reply":
         _run_unheard(command, env)
     if error not in ("unreachable", "timeout"):
@@ -45,6 +59,16 @@ def suffer(listing: str, command: list[str], env: Environment) -> None:
         _listen_in_silence()
 
 
+def _asks_no_daemon(name: str, arguments: list[str]) -> bool:
+    if name in _START_JOBS:  # later words may be those of the job's program
+        arguments = list(takewhile(lambda each: each.startswith("-") and each != "--", arguments))
+    local = {"-V", "--version", "--usage", *_LOCAL_OPTIONS.get(name, ())}
+    if any(each in local or each.startswith("--help") for each in arguments):
+        return True
+    words = " ".join(each.lower() for each in arguments if not each.startswith("-"))
+    return name == "scontrol" and bool(re.match(r"(help|version)$|show? host[nl]", words))
+
+
 def _hits(fault: dict[str, Any]) -> bool:
     """Making a folder that all nodes share uses up one of its times."""
     for number in range(fault["times"] or 0):
@@ -52,6 +76,8 @@ def _hits(fault: dict[str, Any]) -> bool:
             os.mkdir(f"{fault['folder']}/{number}")
         except FileExistsError:
             continue
+        except FileNotFoundError:  # another node has undone it already
+            return False
         return True
     return fault["times"] is None
 
