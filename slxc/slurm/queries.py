@@ -20,6 +20,7 @@ Fields = dict[str, str]
 # These follow a job's own state in JSON, and take its place in text.
 _OVERRIDING_FLAGS = ("COMPLETING", "CONFIGURING")
 _UNKNOWN_JOB = "Invalid job id"
+_NO_VAL = 0xFFFFFFFE  # the task id of a job that is in no array
 _FREE_TEXT = re.compile(r"^\s*(?=(?:Comment|Reason|WorkDir|StdOut|StdErr)=)| (?=JobName=)")
 
 
@@ -136,10 +137,14 @@ def _gpus(tres: str, per_job: str, *per_each: tuple[str, int | None]) -> int:
 
 def _with_paths(job: JobInfo, output: str, error: str) -> JobInfo:
     """Some releases print patterns as they were given, and nothing for the default."""
+    task = job.array_task_id if job.array_job_id else _NO_VAL
     values: dict[str, object] = {
         "A": job.array_job_id or job.id,
-        "a": job.array_task_id,
+        "a": task,
+        "b": None if task is None else task % 10,
+        "J": job.id,
         "j": job.id,
+        "s": "batch",
         "N": next(iter(job.nodes), None),
         "u": job.user,
         "x": job.name,

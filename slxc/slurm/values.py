@@ -4,6 +4,7 @@ import os
 import re
 
 ABSENT = ("", "(null)", "None", "N/A", "None assigned", "Unknown")
+_MOST_DIGITS = 10
 _MIB = {"K": 1 / 1024, "": 1, "M": 1, "G": 1 << 10, "T": 1 << 20, "P": 1 << 30}
 
 
@@ -39,7 +40,8 @@ def filled_in(pattern: str, folder: str, values: dict[str, object]) -> str:
         value = {"%": "%", **values}.get(found[2])
         if value is None:
             return found[0]
-        return str(value).zfill(int(found[1] or 0)) if isinstance(value, int) else str(value)
+        width = min(int(found[1] or 0), _MOST_DIGITS)
+        return str(value).zfill(width) if isinstance(value, int) else str(value)
 
     name = pattern.replace("\\", "") if "\\" in pattern else re.sub(r"%(\d*)(.)", value_of, pattern)
     return os.path.join(folder, name)

@@ -61,3 +61,19 @@ def test_step_of_an_arrays_task_has_that_tasks_job_id():
     task = JOB.format("").replace("JobId=7", "JobId=8 ArrayJobId=7 ArrayTaskId=1")
     scontrol = scontrol_of("22.05", jobs=task, steps=STEP.format("7_1.batch"))
     assert [(each.job_id, each.id) for each in queries.steps(scontrol)] == [(8, "batch")]
+
+
+@pytest.mark.parametrize(
+    ("array", "pattern", "name"),
+    [
+        ("", "o-%J-%3J-%s", "o-7-007-batch"),
+        ("ArrayJobId=5 ArrayTaskId=12", "%A-%a-%b", "5-12-2"),
+        ("", "%a-%b", "4294967294-4"),
+        ("", "%12j", "0000000007"),
+    ],
+)
+def test_output_path_is_the_one_that_slurmstepd_opens(array, pattern, name):
+    text = JOB.format("").replace("JobId=7", f"JobId=7 {array}")
+    text += f"   WorkDir=/d\n   StdErr={pattern}\n   StdOut={pattern}\n"
+    (job,) = queries.jobs(scontrol_of("22.05", jobs=text))
+    assert job.output_path == f"/d/{name}"
