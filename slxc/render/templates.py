@@ -14,6 +14,8 @@ from slxc.layout import LAYOUT
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_OF_SLURMS_COMMANDS = ("/usr/local/bin", "/usr/bin", "/bin")
+
 
 def render(template: str, facts: Mapping[str, object]) -> str:
     return _environment().get_template(f"{template}.j2").render(facts)
@@ -26,6 +28,18 @@ def rendered(targets: Mapping[str, str], facts: Mapping[str, object]) -> list[En
 
 def text_file(path: str, text: str) -> Entry:
     return Entry(path, os.fsencode(text), mode=0o755 if text.startswith("#!") else 0o644)
+
+
+def _with_our_path(variables: Mapping[str, str]) -> Mapping[str, str]:
+    """Its PATH has what slxc puts before Slurm's commands ahead of the commands themselves."""
+    folders = variables.get("PATH", "").split(":")
+    for place, folder in enumerate(map(os.path.normpath, folders)):
+        if folder == LAYOUT.before_commands:
+            break
+        if folder in _OF_SLURMS_COMMANDS:
+            folders.insert(place, LAYOUT.before_commands)
+            return {**variables, "PATH": ":".join(folders)}
+    return variables
 
 
 @cache
@@ -50,6 +64,7 @@ def _environment() -> "Environment":
         slurm_words=overlay.slurm_words,
         without_keys=overlay.without_keys,
         quote=shlex.quote,
+        with_our_path=_with_our_path,
         gres_name=lambda resource: resource.partition(":")[0],
         hardware_address=hardware_address,
     )

@@ -1,5 +1,7 @@
+import re
 from pathlib import Path
 
+import pytest
 from wanted import content_of
 
 from slxc.spec import parse_spec
@@ -71,3 +73,18 @@ def test_hosts_has_every_node():
         "10.213.0.3 cn1",
         "10.213.0.4 cn2",
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "path"),
+    [
+        ("/site:/usr/bin:/bin", "/site:/usr/local/sbin:/usr/bin:/bin"),
+        ("/bin/:/usr/local/sbin", "/usr/local/sbin:/bin/:/usr/local/sbin"),
+        ("/usr/local/sbin:/site:/usr/bin", "/usr/local/sbin:/site:/usr/bin"),
+    ],
+)
+def test_own_path_finds_what_stands_before_slurms_commands(given, path):
+    keys = {"env": {"PATH": given}, "services": {"ssh": True}}
+    spec = parse_spec(keys, Path.cwd(), origin="the test")
+    for file in ("/etc/slxc/env", "/etc/profile.d/slxc.sh", "/etc/slxc/sshd_config"):
+        assert re.findall(r'PATH=([^\s"]+)', content_of(spec, "ctl", file).decode()) == [path]
