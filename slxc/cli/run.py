@@ -19,9 +19,9 @@ from slxc.connection import engines
 from slxc.doctor import unenforced
 from slxc.errors import SlxcError
 from slxc.report import gather, page_of
-from slxc.spec import load_spec
+from slxc.spec import DEFAULT_FILE, load_spec
 from slxc.spec.basics import COMMANDS
-from slxc.spec.for_suites import for_a_suite
+from slxc.spec.for_suites import for_a_suite, refuse_without_host
 
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 # A terminal sends these to the program too.
@@ -38,6 +38,7 @@ def run(
 ) -> None:
     """Run a command here with Slurm's commands on its path, on a cluster that lasts as long."""
     written = load_spec(file, backend=backend, nodes=nodes, slurm=slurm)
+    refuse_without_host(file or DEFAULT_FILE)
     spec = for_a_suite(written, Path.cwd(), _python_of(command[0]))
     engine = engines.backend_for(spec)
     print_warnings(unenforced(engine.host_facts(), spec))

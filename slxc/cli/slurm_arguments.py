@@ -17,6 +17,14 @@ _LONG_FLAGS = (
 )
 _FLAGS_OF_SRUN = (*_LONG_FLAGS, "label", "overlap", "pty", "unbuffered", "multi-prog")
 _PATH_OPTIONS = {"D": "chdir", "o": "output", "e": "error"}
+_PATH_VARIABLES = {
+    "sbatch": {"SBATCH_OUTPUT": "output", "SBATCH_ERROR": "error"},
+    "srun": {
+        **dict.fromkeys(("SLURM_REMOTE_CWD", "SLURM_WORKING_DIR"), "chdir"),
+        **dict.fromkeys(("SLURM_STDOUTMODE", "SRUN_OUTPUT"), "output"),
+        **dict.fromkeys(("SLURM_STDERRMODE", "SRUN_ERROR"), "error"),
+    },
+}
 _SACCTMGR_CHANGES = ("add", "archive", "clear", "create", "delete", "load", "modify", "remove")
 _SACCTMGR_MAY_ASK = (*_SACCTMGR_CHANGES, "rollup", "shutdown", "update")
 
@@ -49,12 +57,14 @@ def _takes(option: str, following: str, needs_value: Callable[[str], bool]) -> b
 
 
 def paths_in(command: str, options: Sequence[str], script: bytes) -> dict[str, str]:
-    """The values of --chdir, --output and --error, in a script's #SBATCH lines and in arguments."""
+    """--chdir, --output and --error: of #SBATCH lines, then of variables, then of arguments."""
     header = re.match(rb"(?:[ \t]*(?:#.*)?\n)*", script + b"\n")
     found: dict[str, str] = {}
     for line in re.findall(rb"(?m)^#SBATCH(.*)", header[0] if header else b""):
         with suppress(ValueError):  # sbatch will say what is wrong
             found.update(_paths_among(command, shlex.split(os.fsdecode(line), comments=True)))
+    for name, option in _PATH_VARIABLES.get(command, {}).items():
+        found |= {option: os.environ[name]} if os.environ.get(name) else {}
     return found | dict(_paths_among(command, options))
 
 

@@ -5,13 +5,13 @@ import re
 import secrets
 import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from slxc.cli import relay, streams
 from slxc.cli.slurm_arguments import is_file, paths_in, reads_input, script_among
-from slxc.cli.terminal import run_attached, terminal_variables
+from slxc.cli.terminal import input_chunks, run_attached, terminal_variables
 from slxc.cluster import calls
 from slxc.connection import ClusterConnection
 from slxc.errors import SlxcError
@@ -33,6 +33,7 @@ _START_JOBS = ("srun", "sbatch", "salloc")
 # bash, for the reason in templates/user/slurm-command.j2.
 _WITH_UMASK = ("/bin/bash", "-pc", 'umask "$0" && exec "$@"')
 _UMASK_IN_NODES = 0o022
+_MOST_OF_A_SCRIPT = 1 << 20
 
 
 class Session:
@@ -109,9 +110,16 @@ def run(name: str, command: str, arguments: list[str]) -> int:
     path = "" if index is None else arguments[index]
     script = Path(path).read_bytes() if is_file(path) else None
     workdir = os.getcwd() if session.is_shared(".") else None
-    if command in _START_JOBS:
-        for warning in session.warnings(paths_in(command, arguments, script or b""), workdir):
+
+    def warn(script: bytes) -> None:
+        for warning in session.warnings(paths_in(command, arguments, script), workdir):
             print(f"slxc: {warning}", file=sys.stderr, flush=True)
+
+    input = input_chunks() if takes_input else iter([])
+    if command == "sbatch" and takes_input:
+        input = _showing_the_script(input, warn)
+    elif command in _START_JOBS:
+        warn(script or b"")
     recorder = calls.Recorder(session.login, [command, *arguments], session.user, script)
     with _on_the_node(session, path, script) as place:
         words = [place if at == index else each for at, each in enumerate(arguments)]
@@ -126,7 +134,17 @@ def run(name: str, command: str, arguments: list[str]) -> int:
             recorder=recorder,
         )
         guard = session.login if command in ("srun", "salloc", "sattach") else None
-        return run_attached(running, tty=tty, reads_input=takes_input, ended_by=guard)
+        return run_attached(running, tty=tty, input=input, ended_by=guard)
+
+
+def _showing_the_script(chunks: Iterator[bytes], to: Callable[[bytes], None]) -> Iterator[bytes]:
+    """Not read ahead, since an input that `sbatch --version` ignores may never end."""
+    script = bytearray()
+    for chunk in chunks:
+        script += chunk[: _MOST_OF_A_SCRIPT - len(script)]
+        yield chunk
+    if script:
+        to(bytes(script))
 
 
 def _setting_the_umask() -> list[str]:

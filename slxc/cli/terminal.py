@@ -23,10 +23,13 @@ def run_attached(
     running: RunningCommand,
     *,
     tty: bool = False,
-    reads_input: bool = True,
+    input: Iterator[bytes] | None = None,
     ended_by: NodeConnection | None = None,
 ) -> int:
-    """`ended_by` is the command's node, if that is to end it when this process is killed."""
+    """`input` takes the place of this process's own.
+
+    `ended_by` is the command's node, if that is to end it when this process is killed.
+    """
     streams.guard()
     _, cut_short_by = running.pid, 0  # until it has started, a signal gives it up
 
@@ -45,9 +48,7 @@ def run_attached(
             stack.enter_context(_ended_if_we_die(ended_by, running))
         if tty and sys.stdin.isatty():
             stack.enter_context(_raw_terminal(running))
-        threading.Thread(
-            target=running.feed, args=[_input() if reads_input else iter([])], daemon=True
-        ).start()
+        threading.Thread(target=running.feed, args=[input or input_chunks()], daemon=True).start()
         _relay(running)
     return 128 + cut_short_by if cut_short_by else running.exit_status()
 
@@ -88,7 +89,7 @@ def _relay(running: RunningCommand) -> None:
             raise
 
 
-def _input() -> Iterator[bytes]:
+def input_chunks() -> Iterator[bytes]:
     # In a background job, reading the terminal then fails instead of stopping this process.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     with suppress(OSError):

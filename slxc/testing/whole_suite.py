@@ -9,7 +9,7 @@ from slxc.cluster import up
 from slxc.cluster.temporary import Claim, remove_abandoned
 from slxc.errors import SlxcError
 from slxc.spec import DEFAULT_FILE, load_spec, parse_spec
-from slxc.spec.for_suites import for_a_suite
+from slxc.spec.for_suites import for_a_suite, refuse_without_host
 from slxc.testing.environment import enter_environment
 from slxc.testing.marker import temporary_folders
 from slxc.testing.repeats import only_choice
@@ -25,6 +25,7 @@ def start_for(session: pytest.Session) -> None:
         written = load_spec(
             file if given or file.exists() else os.devnull, backend=backend, slurm=slurm
         )
+        refuse_without_host(file)
         spec = for_a_suite(written, config.rootpath)
         remove_abandoned()
         config.add_cleanup((claim := Claim("test")).remove_cluster)

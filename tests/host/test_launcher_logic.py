@@ -1,6 +1,9 @@
 """What the features for launchers work out without a cluster."""
 
 import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +23,21 @@ from slxc.slurm.values import filled_in, gpus_in, memory_in
 from slxc.spec import cluster_name, parse_spec
 from slxc.spec.for_suites import for_a_suite
 from slxc.state.recording import record_of
+
+# Its command echoes the input.
+WITHOUT_A_CLUSTER = """
+import os, queue
+from unittest.mock import MagicMock
+from slxc.cli import slurm_command
+
+cluster, running, echo = MagicMock(), MagicMock(), queue.Queue()
+cluster.record.host_folders, cluster.record.settings = [os.getcwd()], {}
+running.feed = lambda chunks: echo.put((1, b"".join(chunks)))
+running.output, running.exit_status = (echo.get() for _ in "1"), lambda: 0
+slurm_command.relay.connect_to = lambda name: cluster
+slurm_command.calls = MagicMock(**{"start.return_value": running})
+slurm_command.main()
+"""
 
 
 @pytest.fixture
@@ -45,6 +63,34 @@ def test_paths_are_those_of_slurms_options(command, words, paths):
 def test_option_wins_over_directive_and_directives_end_at_the_first_command():
     script = b"#!/bin/sh\r\n\n#SBATCH -o 'a b' -e c # why\n#SBATCH -J it's\ntrue\n#SBATCH -D d"
     assert paths_in("sbatch", ["-e", "x"], script) == {"output": "a b", "error": "x"}
+
+
+@pytest.mark.parametrize(
+    ("command", "stdin", "env", "warned"),
+    [
+        (
+            "sbatch",
+            "#!/bin/sh\n#SBATCH -o /a\n#SBATCH -D /b",
+            {},
+            ["--output is /a", "--chdir is /b"],
+        ),
+        ("sbatch -e /a", "#!/bin/sh\n#SBATCH -e /b", {}, ["--error is /a"]),
+        ("sbatch", "#!/bin/sh\n#SBATCH -o /a", {"SBATCH_OUTPUT": "/b"}, ["--output is /b"]),
+        ("sbatch --wrap=true", "", {"SBATCH_ERROR": "/a"}, ["--error is /a"]),
+        ("sbatch --wrap=true -e/dev/null", "", {"SBATCH_ERROR": "/a"}, []),
+        ("srun true", "", {"SRUN_OUTPUT": "/a", "SBATCH_ERROR": "/b"}, ["--output is /a"]),
+    ],
+)
+def test_warning_covers_a_piped_script_and_variables(tmp_path, command, stdin, env, warned):
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_A_CLUSTER, "lab", *command.split()],
+        input=stdin,
+        env=os.environ | env | {"SLXC_CACHE_DIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert (re.findall(r"slxc: (.*?), which", done.stderr), done.stdout) == (warned, stdin)
 
 
 @pytest.mark.parametrize(
@@ -181,3 +227,8 @@ def test_fault_that_makes_no_sense_is_refused(spec_of, inject, message):
 def test_run_refuses_a_missing_program_and_release_before_it_starts_anything(slxc):
     assert "there is no program 'pytset'" in slxc.error("run", "--", "pytset")
     assert "--slurm=23.02" in slxc.error("run", "--slurm=23.02", "--", "true")
+
+
+def test_run_refuses_a_file_that_turns_host_off(slxc):
+    (slxc.folder / "cluster.toml").write_text("host = false")
+    assert "cluster.toml has host = false" in slxc.error("run", "--", "pytset")
