@@ -23,14 +23,21 @@ class Claim:
         self._lock.acquire()
 
     def remove_cluster(self) -> None:
+        """Unless it is kept."""
         try:
-            _remove(self._path)
+            if self._path.exists():
+                _remove(self._path)
         finally:
             self._lock.release()
 
     def keep_cluster(self) -> None:
-        self._path.unlink()
+        self._path.unlink(missing_ok=True)
         self._lock.release()
+
+
+def keep(cluster: str) -> None:
+    """Beyond the end of its run. Any process may decide that."""
+    (cache_dir("test-clusters") / cluster).unlink(missing_ok=True)
 
 
 def remove_abandoned() -> None:

@@ -91,17 +91,17 @@ def slxc_env(slxc_cluster: "Cluster", monkeypatch: pytest.MonkeyPatch) -> "Clust
 @pytest.fixture(scope="module")
 def slxc_module_cluster(
     request: pytest.FixtureRequest, _slxc_pool: "ClusterPool", _slxc_shared_repeat: dict[str, Any]
-) -> "Cluster":
+) -> Iterator["Cluster"]:
     """One cluster for a module's tests, as its marker says. Nothing resets it between them."""
-    return _share(request, _slxc_pool, _slxc_shared_repeat)
+    yield from _share(request, _slxc_pool, _slxc_shared_repeat)
 
 
 @pytest.fixture(scope="session")
 def slxc_session_cluster(
     request: pytest.FixtureRequest, _slxc_pool: "ClusterPool", _slxc_shared_repeat: dict[str, Any]
-) -> "Cluster":
+) -> Iterator["Cluster"]:
     """One cluster for all tests, as --slxc-file says. Nothing resets it between them."""
-    return _share(request, _slxc_pool, _slxc_shared_repeat)
+    yield from _share(request, _slxc_pool, _slxc_shared_repeat)
 
 
 @pytest.fixture(scope="module")
@@ -118,15 +118,15 @@ def slxc_session_env(slxc_session_cluster: "Cluster") -> Iterator["Cluster"]:
 
 def _share(
     request: pytest.FixtureRequest, pool: "ClusterPool", repeat: dict[str, Any]
-) -> "Cluster":
-    from slxc.testing.marker import keys_for
+) -> Iterator["Cluster"]:
+    from slxc.testing.run_cluster import run_cluster_for
 
-    tests = (each for each in request.session.items if request.node in each.listchain())
-    wanted = {"slxc_env", f"slxc_{request.scope}_env"}
-    fixtures = (set(getattr(each, "fixturenames", ())) for each in tests)
-    has_env = any(request.fixturename in each and each & wanted for each in fixtures)
     with _failing_plainly():
-        return pool.share(request.node, keys_for(request.node, repeat, has_env=has_env))
+        if of_the_run := run_cluster_for(request.node):
+            yield of_the_run
+            return
+        with pool.share(request.node, repeat) as cluster:
+            yield cluster
 
 
 def _in_environment(cluster: "Cluster") -> Iterator["Cluster"]:
@@ -139,14 +139,12 @@ def _in_environment(cluster: "Cluster") -> Iterator["Cluster"]:
 
 def _shared_with(request: pytest.FixtureRequest) -> "Cluster | None":
     """That which the test has anyway, by a wider fixture, `slxc run` or the ini option."""
-    from slxc.cluster import attach
+    from slxc.testing.run_cluster import run_cluster_for
 
     for name in filter(request.fixturenames.__contains__, _SHARED_FIXTURES):
         cluster: Cluster = request.getfixturevalue(name)
         return cluster
-    if os.environ.get("SLXC_RUN") and not request.node.get_closest_marker("cluster"):
-        return attach(os.environ["SLXC_RUN"])
-    return None
+    return run_cluster_for(request.node)
 
 
 @contextmanager
@@ -162,7 +160,9 @@ def _failing_plainly() -> Iterator[None]:
 
 
 def loan_to(item: pytest.Item) -> Loan | None:
+    """None if the test has no cluster, or that of the whole run."""
     fixtures = getattr(item, "funcargs", None) or {}
     for name in filter(fixtures.get, _SHARED_FIXTURES):
-        return Loan(fixtures[name], fixtures["_slxc_pool"])
+        is_the_runs = fixtures[name].name == os.environ.get("SLXC_RUN")
+        return None if is_the_runs else Loan(fixtures[name], fixtures["_slxc_pool"])
     return item.stash.get(_LENT, None)

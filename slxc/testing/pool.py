@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import pytest
@@ -19,6 +20,7 @@ from slxc.spec import ClusterSpec
 from slxc.state.recording import differences, record_of
 from slxc.testing.coverage import collect, measured
 from slxc.testing.marker import Asker, folders_for, keys_for, spec_for, spec_of
+from slxc.testing.repeats import SHARED_FIXTURE, Keys
 from slxc.testing.reset import Baseline, CannotClean
 
 _log = logging.getLogger("slxc")
@@ -43,7 +45,7 @@ class ClusterPool:
         self._places: dict[Asker, int] = {test: place for place, test in enumerate(tests)}
         self._last_uses: dict[str, int] = {}
         for test, place in self._places.items():
-            if "slxc_cluster" in getattr(test, "fixturenames", ()):
+            if "slxc_cluster" in _fixtures_of(test):
                 with suppress(SlxcError, OSError):  # the test itself will report it
                     self._last_uses[_key(spec_for(test))] = place
 
@@ -71,11 +73,14 @@ class ClusterPool:
         else:
             yield self._clean_cluster(test, spec, _key(spec))
 
-    def share(self, tests: pytest.Collector, keys: dict[str, Any]) -> Cluster:
+    @contextmanager
+    def share(self, asker: pytest.Collector, repeat: Keys) -> Iterator[Cluster]:
         """For a module or the session. No test resets it, so it is none that `lend` gives out."""
-        spec = spec_for(tests, keys)
-        key = type(tests).__name__ + _key(spec)
-        return self._users_own(tests, keys) or self._clean_cluster(tests, spec, key)
+        keys = self._shared_keys(asker, repeat)
+        key = _shared_key(asker, spec := spec_for(asker, keys))
+        yield self._users_own(asker, keys) or self._clean_cluster(asker, spec, key)
+        if key in self._owned and self._last_modules.get(key, asker) is asker:
+            self._discard(key)
 
     def keep(self, cluster: Cluster) -> None:
         """Leave it as it is, beyond the end of the run. Later tests get another."""
@@ -86,6 +91,29 @@ class ClusterPool:
             collect(kept.cluster, kept.spec)
             self._claims.remove(kept.claim)
             kept.claim.keep_cluster()
+
+    def _shared_keys(self, asker: pytest.Collector, repeat: Keys) -> Keys:
+        scope = "session" if isinstance(asker, pytest.Session) else "module"
+        fixtures = (_fixtures_of(each) for each in self._places if asker in each.listchain())
+        with_env = {"slxc_env", f"slxc_{scope}_env"}
+        has_env = any(f"slxc_{scope}_cluster" in each and each & with_env for each in fixtures)
+        return keys_for(asker, repeat, has_env=has_env)
+
+    @cached_property
+    def _last_modules(self) -> dict[str, pytest.Module]:
+        """For each key of a module's cluster, the last module that asks for it."""
+        asking = {
+            (module, repr(_shared_repeat_of(test))): test
+            for test in self._places
+            if "slxc_module_cluster" in _fixtures_of(test)
+            and (module := test.getparent(pytest.Module))
+        }
+        last = {}
+        for (module, _), test in asking.items():
+            with suppress(SlxcError, OSError):  # the module's tests will report it
+                keys = self._shared_keys(module, _shared_repeat_of(test))
+                last[_shared_key(module, spec_for(module, keys))] = module
+        return last
 
     def _users_own(self, test: Asker, keys: dict[str, Any]) -> Cluster | None:
         """That of --slxc-cluster, unless it differs in a key that the test sets."""
@@ -149,6 +177,19 @@ def _lack_of(cluster: Cluster, test: Asker) -> str | None:
         if not any(map(folder.resolve().is_relative_to, record.host_folders)):
             return f"does not have {folder}. {cure}"
     return None
+
+
+def _fixtures_of(test: Asker) -> set[str]:
+    return set(getattr(test, "fixturenames", ()))
+
+
+def _shared_repeat_of(test: Asker) -> Keys:
+    callspec = getattr(test, "callspec", None)
+    return dict(callspec.params.get(SHARED_FIXTURE, {})) if callspec else {}
+
+
+def _shared_key(asker: pytest.Collector, spec: ClusterSpec) -> str:
+    return type(asker).__name__ + _key(spec)
 
 
 def _key(spec: ClusterSpec) -> str:

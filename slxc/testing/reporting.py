@@ -29,10 +29,19 @@ def pytest_runtest_makereport(
             _explain(item, report, loan)
         except Exception as error:  # whatever it is, the test's own failure matters more
             report.sections.append(("slxc could not write a report", str(error) or repr(error)))
-        if loan and item.config.getoption("--slxc-keep") and report.when != "teardown":
-            loan.pool.keep(loan.cluster)
-            report.user_properties.append((_KEPT, loan.cluster.name))
+        if item.config.getoption("--slxc-keep") and report.when != "teardown":
+            report.user_properties.append((_KEPT, _keep(loan)))
     return report
+
+
+def _keep(loan: Loan | None) -> str:
+    from slxc.cluster.temporary import keep
+
+    if loan:
+        loan.pool.keep(loan.cluster)
+        return loan.cluster.name
+    keep(name := os.environ["SLXC_RUN"])
+    return name
 
 
 def _explain(item: pytest.Item, report: pytest.TestReport, loan: Loan | None) -> None:

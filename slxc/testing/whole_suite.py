@@ -13,6 +13,7 @@ from slxc.spec.for_suites import for_a_suite, refuse_without_host
 from slxc.testing.environment import enter_environment
 from slxc.testing.marker import temporary_folders
 from slxc.testing.repeats import only_choice
+from slxc.testing.run_cluster import variables_for
 
 
 def start_for(session: pytest.Session) -> None:
@@ -36,4 +37,5 @@ def start_for(session: pytest.Session) -> None:
         raise pytest.UsageError(str(error)) from None
     config.add_cleanup(patch.undo)
     enter_environment(cluster, patch)
-    patch.setenv("SLXC_RUN", cluster.name)
+    for name, value in variables_for(cluster, config).items():
+        patch.setenv(name, value)
