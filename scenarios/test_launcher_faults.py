@@ -132,6 +132,36 @@ def test_delayed_files_arrive_by_themselves_and_after_the_fault(cluster, sh, nam
     assert sh(f"stat -c %U /shared/{name}").stdout == "user1\n"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("is_the_hosts", [True, False])
+def test_output_outlives_a_touch_and_a_closed_file_shows_a_later_write(
+    cluster, sh, name, tmp_path, is_the_hosts
+):
+    def has(text, node="ctl"):
+        if sh(f"cat {log}", node, check=False).stdout != text:
+            raise NotYet
+
+    folder = tmp_path if is_the_hosts else "/shared"
+    log = f"{folder}/{name}"
+    script = f"echo one; until [ -e {log}.go ]; do sleep 0.1; done; sleep 1; echo two"
+    with cluster.faults.delay_files(folder, 1):
+        job = cluster.sbatch(script, output=log, nodelist="cn1")
+        wait_for("the first line", lambda: has("one\n"))
+        sh(f"touch {log} {log}.go")
+        job.wait()
+        wait_for("the second line", lambda: has("one\ntwo\n"))
+        sh(f"echo three >{log}")
+        wait_for("the node to see the later write", lambda: has("three\n", "cn1"))
+
+
+def test_task_prolog_is_spared_and_its_task_is_not(cluster, here, tmp_path):
+    (prolog := tmp_path / "prolog").write_text("#!/bin/sh\nsinfo >/dev/null && echo print spared")
+    prolog.chmod(0o755)
+    with cluster.faults.fail_command("sinfo", times=None, error="Not now"):
+        done = here(f"srun --task-prolog={prolog} sinfo")
+    assert (done.stdout, "Not now" in done.stderr) == ("spared\n", True)
+
+
 def test_calls_are_those_on_the_host_in_the_cluster_and_in_jobs(cluster, here, sh, tmp_path):
     script = "#!/bin/sh\nsrun -Q true\n"
     (tmp_path / "job.sh").write_text(script)
