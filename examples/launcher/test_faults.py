@@ -83,12 +83,18 @@ def test_silent_daemon_does_not_end_a_job(slxc_env, running):
 
 def test_job_that_accounting_does_not_know_yet(slxc_env):
     with slxc_env.faults.delay_accounting():
-        assert state_of(submit("true", "--begin=now+60")) == "PENDING"
+        job = slxc_env.job(submit("sleep 600"))
+        job.wait_for("RUNNING")
+        time.sleep(6)  # without the fault, accounting has the job by then
+        assert slurm("sacct", "-nX", "-j", str(job.id)) == ""
+        assert state_of(str(job.id)) == "RUNNING"
+    job.cancel()
 
 
 def test_result_that_shows_late(slxc_env, tmp_path):
-    with slxc_env.faults.delay_files(tmp_path, 3):
+    with slxc_env.faults.delay_files(tmp_path, 10):
         slxc_env.job(submit(f"echo 5 >{tmp_path}/result")).wait()
+        assert not (tmp_path / "result").exists()
         assert result_in(tmp_path / "result") == "5\n"
 
 
