@@ -27,6 +27,7 @@ def test_psij_tells_success_from_failure():
 
 def test_parsl_runs_an_app_on_a_worker_in_a_job(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{os.path.dirname(sys.executable)}")
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(__file__))  # the worker imports this module
     pool = HighThroughputExecutor(
         provider=SlurmProvider(exclusive=False, mem_per_node=1),
         max_workers_per_node=1,
