@@ -10,6 +10,8 @@ from hypothesis import settings
 os.environ["SLXC_OFFLINE"] = "1"
 for name in ("SLXC_CLUSTER", "SLXC_SLURM", "SLXC_PROJECT", "SLXC_IMAGE_REGISTRY", "SLXC_RUN"):
     os.environ.pop(name, None)
+# This run has read it. Its --basetemp would be refused by a pytest that a test starts in there.
+os.environ.pop("PYTEST_ADDOPTS", None)
 # Or each command that a test starts would compile slxc anew, which a user's does not.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A run in the background ignores Ctrl-C, and so would the commands that tests interrupt.
