@@ -65,6 +65,8 @@ def _cover(folder: str, own: str, upper: str) -> tuple[str, int]:
     is_the_hosts = _output("stat", "--file-system", "--format=%T", folder).startswith("fuse")
 
     linux.mount(folder, real, flags=linux.MS_BIND | linux.MS_REC)
+    # Where mounts are shared, as under LXD, the overlay would cover this one too.
+    linux.mount("none", real, flags=linux.MS_PRIVATE | linux.MS_REC)
     layers = f"lowerdir={real},upperdir={upper}/files,workdir={upper}/work"
     linux.mount("slxc-delayed", overlay, "overlay", data=f"{layers},userxattr,index=off,xino=off")
     if is_the_hosts and os.path.exists(_MIRRORED_USERS):
