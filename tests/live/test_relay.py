@@ -70,4 +70,4 @@ def test_relay_ends_with_the_login_node(slxc, cluster):
     assert slxc(*PARENT).stdout != "0\n"
     cluster.login.stop()
     until_none_is_left(cluster.name)
-    assert "is stopped" in slxc.error("exec", "true")
+    assert "ctl is not running" in slxc.error("exec", "true")

@@ -59,7 +59,8 @@ class _Command:
         self._process = subprocess.Popen(
             words, stdin=pipe, stdout=pipe, stderr=pipe, env=_PATH, start_new_session=True
         )
-        for work in (self._report, self._feed):
+        # It is reaped at once, or it would seem alive for as long as its output is unread.
+        for work in (self._report, self._feed, self._process.wait):
             threading.Thread(target=work, daemon=True).start()
 
     def hang_up(self) -> None:
