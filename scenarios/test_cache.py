@@ -57,6 +57,7 @@ def test_folder_planted_by_a_member_of_the_group_is_not_trusted(crun, sh):
 
 @OURS
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_CACHE_LIMIT": "30M"}})
+@pytest.mark.slow
 def test_limit_evicts_the_oldest_but_never_what_is_in_use(cluster, crun, sh, squash, hold, name):
     paths = [squash(f"/shared/{name}{number}", number, padding_mb=8) for number in range(5)]
     job = hold(f"--container-image={paths[0]}")
@@ -71,6 +72,7 @@ def test_limit_evicts_the_oldest_but_never_what_is_in_use(cluster, crun, sh, squ
 
 @OURS
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_DATA_PATH": "/mnt/data-$(id -u)"}})
+@pytest.mark.slow
 def test_where_no_overlay_can_mount_the_image_is_copied(crun, sh, data_path):
     # One overlay cannot hold another's upper layer.
     stack = "mount -t overlay -o lowerdir=l,upperdir=u,workdir=w,userxattr overlay /mnt"

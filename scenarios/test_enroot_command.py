@@ -79,7 +79,7 @@ def test_pid_namespace(on_node, container):
     assert result.stdout.split() == ["cat", "7", "3"]
 
 
-@pytest.mark.differs("enroot")
+@pytest.mark.differs("pyxis", "enroot")
 def test_exec_joins_a_pid_namespace_and_pyxis_refuses_one(on_node, crun, container):
     result = on_node(f"""
         enroot start --pid {container} sleep 60 &

@@ -37,6 +37,7 @@ def test_layers_flatten(crun, make_image, compression):
 
 @pytest.mark.differs("enroot")
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_TEMP_PATH": "/var/tmp"}})
+@pytest.mark.slow
 def test_temp_path_may_be_on_the_nodes_overlay(crun, make_image):
     image = make_image({"data/a": "", "data/b": ""}, {"data/.wh.a": ""})
     assert crun("ls /data", container_image=image).stdout == "b\n"

@@ -62,6 +62,7 @@ def test_no_cgroup_outlives_its_job(cluster, image, hold):
 
 
 @pytest.mark.cluster(nodes=[{"names": "cn[1-4]", "cpus": 4}])
+@pytest.mark.slow
 def test_fifty_jobs_leave_no_node_down_and_no_cgroup(cluster, nodes_stay_in_service):
     assert_finds_a_live_job(cluster, FIND_CGROUPS)
     script = f"""

@@ -33,6 +33,7 @@ def wait_for_state(sh):
     return wait
 
 
+@pytest.mark.slow
 def test_generated_configuration_may_exceed_the_host(cluster, sh):
     assert sh("sinfo -h -o '%C %T'").stdout == "0/2048/0/2048 idle\n"
     assert cluster.srun(["true"], nodes=2, mem="8T").ok
@@ -41,6 +42,7 @@ def test_generated_configuration_may_exceed_the_host(cluster, sh):
 @pytest.mark.parametrize(
     ("figure", "reason"), [("RealMemory", "Low Real_?Memory"), ("CPUs", "Low (socket|CPUs)")]
 )
+@pytest.mark.slow
 def test_node_smaller_than_slurm_conf_says_is_drained(
     cluster, sh, restart, wait_for_state, figure, reason
 ):

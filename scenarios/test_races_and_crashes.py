@@ -59,10 +59,9 @@ def test_sixteen_racing_steps_all_succeed(cluster, crun, make_image, name, sourc
 
 
 @pytest.mark.differs("pyxis", "enroot")
-@pytest.mark.parametrize("how", [pytest.param("scancel", marks=pytest.mark.slow), "SIGKILL"])
-@pytest.mark.parametrize(
-    "phase", [pytest.param("import", marks=pytest.mark.slow), "create", "save"]
-)
+@pytest.mark.parametrize("how", ["scancel", "SIGKILL"])
+@pytest.mark.parametrize("phase", ["import", "create", "save"])
+@pytest.mark.slow
 def test_interruption_anywhere_leaves_a_working_node(crun, sh, image, data_path, name, phase, how):
     saved, moments = f"/shared/{name}.sqsh", random.Random(f"{phase} {how}")
     crun("echo earlier >/marker", container_save=saved)
@@ -116,6 +115,7 @@ def test_writer_that_outlives_its_task_leaves_no_container(crun, sh, data_path, 
 
 @pytest.mark.differs("pyxis")
 @pytest.mark.cluster(pyxis={"conf": {"runtime_path": "/shared/pyxis"}})
+@pytest.mark.slow
 def test_nodes_may_share_a_runtime_path(crun, make_image):
     assert crun("echo ran", nodes=2, container_image=make_image()).stdout == "ran\nran\n"
 

@@ -139,12 +139,14 @@ class TestSlowPlainRegistry:
         assert crun("true", container_image=f"{front(plain_http=True)}#{name}").ok
 
     @pytest.mark.differs("enroot")
+    @pytest.mark.slow
     def test_download_outlives_its_token(self, crun, make_image, front, name):
         make_image(noise(1), noise(2), noise(3))
         registry = front(plain_http=True, token_seconds=2, seconds_per_layer=3)
         assert crun("ls /noise*", container_image=f"{registry}#{name}").stdout.count("noise") == 3
 
 
+@pytest.mark.slow
 def test_stalled_import_can_be_cancelled(cluster, sh, make_image, front, name):
     make_image(noise(name))
     # Tasks write there themselves, whereas srun may be gone before it has passed their words on.

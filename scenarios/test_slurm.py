@@ -89,6 +89,7 @@ def test_array_fails_if_any_task_does(cluster):
 
 
 @pytest.mark.cluster(slurm={"conf": {"MinJobAge": 2}})
+@pytest.mark.slow
 def test_array_keeps_the_tasks_that_slurm_forgets_during_the_wait(cluster):
     script = """
         echo $SLURM_ARRAY_TASK_ID

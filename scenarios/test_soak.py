@@ -44,9 +44,8 @@ def batch_of_steps(seeded, image, first, count):
     return "\n".join(["set -e", STEPS, *lines, f"echo {count} steps"])
 
 
-@pytest.mark.parametrize(
-    "steps", [40, pytest.param(1000, marks=[pytest.mark.slow, pytest.mark.endurance])]
-)
+@pytest.mark.parametrize("steps", [40, pytest.param(1000, marks=pytest.mark.endurance)])
+@pytest.mark.slow
 def test_soak(cluster, sh, image, nodes_stay_in_service, steps):
     def remains():
         return {

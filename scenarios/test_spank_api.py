@@ -195,5 +195,6 @@ def test_deliberate_refusal_in_the_epilog_drains_the_node(cluster, sh):
 @pytest.mark.cluster(
     plugins=[{"source": "plugins/chatty.py"}], slurm={"conf": {"PrologFlags": "Contain"}}
 )
+@pytest.mark.slow
 def test_print_in_an_extern_step_does_not_fail_the_job(cluster):
     assert {"task_init remote", "ran"} <= set(cluster.srun(["echo", "ran"]).stdout.splitlines())

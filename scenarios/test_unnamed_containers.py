@@ -85,6 +85,7 @@ def test_step_spares_a_named_container_that_has_its_name(cluster, image, data_pa
 @pytest.mark.differs("pyxis")
 @pytest.mark.cluster(enroot={"conf": {"ENROOT_DATA_PATH": "${HOME}/${PLACE:-containers}"}})
 class TestDataPathInSharedHomes:
+    @pytest.mark.slow
     def test_each_node_gets_a_container_of_its_own(self, crun, sh):
         for _ in range(4):
             step = crun("hostname >>/nodes; sleep 0.2; cat /nodes", nodes=2)

@@ -72,16 +72,9 @@ def look_at(cluster):
 
 @pytest.mark.parametrize(
     ("seed", "backend", "has_accounting"),
-    [
-        (0, "docker", False),
-        *(
-            pytest.param(
-                seed, "lxd" if seed == 5 else "docker", seed % 2 == 1, marks=pytest.mark.slow
-            )
-            for seed in range(1, 6)
-        ),
-    ],
+    [(seed, "lxd" if seed == 5 else "docker", seed % 2 == 1) for seed in range(6)],
 )
+@pytest.mark.slow
 def test_seeded_sequence_of_edits(tmp_path, new_name, seed, backend, has_accounting):
     for path in ("one", "tree/inner/file", "data/file"):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)

@@ -98,6 +98,7 @@ def test_killed_down(slxc, name, write, kill, objects_of, command, step, delay):
 
 
 @pytest.mark.parametrize(("backend", "command", "step", "delay"), list(points(*CHANGES)))
+@pytest.mark.slow
 def test_killed_reconcile(slxc, name, write, kill, command, step, delay):
     write(BEFORE)
     slxc("up")
@@ -142,13 +143,13 @@ def test_killed_image_builds(slxc, kill, tmp_path_factory):
     "commands",
     [
         ("up", "up --nodes 3"),
-        *(
-            pytest.param(pair, marks=pytest.mark.slow)
-            for pair in [("up", "down"), ("up --nodes 1 --yes", "stop"), ("fault reboot cn1", "up")]
-        ),
+        ("up", "down"),
+        ("up --nodes 1 --yes", "stop"),
+        ("fault reboot cn1", "up"),
     ],
     ids=" and ".join,
 )
+@pytest.mark.slow
 def test_two_commands_at_once(slxc, name, write, objects_of, commands):
     write(BEFORE)
     if commands[0] != "up":

@@ -83,6 +83,7 @@ def test_cure_for_a_limit_of_no_namespaces(mounted):
     assert "sysctl -w user.max_user_namespaces=" in cure
 
 
+@pytest.mark.slow
 def test_up_finds_the_one_node_that_refuses_user_namespaces(slxc, name):
     wrapper = Path(__file__).parents[2] / "scenarios/sites/slurmd-without-user-namespaces.py"
     files = f"[[files]]\nsource = '{wrapper}'\ntarget = '/usr/local/sbin/slurmd'\nnodes = 'cn2'"
@@ -93,6 +94,7 @@ def test_up_finds_the_one_node_that_refuses_user_namespaces(slxc, name):
     assert "a seccomp filter" in message
 
 
+@pytest.mark.slow
 def test_failed_up_runs_the_checks(slxc, name):
     (slxc.folder / "broken").write_text("#!/bin/sh\necho cgroups are read-only >&2; exit 1")
     (slxc.folder / "broken").chmod(0o755)

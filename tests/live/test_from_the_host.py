@@ -248,6 +248,7 @@ def test_ordinary_user_with_the_systems_python(slxc, name, tmp_path):
     assert (tmp_path / "made").exists()
 
 
+@pytest.mark.slow
 def test_up_explains_a_python_that_needs_a_newer_glibc(slxc, name):
     (python := slxc.folder / "runner/bin/python").parent.mkdir(parents=True)
     program = Path(shutil.which("true")).read_bytes()
@@ -259,7 +260,8 @@ def test_up_explains_a_python_that_needs_a_newer_glibc(slxc, name):
     assert re.search(r"It needs glibc 9\.99, and they have glibc 2\.\d+\.", said)
 
 
-@pytest.mark.parametrize("backend", [pytest.param("docker", marks=pytest.mark.slow), "lxd"])
+@pytest.mark.parametrize("backend", ["docker", "lxd"])
+@pytest.mark.slow
 def test_offline_nodes_reach_the_host_and_have_no_way_out(slxc, name, lxd, backend):
     slxc("up", "--host", "--backend", backend)
     # To its nodes, the host is the network namespace that the engine is in.

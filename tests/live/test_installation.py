@@ -21,7 +21,8 @@ def git_url(_):
     return f"git+{CHECKOUT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.slow
 def test_readme_example(slxc, new_name, source):
     venv = slxc.folder / ".venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)

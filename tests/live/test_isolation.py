@@ -52,7 +52,8 @@ def names(suite):
     return lambda: (suite.path / "names").read_text().split()
 
 
-@pytest.mark.parametrize("backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("backend", ["docker", "lxd"])
+@pytest.mark.slow
 def test_mess_is_cleared_and_a_ruined_cluster_is_replaced(suite, names, objects_of, backend):
     suite.makepyfile("""
         from mess import *

@@ -29,6 +29,7 @@ SLOW_ON_LXD = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 def test_two_clusters_side_by_side_share_nothing(cluster, new_name, objects_of):
     with api.up(api.load_spec(name=new_name(), nodes=1)) as other:
         other.srun(["touch", "/shared/of-the-other"])
@@ -116,6 +117,7 @@ def test_cluster_that_can_run_no_job_is_not_ready(slxc, name, setting, cause):
 
 
 @SLOW_ON_LXD
+@pytest.mark.slow
 def test_failed_init_is_shown(slxc, name, backend):
     (slxc.folder / "broken").write_text("#!/bin/sh\necho no cgroups today; exit 1")
     (slxc.folder / "broken").chmod(0o755)
@@ -129,6 +131,7 @@ def test_copied_spec_is_checked_again():
         api.up(api.ClusterSpec().model_copy(update={"name": ""}))
 
 
+@pytest.mark.slow
 def test_failed_up_can_be_kept(slxc, name):
     (slxc.folder / "cluster.toml").write_text("slurm.conf.KilWait = 1")
     slxc.error("up", "--keep")

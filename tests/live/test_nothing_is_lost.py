@@ -15,7 +15,8 @@ def contents(folder):
 
 
 @ON_BOTH
-@pytest.mark.parametrize("place", ["/data", pytest.param("/shared/data", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("place", ["/data", "/shared/data"])
+@pytest.mark.slow
 def test_nothing_is_written_through_a_mount(slxc, name, write, place):
     for folder in ("data", "sample"):
         (slxc.folder / folder).mkdir()
@@ -38,6 +39,7 @@ def test_nothing_is_written_through_a_mount(slxc, name, write, place):
 
 
 @ON_BOTH
+@pytest.mark.slow
 def test_user_who_is_added_later_owns_mounted_files_and_leaves_them_alone(slxc, name, write):
     (slxc.folder / "data").mkdir()
     (slxc.folder / "data/file").write_text("one\n")
@@ -110,6 +112,7 @@ def test_daemons_data_outlives_the_container(slxc, name, write, backend):
     assert out(cluster, "cat /shared/motd") == "edited"
 
 
+@pytest.mark.slow
 def test_prunes_are_outlived_or_noticed(slxc, name, new_name, engine):
     ours = {"label": f"slxc.cluster={name}"}
 

@@ -112,6 +112,7 @@ def test_wrong_setting_can_be_mended_and_costs_no_job(slxc, name, write, release
     assert job.wait().ok
 
 
+@pytest.mark.slow
 def test_partition_with_jobs_and_the_network_are_not_changed_unasked(slxc, name, write):
     write("")
     slxc("up")
@@ -180,6 +181,7 @@ def test_stopped_cluster_keeps_homes_containers_queue_and_accounting(slxc, name,
 
 
 @ON_BOTH
+@pytest.mark.slow
 def test_faults_from_the_command_line_and_up_undoes_them(slxc, name, write):
     write("[[nodes]]\nnames = 'cn[1-4]'")
     slxc("up")

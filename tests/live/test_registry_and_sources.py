@@ -103,6 +103,7 @@ ON_EACH_RELEASE = pytest.mark.parametrize(
 
 
 @ON_EACH_RELEASE
+@pytest.mark.slow
 def test_node_without_the_plugin_is_reported(slxc, new_name, release):
     slxc.env["SLXC_CLUSTER"] = new_name()
     (slxc.folder / "empty").touch()
@@ -134,6 +135,7 @@ def write_package(path, files):
 
 
 @ON_EACH_RELEASE
+@pytest.mark.slow
 def test_plugin_for_another_slurm_is_reported(slxc, new_name, library, release):
     (slxc.folder / "spank_pyxis.so").write_bytes(library("0x170208"))  # 23.02.8
     keys = f"slurm.version = '{release}'\npyxis.source = 'spank_pyxis.so'"

@@ -221,6 +221,7 @@ def behind_proxy(proxy, cluster, monkeypatch):
         return attach(cluster.name).controller
 
 
+@pytest.mark.slow
 def test_time_out_covers_the_start_and_the_command_never_runs(proxy, behind_proxy, node, word):
     proxy.stalls_at = b"/start "
     with pytest.raises(SlxcError, match=r"(?s)timed out.*had not started it"):
@@ -246,6 +247,7 @@ def test_command_does_not_start_after_its_caller_has_exited(slxc, proxy, node, w
 @pytest.mark.parametrize(
     ("stalls_at", "script"), [('"kill"', "sleep 600; :"), ("GET /v{}/exec/", "true")]
 )
+@pytest.mark.slow
 def test_time_out_covers_the_signal_and_the_status(
     proxy, behind_proxy, node, word, engine, stalls_at, script
 ):
