@@ -159,6 +159,9 @@ def _give_to_owner_of_home(path: str) -> None:
 def hand_over(to_stop: list[str], replacing: list[str], merging: list[str]) -> None:
     """Packs folders for the node that replaces this one, unless they are on the data volume."""
     daemons.stop(to_stop, 30)
+    # An earlier slxc left the database of Slurm 26.05 where Debian 14 puts it.
+    if os.path.isdir("/var/lib/mariadb/slurm_acct_db"):
+        run("cp", "-a", "/var/lib/mariadb/.", "/var/lib/mysql/")
     # When it is unpacked, a folder takes the place of the new node's, and a file joins that's.
     paths = [each for each in replacing if os.path.isdir(each) and not os.path.islink(each)]
     for folder in (each for each in merging if not os.path.islink(each)):
