@@ -13,7 +13,9 @@ _FOLDERS = (".ci", "images", "scripts", "slxc", "templates/runit")
 
 
 def is_shell(file: Path) -> bool:
-    return file.suffix == ".sh" or bool(re.match(rb"#!.*\b(ba|da)?sh\b", file.read_bytes()))
+    return file.suffix == ".sh" or bool(
+        re.match(rb"(#!|# shellcheck shell=).*\b(ba|da)?sh\b", file.read_bytes())
+    )
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from slxc import imaging
-from slxc.backends import Backend, users_images
+from slxc.backends import Backend
 from slxc.cli.options import File, Json, Name
 from slxc.cli.output import print_json, print_table, print_warnings, shown_progress
 from slxc.cluster import attach
@@ -15,6 +15,7 @@ from slxc.connection import engines
 from slxc.imaging import in_engine, saved, sharing
 from slxc.imaging.layers import chain
 from slxc.imaging.registry import Repository
+from slxc.nodes import images_of
 from slxc.sandbox.saving import save_images
 from slxc.spec import load_spec
 
@@ -69,8 +70,8 @@ def save(
         in_engine.architecture_for(spec, architecture),
     )
     with shown_progress() as progress:
-        image = save_images(backend, spec, architecture, target, progress)
-    print(f"Saved {image} in {target} ({target.stat().st_size >> 20} MiB)")
+        images = save_images(backend, spec, architecture, target, progress)
+    print(f"Saved {' and '.join(images)} in {target} ({target.stat().st_size >> 20} MiB)")
 
 
 @app.command()
@@ -83,10 +84,11 @@ def load(
     spec = load_spec(file)
     architecture = in_engine.architecture_for(spec, architecture)
     with shown_progress() as progress:
-        image = saved.load(source, architecture, progress).image
-    print(f"Loaded {image}")
-    is_known = not spec.base_image or users_images().find(spec.base_image)
-    if is_known and image != in_engine.recipe_of(spec, architecture).engine_name:
+        index = saved.load(source, architecture, progress)
+    loaded = [index.image, *index.more_images]
+    print(f"Loaded {' and '.join(loaded)}")
+    known = filter(in_engine.is_at_hand, set(images_of(spec).values()))
+    if any(in_engine.recipe_for(each, architecture).engine_name not in loaded for each in known):
         warning = (
             "This folder's cluster has another image, of which `up` builds what is not cached. "
             "Save with the same cluster.toml and the same release of slxc."
@@ -104,13 +106,13 @@ def push(
 ) -> None:
     """Send the layers of this folder's cluster to a registry, for SLXC_IMAGE_REGISTRY."""
     repository = Repository(registry)
-    [recipe] = in_engine.named_recipes(["node"], load_spec(file), architecture)
-    repository.manifest(recipe.engine_name)  # a wrong address or login shows before the build
-    with shown_progress() as progress:
-        imaging.layers_of(recipe, progress)
-        layers = (*chain(recipe.top), *recipe.samples)
-        sharing.push(repository, layers, recipe.architecture, progress)
-    print(f"Pushed {recipe.engine_name} to {repository.name}")
+    for wanted in in_engine.named_recipes(["node"], load_spec(file), architecture):
+        repository.manifest(wanted.engine_name)  # a wrong address or login shows before the build
+        with shown_progress() as progress:
+            recipe, _ = imaging.built(wanted, progress)
+            layers = (*chain(recipe.top), *recipe.samples)
+            sharing.push(repository, layers, recipe.architecture, progress)
+        print(f"Pushed {recipe.engine_name} to {repository.name}")
 
 
 @app.command("list")

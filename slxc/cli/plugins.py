@@ -19,6 +19,7 @@ from slxc.spec.plugins import NAME
 
 app = Typer(help="Start a plugin, or package one.", no_args_is_help=True)
 
+_FORMATS = ("deb", "rpm")
 _MAX_NAME_LENGTH = 40
 _TAKEN = {*sys.stdlib_module_names, "conftest", "pyxis"}
 
@@ -60,16 +61,21 @@ def package(
         "dist"
     ),
     version: Annotated[str | None, Option(help="The package's. Default: slxc's own.")] = None,
+    format: Annotated[str, Option(metavar="deb|rpm", help="The kind of package.")] = "deb",
 ) -> None:
-    """Write a .deb and a tarball, for a cluster with cluster.toml's Slurm and no slxc."""
+    """Write a package and a tarball, for a cluster with cluster.toml's Slurm and no slxc."""
     from slxc.sandbox import packaging
 
     if version is not None and not re.fullmatch(r"[0-9][A-Za-z0-9.+~]{0,39}", version):
         raise SlxcError(f"{version!r} is not a version", cure="Write one such as 1.2.0.")
+    if format not in _FORMATS:
+        raise SlxcError(f"there is no format {format!r}", cure=suggest(format, _FORMATS))
     spec = load_spec(file, backend=backend)
     chosen = _plugin_named(plugin, spec)
     with shown_progress() as progress:
-        made = packaging.package(connect(spec.backend), spec, chosen, output, version, progress)
+        made = packaging.package(
+            connect(spec.backend), spec, chosen, output, version, format, progress
+        )
     print(*made, sep="\n")
 
 

@@ -89,7 +89,7 @@ class Planner:
             format=state.format,
             joined=self.joined,
         )
-        software_on = software_of(cluster, Code.of(spec), progress)
+        software_on = software_of(cluster.backend, Code.of(spec), progress)
         observed = reconcile.observe(cluster, state, wanted, software_on)
         if any(node.failure for node in observed.nodes.values()):
             # It may have been stopping, or the engine may be what fails.

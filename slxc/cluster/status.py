@@ -124,9 +124,11 @@ def nodes_in_words(record: Record) -> str:
 
 
 def slurm_release(cluster: ClusterConnection, spec: ClusterSpec) -> str:
-    if spec.slurm.release != ANY_RELEASE:
-        return spec.slurm.release
-    return cluster.controller.run(["sinfo", "--version"]).stdout.split()[-1].rpartition(".")[0]
+    """Each that it has."""
+    nodes = {each.slurm.release: name for name, each in reversed(spec.per_node().items())}
+    if unknown := nodes.pop(ANY_RELEASE, None):
+        nodes[cluster.nodes[unknown].run(["sinfo", "--version"]).stdout.split()[-1][:5]] = unknown
+    return " and ".join(sorted(nodes))
 
 
 def plugin_mismatches(cluster: ClusterConnection, nodes: Collection[str]) -> list[str]:

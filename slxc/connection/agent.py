@@ -9,10 +9,12 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from slxc.errors import SlxcError, last_lines
-from slxc.layout import AGENT
+from slxc.layout import AGENT, script_path
 from slxc.result import Result
 
-_PYTHON = ("/usr/bin/python3", "-I", "-S", "-X", "utf8")
+# An image has the first only where the system's own is too old.
+_CHOICE = '[ -e "$0" ] && exec "$0" "$@"; exec /usr/bin/python3 "$@"'
+_PYTHON = ("/bin/sh", "-c", _CHOICE, script_path("python3"), "-I", "-S", "-X", "utf8")
 _RUN_FIRST_LINE = "import sys; exec(eval(sys.stdin.buffer.readline()))"
 
 

@@ -10,6 +10,7 @@ from slxc.errors import SlxcError
 from slxc.layout import script_path
 from slxc.services import JoinedCluster, Role, auth_slurm, munge
 from slxc.slurm.login import DEFAULT_TIMEOUT
+from slxc.spec.releases import DEFAULT_RELEASE, reads
 from slxc.state.record import Numbers, Record, record_in
 
 if TYPE_CHECKING:
@@ -94,15 +95,16 @@ class Joining:
         spec, name, record = self._spec, self._other.name, self._other.record
         state, slurm = self._clusters[name], record.settings.get("slurm", {})
         names = [name_in_slurm(*each) for each in {name: record, **self._other_joiners}.items()]
+        of_database = record.release_of(Role.DATABASE) or DEFAULT_RELEASE
         problems = [
             (record.joined_cluster, "has no slurmdbd", f"Join {record.joined_cluster} instead"),
             (not record.has_service("accounting"), "has no accounting", "Turn that on there"),
             (not record.release, "an earlier slxc made", f"Run `slxc up` for {name} first"),
             (state.spans_hosts, "has several hosts", "Join a cluster on one host"),
             (
-                record.release != spec.slurm.release,
-                f"runs Slurm {record.release}",
-                "Give both the same [slurm] version",
+                not all(reads(of_database, each) for each in spec.releases),
+                f"runs Slurm {of_database}",
+                "Give this one the same [slurm] version, or one of the two before it",
             ),
             (
                 slurm.get("auth", "munge") != spec.slurm.auth,

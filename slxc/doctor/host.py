@@ -13,6 +13,7 @@ from slxc.imaging.host import SPACE_NEEDED, obstacle
 from slxc.imaging.layers import BaseImage
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import fold
+from slxc.spec.releases import release_named
 
 # Its BPF program does not load if the kernel's log of it passes 8 KiB (SchedMD's bug 17210). That
 # takes 23 GPUs on Linux 6.12, and more on others. The margin is for kernels that were not tried.
@@ -43,13 +44,15 @@ def check_limits(facts: HostFacts) -> Iterator[Finding]:
 
 
 def check_gpu_limits(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:
+    specs = spec.per_node()
     crowded = [
         name
         for group in spec.nodes
         if (len(group.host_gpus) or group.gpus.count) > _MOST_GPUS_OF_22_05
         for name in group.hostnames
+        if not release_named(specs[name].slurm.release).confines_many_gpus
     ]
-    if crowded and facts.cgroup_version == 2 and spec.slurm.version == "22.05":
+    if crowded and facts.cgroup_version == 2:
         text = (
             f"Jobs may be able to open every GPU of {fold(crowded)}: on cgroup v2, Slurm 22.05 "
             f"can fail to confine more than {_MOST_GPUS_OF_22_05} in a node."

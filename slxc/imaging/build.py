@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tarfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -12,15 +13,17 @@ from shutil import copyfileobj
 from slxc import cache
 from slxc.archive import Entry, entries_of, pack
 from slxc.errors import SlxcError
-from slxc.imaging import sharing, store
-from slxc.imaging.layers import BaseImage, Debian, Layer, PackageLayer, chain
-from slxc.imaging.recipe import Recipe, Sample, registry_add
-from slxc.imaging.runner import BuildFailed, BuildLog, Runner
+from slxc.imaging import fallback, schedmd, sharing, store
+from slxc.imaging.layers import Layer, PackageLayer, Root, chain
+from slxc.imaging.recipe import Recipe, Sample, load_recipe, registry_add
+from slxc.imaging.runner import WORK, BuildFailed, BuildLog, Runner
 from slxc.imaging.store import Buildable, key_of
-from slxc.layered import LayerFile, flattened
+from slxc.layered import LayerFile, flattened, streamed_tar
+from slxc.layout import script_path
 from slxc.parallel import in_background
 from slxc.progress import Progress
 
+_TOOLBOX = script_path("toolbox")
 _ONLY_ONCE = "This happens only once: later clusters use the layers that are built now."
 
 
@@ -31,11 +34,24 @@ def layers_of(recipe: Recipe, progress: Progress) -> list[LayerFile]:
 
 def build(recipe: Recipe, progress: Progress) -> Path:
     """The whole image as one file."""
-    return _Build(recipe, progress).file()
+    return fallback.attempt(recipe, lambda each: _Build(each, progress).file(), progress)
 
 
-def lists_name(root: Debian | BaseImage) -> str:
+def built(recipe: Recipe, progress: Progress) -> tuple[Recipe, list[LayerFile]]:
+    """It or its fallback, with the layers."""
+    return fallback.attempt(recipe, lambda each: (each, layers_of(each, progress)), progress)
+
+
+def lists_name(root: Root) -> str:
     return f"apt-lists-{key_of(root)}.tar"
+
+
+def _only(folder: str, layer: Path, output: Path) -> Path:
+    with tarfile.open(layer) as whole, tarfile.open(output, "w") as part:
+        for member in whole:
+            if f"/{member.name}".startswith(folder):
+                part.addfile(member, whole.extractfile(member))
+    return output
 
 
 class _Quiet(Progress):
@@ -101,7 +117,8 @@ class _Build:
     @cached_property
     def _runner(self) -> Runner:
         self._announce()
-        root = (self._within or self)._recipe.root
+        outer = (self._within or self)._recipe.root
+        root = outer if outer.installer == "apt" else self._recipe.root
         return Runner(self._recipe.name, root, can_wait=bool(self._within))
 
     def _announce(self) -> None:
@@ -136,7 +153,9 @@ class _Build:
             finished = 0
             try:
                 if layers:
-                    self._runner.add_layers(layers, stack, [*lists], outputs, self._log(layers))
+                    runner = self._runner
+                    needed = [file for each in layers for file in self._needs_of(each, folder)]
+                    runner.add_layers(layers, stack, [*lists, *needed], outputs, self._log(layers))
                 finished = len(layers)
             except BuildFailed as error:
                 finished = error.layers_finished  # a misspelt package should not cost these
@@ -145,6 +164,18 @@ class _Build:
                 for layer, output in zip(layers[:finished], outputs, strict=False):
                     stack = store.keep(layer, stack, output)
             return stack
+
+    def _needs_of(self, layer: PackageLayer, folder: Path) -> Iterator[Path]:
+        if layer.slurm_source:
+            source = schedmd.source_archive(layer.slurm_source, self._progress)
+            with (archive := folder / "slurm.tar").open("wb") as file:
+                file.writelines(streamed_tar({f"{WORK[1:]}/slurm.tar": source}))
+            yield archive
+        if layer.toolbox:
+            recipe = load_recipe(layer.toolbox.name, self._recipe.architecture)
+            build = _Build(recipe, self._progress, within=self)
+            build._has_begun = True
+            yield _only(_TOOLBOX, build.layers()[-1].path, folder / "toolbox.tar")
 
     def _build_sample(self, quiet: Progress, sample: Sample) -> None:
         name = sample.recipe.name

@@ -2,19 +2,22 @@
 
 import platform
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from slxc import cache
 from slxc.architectures import KNOWN, linux_name
 from slxc.backends import Backend, connect, users_images
 from slxc.errors import SlxcError
-from slxc.imaging import store
+from slxc.imaging import fallback, store
 from slxc.imaging.build import layers_of, lists_name
 from slxc.imaging.layers import BaseImage, chain
+from slxc.imaging.node_layers import UnfitImage
 from slxc.imaging.recipe import Recipe, all_recipes, load_recipe, node_recipe
-from slxc.nodes import image_of
+from slxc.imaging.survey import base_image, survey_name
+from slxc.nodes import NodeImage, image_of, images_of
 from slxc.progress import Progress
-from slxc.spec import ClusterSpec, is_offline
+from slxc.spec import ClusterSpec
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,17 @@ class ImageStatus:
 
 
 def recipe_of(spec: ClusterSpec, architecture: str) -> Recipe:
-    base = None
-    if name := spec.base_image:
-        base = BaseImage(
-            name, users_images().require(name, may_pull=not is_offline()), architecture
-        )
-    return node_recipe(image_of(spec), architecture, base)
+    """That of the controller's image."""
+    return recipe_for(image_of(spec), architecture)
+
+
+def recipes_of(spec: ClusterSpec, architecture: str) -> list[Recipe]:
+    return [recipe_for(each, architecture) for each in dict.fromkeys(images_of(spec).values())]
+
+
+def recipe_for(image: NodeImage, architecture: str) -> Recipe:
+    base = base_image(image.base, architecture) if image.base else None
+    return fallback.current(node_recipe(image, architecture, base))
 
 
 def architecture_for(spec: ClusterSpec, asked: str | None = None) -> str:
@@ -52,20 +60,29 @@ def architecture_for(spec: ClusterSpec, asked: str | None = None) -> str:
 def named_recipes(
     names: Sequence[str], spec: ClusterSpec, architecture: str | None = None
 ) -> list[Recipe]:
-    """`node` is the spec's own."""
+    """`node` stands for the spec's own."""
     architecture = architecture_for(spec, architecture)
     return [
-        recipe_of(spec, architecture) if name == "node" else load_recipe(name, architecture)
+        recipe
         for name in names
+        for recipe in (
+            recipes_of(spec, architecture)
+            if name == "node"
+            else [fallback.current(load_recipe(name, architecture))]
+        )
     ]
 
 
 def ensure_node_image(backend: Backend, spec: ClusterSpec, progress: Progress) -> str:
-    """The node image's name in the engine, after building and importing it if need be."""
+    """The name of the controller's image in the engine, built and imported if need be."""
     return ensure_image(backend, recipe_of(spec, backend.host_facts().architecture), progress)
 
 
 def ensure_image(backend: Backend, recipe: Recipe, progress: Progress) -> str:
+    return fallback.attempt(recipe, lambda each: _imported(backend, each, progress), progress)
+
+
+def _imported(backend: Backend, recipe: Recipe, progress: Progress) -> str:
     name = recipe.engine_name
     if name not in backend.images.names():
         with cache.locked(f"{backend.name}-{name}", progress):
@@ -98,7 +115,9 @@ def prune(backends: Sequence[Backend], spec: ClusterSpec, *, everything: bool) -
 
 
 def _cached_for(recipe: Recipe) -> Iterator[str]:
-    yield from (recipe.file_name, lists_name(recipe.root))
+    yield from (recipe.file_name, lists_name(recipe.root), fallback.note_name(recipe))
+    if isinstance(recipe.root, BaseImage):
+        yield survey_name(recipe.root.id)
     for layer in (*chain(recipe.top), *recipe.samples):
         yield from store.names_of(layer)
 
@@ -112,15 +131,20 @@ def _size(recipe: Recipe) -> int | None:
 
 
 def _current_recipes(backends: Sequence[Backend], spec: ClusterSpec) -> list[Recipe]:
-    """The stock ones, and the spec's own unless its base image is yet to be pulled."""
-    recipes = []
+    """The stock ones, and the spec's own unless a base image is yet to be pulled, or is unfit."""
+    recipes: list[Recipe] = []
     for architecture in sorted({_architecture(backend) for backend in backends}):
-        recipes += all_recipes(architecture)
-        if not spec.base_image or users_images().find(spec.base_image):
-            own = recipe_of(spec, architecture)
-            if own not in recipes:
-                recipes.append(replace(own, description="The cluster's own node image"))
+        recipes += map(fallback.current, all_recipes(architecture))
+        for image in filter(is_at_hand, dict.fromkeys(images_of(spec).values())):
+            with suppress(UnfitImage):
+                if (own := recipe_for(image, architecture)) not in recipes:
+                    recipes.append(replace(own, description="The cluster's own node image"))
     return recipes
+
+
+def is_at_hand(image: NodeImage) -> bool:
+    """Whether its recipe can be known without a pull."""
+    return not image.base or bool(users_images().find(image.base))
 
 
 def _architecture(backend: Backend) -> str:

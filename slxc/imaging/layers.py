@@ -1,9 +1,12 @@
 """What each kind of layer is made from. Its digest is a hash of just that."""
 
+import shlex
 import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from slxc import paths
 from slxc.archive import Entry, digest, entries_of
@@ -18,7 +21,7 @@ class Debian:
 
     suite: str
     architecture: str
-    depth = 1
+    depth, distribution, installer = 1, "apt", "apt"
 
     @property
     def name(self) -> str:
@@ -30,13 +33,29 @@ class Debian:
 
 
 @dataclass(frozen=True)
+class OwnSlurm:
+    prefix: str
+    version: str
+
+
+@dataclass(frozen=True)
 class BaseImage:
     """A user's image in Docker, in place of a new Debian."""
 
     reference: str
     id: str
     architecture: str
+    distribution: str = "apt"
+    """One of scripts/distributions."""
+    has_installer: bool = True
+    present: frozenset[str] = frozenset()
+    """Those of images/packages.toml that it has."""
+    slurm: OwnSlurm | None = None
     name, depth = "base-image", 1
+
+    @property
+    def installer(self) -> str:
+        return self.distribution if self.has_installer else "none"
 
     @cached_property
     def digest(self) -> str:
@@ -52,10 +71,12 @@ class PackageLayer:
     packages: tuple[str, ...]
     files: tuple[Entry, ...]
     """Its scripts, and under /root what it adds."""
-    release: str
-    """Of the Slurm that it should have."""
     samples: tuple[str, ...]
     """The recipes of the images that come with it. They are layers of their own."""
+    slurm_source: str | None = None
+    """The version whose source its scripts get."""
+    toolbox: "PackageLayer | None" = None
+    """The layer whose programs it gets."""
 
     @property
     def depth(self) -> int:
@@ -63,11 +84,13 @@ class PackageLayer:
 
     @cached_property
     def digest(self) -> str:
-        files = [*scripts("in-root", "add-layers", "changes"), *self.files]
-        return digest(files, self.parent.digest, self.release, *self.packages)
+        files = [*scripts("in-root"), *build_scripts(self), *self.files]
+        given = self.slurm_source or "", self.toolbox.digest if self.toolbox else ""
+        return digest(files, self.parent.digest, *given, *self.packages)
 
 
-Layer = Debian | BaseImage | PackageLayer
+Root = Debian | BaseImage
+Layer = Root | PackageLayer
 
 
 def chain(top: Layer) -> list[Layer]:
@@ -75,14 +98,40 @@ def chain(top: Layer) -> list[Layer]:
     return [*chain(top.parent), top] if isinstance(top, PackageLayer) else [top]
 
 
-def layer_on(parent: Layer, name: str, release: str, packages: tuple[str, ...] = ()) -> Layer:
-    folder = folder_of(name) if folder_of(name).is_dir() else folder_of(_FOR_ANY_PACKAGES)
-    table = tomllib.loads((folder / "layer.toml").read_text(encoding="utf-8"))
+def root_of(top: Layer) -> Root:
+    return root_of(top.parent) if isinstance(top, PackageLayer) else top
+
+
+def layer_on(
+    parent: Layer, name: str, packages: Sequence[str], variables: Mapping[str, str]
+) -> PackageLayer:
+    """`packages` are all that it installs. Its scripts get the variables."""
+    folder, table = _folder_for(name), _table_of(name)
     files = [each for each in _files(folder, "/") if each.path != "/layer.toml"]
     files += _files(folder_of(table["files_of"]) / "root", "/root") if "files_of" in table else []
-    packages = (*table.get("packages", ()), *packages)
+    variables = {"INSTALLER": root_of(parent).installer, **variables}
+    lines = "".join(f"{key}={shlex.quote(value)}\n" for key, value in variables.items())
+    files.append(Entry("/variables", lines.encode()))
     samples = tuple(table.get("samples", ()))
-    return PackageLayer(parent, name, packages, tuple(files), release, samples)
+    return PackageLayer(parent, name, tuple(packages), tuple(files), samples)
+
+
+def packages_of(name: str) -> tuple[str, ...]:
+    """Those that a layer always has."""
+    return tuple(_table_of(name).get("packages", ()))
+
+
+def build_scripts(layer: Layer) -> list[Entry]:
+    distribution = SCRIPTS / "distributions" / root_of(layer).distribution
+    return [*scripts("add-layers", "changes", "find-python"), Entry("/distribution", distribution)]
+
+
+def _folder_for(name: str) -> Path:
+    return folder_of(name) if folder_of(name).is_dir() else folder_of(_FOR_ANY_PACKAGES)
+
+
+def _table_of(name: str) -> dict[str, Any]:
+    return tomllib.loads((_folder_for(name) / "layer.toml").read_text(encoding="utf-8"))
 
 
 def folder_of(name: str) -> Path:

@@ -1,7 +1,7 @@
 """The images that slxc can build, as images/recipes.toml lists them."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,21 @@ from slxc.imaging.layers import (
     Debian,
     Layer,
     PackageLayer,
+    Root,
     chain,
     folder_of,
     layer_on,
+    packages_of,
+    root_of,
     scripts,
 )
+from slxc.imaging.node_layers import node_layers
+from slxc.imaging.packages import known_packages
 from slxc.layout import script_path
-from slxc.nodes import NodeImage
+from slxc.nodes import NodeImage, image_of
 from slxc.spec import ClusterSpec
+from slxc.spec.releases import PACKAGED_RELEASES, release_named
+from slxc.spec.slurm import Slurm
 
 _SUFFIXES = {"tar": "tar", "squashfs": "sqsh"}
 
@@ -32,12 +39,12 @@ class Recipe:
     description: str
     format: str
     top: Layer
+    fallback: "Recipe | None" = None
+    """It builds Slurm, for when the packages turn out to be of another release."""
 
     @property
-    def root(self) -> Debian | BaseImage:
-        root = chain(self.top)[0]
-        assert not isinstance(root, PackageLayer)
-        return root
+    def root(self) -> Root:
+        return root_of(self.top)
 
     @property
     def architecture(self) -> str:
@@ -87,38 +94,42 @@ def registry_add() -> Path:
 
 def node_recipe(image: NodeImage, architecture: str, base: BaseImage | None) -> Recipe:
     table = _tables()["node"]
-    suite = table["variants"][ClusterSpec().slurm.version if base else image.release]
-    top = _stacked(base or Debian(suite, architecture), table, image.release)
-    for name, packages in image.layers:
-        top = layer_on(top, name, image.release, packages)
-    return Recipe(f"node-{image.release}", table["description"], table["format"], top)
+    toolbox = load_recipe("toolbox", architecture).top
+    assert isinstance(toolbox, PackageLayer)
+
+    def recipe(root: Root, *, is_packaged: bool) -> Recipe:
+        top = node_layers(image, root, table["layers"], toolbox, is_packaged=is_packaged)
+        return Recipe(f"node-{image.slurm}", table["description"], table["format"], top)
+
+    for_a_build = base or Debian(release_named(image.slurm).built_on, architecture)
+    built = recipe(for_a_build, is_packaged=False)
+    if not image.is_packaged or (base and (base.slurm or base.installer != "apt")):
+        return built
+    packaged = recipe(base or Debian(image.debian or "", architecture), is_packaged=True)
+    return replace(packaged, fallback=built)
 
 
 def all_recipes(architecture: str) -> list[Recipe]:
-    return [load_recipe(name, architecture) for name in sorted(_variants())]
+    return [load_recipe(name, architecture) for name in _names()]
 
 
 def load_recipe(name: str, architecture: str) -> Recipe:
-    if name not in (variants := _variants()):
-        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, variants))
-    table, release, suite = variants[name]
-    top = _stacked(Debian(suite, architecture), table, release)
+    if name not in _names():
+        raise SlxcError(f"there is no image recipe {name!r}", cure=suggest(name, _names()))
+    if name.startswith("node-"):
+        spec = ClusterSpec(slurm=Slurm(version=name.removeprefix("node-")))
+        return node_recipe(image_of(spec), architecture, None)
+    table = _tables()[name]
+    top: Layer = Debian(table["suite"], architecture)
+    for layer in table["layers"]:
+        programs = (each for package in known_packages().values() for each in package.brought)
+        variables = {"PROGRAMS": " ".join(programs)} if layer == "toolbox" else {}
+        top = layer_on(top, layer, packages_of(layer), variables)
     return Recipe(name, table["description"], table["format"], top)
 
 
-def _stacked(top: Layer, table: dict[str, Any], release: str) -> Layer:
-    for name in table["layers"]:
-        top = layer_on(top, name, release)
-    return top
-
-
-def _variants() -> dict[str, tuple[dict[str, Any], str, str]]:
-    """Each recipe's table, release of Slurm and suite of Debian."""
-    return {
-        "-".join(filter(None, [name, release])): (table, release, suite)
-        for name, table in _tables().items()
-        for release, suite in (table.get("variants") or {"": table["suite"]}).items()
-    }
+def _names() -> list[str]:
+    return sorted({*_tables(), *(f"node-{each}" for each in PACKAGED_RELEASES)} - {"node"})
 
 
 def _tables() -> dict[str, Any]:

@@ -12,15 +12,13 @@ from slxc.archive import Entry, pack
 from slxc.backends import connect, users_images
 from slxc.errors import DISK_FULL_CURE, SlxcError
 from slxc.imaging import host
-from slxc.imaging.layers import SCRIPTS, BaseImage, Debian, Layer, PackageLayer, scripts
+from slxc.imaging.layers import SCRIPTS, BaseImage, Debian, Layer, PackageLayer, Root, build_scripts
 from slxc.imaging.store import key_of
 from slxc.layered import LayerFile, flattened
 from slxc.progress import Progress
 from slxc.spec import is_offline
 
-_WORK = "/slxc-build"
-_NEEDS_APT = """command -v apt-get >/dev/null ||
-    { echo "slxc: base_image has no apt-get. Name one that has."; exit 1; }"""
+WORK = "/slxc-build"
 _APT = "apt-get -q -o Acquire::Check-Valid-Until=false -o Dpkg::Use-Pty=0"
 _TOOLS = {
     "bootstrap": "mmdebstrap gpg debian-archive-keyring",
@@ -29,14 +27,29 @@ _TOOLS = {
 
 
 class BuildFailed(SlxcError):
+    has_other_slurm = False
+    """Whether the packages are of another release than the recipe's."""
+
     def __init__(self, image: str, log: "BuildLog") -> None:
         details = "".join(log.last_lines)
         cure = "Check that this host can reach a Debian mirror; set http_proxy if it needs one."
-        unknown = ("Unable to locate", "no installation cand", "not found")
+        unknown = (
+            "Unable to locate",
+            "no installation cand",
+            "not found",
+            "Unable to find a match",
+        )
         if own := [line for line in log.last_lines if line.startswith("slxc: ")]:
             details, cure = "", own[-1].removeprefix("slxc: ").strip()
+        elif found := re.search(r"slxc-other-slurm: (.*)", details):
+            details, self.has_other_slurm = "", True
+            cure = f"Its packages have Slurm {found[1]}. Change [slurm] version or base_image."
         elif "No space left" in details:
             cure = DISK_FULL_CURE
+        elif re.search(r"(?m)^(configure: error|make.*: \*\*\*)", details):
+            cure = "This Slurm does not build on this image. Choose another version."
+        elif "Failed to download metadata" in details:
+            cure = "Check that this host can reach the repositories of base_image."
         elif any(each in details for each in unknown):
             cure = "Check the names in `packages`, and that the image's package sources have them."
         super().__init__(f"could not build the {image} image", details=details, cure=cure)
@@ -74,7 +87,7 @@ class BuildLog:
 
 
 class Runner:
-    def __init__(self, image: str, root: Debian | BaseImage, *, can_wait: bool) -> None:
+    def __init__(self, image: str, root: Root, *, can_wait: bool) -> None:
         self._image, self._root, self._can_wait = image, root, can_wait
         self._obstacle = None if isinstance(root, BaseImage) else host.obstacle(root.architecture)
         self.is_on_host = isinstance(root, Debian) and not self._obstacle
@@ -91,7 +104,7 @@ class Runner:
                 else cure,
             )
 
-    def make_root(self, root: Debian | BaseImage, files: Path, lists: Path, log: BuildLog) -> None:
+    def make_root(self, root: Root, files: Path, lists: Path, log: BuildLog) -> None:
         if isinstance(root, BaseImage):
             users_images().export(root.id, files)
         else:
@@ -105,21 +118,22 @@ class Runner:
         self,
         layers: Sequence[PackageLayer],
         below: Sequence[LayerFile],
-        lists: Sequence[Path],
+        needed: Sequence[Path],
         outputs: Sequence[Path],
         log: BuildLog,
     ) -> None:
+        """`needed` are archives with more files that the build needs."""
         given = outputs[0].with_name("given.tar")
         with pack(_work_folder(layers)) as packed:
             given.write_bytes(packed.read())
         if self.is_on_host:
             assert isinstance(self._root, Debian)
-            command = [str(SCRIPTS / "in-root"), self._root.suite, f"{_WORK}/add-layers"]
-            root = flattened([*(each.path for each in below), *lists, given])
+            command = [str(SCRIPTS / "in-root"), self._root.suite, f"{WORK}/add-layers"]
+            root = flattened([*(each.path for each in below), *needed, given])
             self._on_host(command, root, outputs, log)
         else:
             image = self._image_of(layers[0].parent, below)
-            self._in_container(image, f"{_WORK}/add-layers", [*lists, given], outputs, log)
+            self._in_container(image, f"{WORK}/add-layers", [*needed, given], outputs, log)
 
     def _run_tool(
         self,
@@ -135,7 +149,7 @@ class Runner:
         given, whole = outputs[0].with_name("given.tar"), outputs[0].with_name("input")
         with whole.open("wb") as file:
             file.writelines(input)
-        files = [Entry(f"{_WORK}/input", whole), Entry(f"{_WORK}/tool", SCRIPTS / script)]
+        files = [Entry(f"{WORK}/input", whole), Entry(f"{WORK}/tool", SCRIPTS / script)]
         with pack(files) as packed:
             given.write_bytes(packed.read())
         command = (
@@ -167,7 +181,7 @@ class Runner:
             for number, each in zip(numbers, outputs, strict=True)
         )
         script = f"exec {opened}\nexport OUTPUTS='{' '.join(map(str, numbers))}'\n{command}"
-        script = f"mkdir results\n{_NEEDS_APT}\nexec bash -ec {shlex.quote(script)}"
+        script = f"mkdir results\nexec bash -ec {shlex.quote(script)}"
         if not users_images().run_build(image, script, flattened(given), outputs[0].parent, log):
             raise BuildFailed(self._image, log)
 
@@ -195,9 +209,9 @@ def _work_folder(layers: Sequence[PackageLayer]) -> list[Entry]:
     def placed(entry: Entry, folder: str) -> Entry:
         return Entry(f"{folder}{entry.path}", entry.content, mode=entry.mode)
 
-    files = [placed(each, _WORK) for each in scripts("add-layers", "changes")]
+    files = [placed(each, WORK) for each in build_scripts(layers[0])]
     for number, layer in enumerate(layers):
         packages = "".join(f"{each}\n" for each in layer.packages)
-        own = [Entry("/packages", packages.encode()), Entry("/release", layer.release.encode())]
-        files += [placed(each, f"{_WORK}/{number}") for each in [*own, *layer.files]]
+        own = [Entry("/packages", packages.encode()), *layer.files]
+        files += [placed(each, f"{WORK}/{number}") for each in own]
     return files

@@ -45,6 +45,8 @@ class _File(BaseModel):
 
 class Index(_Version):
     image: str
+    more_images: list[str] = []
+    """Those of nodes with another Slurm or base image, which `docker load` leaves out."""
     architecture: str
     files: dict[str, _File]
     """By their names in the archive."""
@@ -66,7 +68,13 @@ def _is_ours_or_empty(file: Path) -> bool:
         return content.read(len(_INDEX) + 1) in (b"", f"{_INDEX}\0".encode())
 
 
-def save(target: Path, recipe: Recipe, layers: Sequence[LayerFile], others: Sequence[Path]) -> None:
+def save(
+    target: Path,
+    recipe: Recipe,
+    layers: Sequence[LayerFile],
+    others: Sequence[Path],
+    more_images: Sequence[str] = (),
+) -> None:
     """`others` are more files of the cache. The target appears whole or not at all."""
     config = image_config(recipe.architecture, [each.sha256 for each in layers], {})
     members = docker_archive(layers, config, [f"slxc-saved:{recipe.engine_name}"])
@@ -78,7 +86,11 @@ def save(target: Path, recipe: Recipe, layers: Sequence[LayerFile], others: Sequ
         if isinstance(path, Path)
     }
     index = Index(
-        format=FORMAT, image=recipe.engine_name, architecture=recipe.architecture, files=files
+        format=FORMAT,
+        image=recipe.engine_name,
+        more_images=list(more_images),
+        architecture=recipe.architecture,
+        files=files,
     )
     unfinished = target.with_name(f".{target.name}.{os.getpid()}")
     try:

@@ -1,7 +1,7 @@
 """What each node of a spec should be. Nothing here touches a node or an engine."""
 
-from slxc.nodes.image import NodeImage, image_of
-from slxc.nodes.members import members_of, services_on
+from slxc.nodes.image import NodeImage, image_of, images_of
+from slxc.nodes.members import members_of, node_with, services_on
 from slxc.nodes.node_spec import NodeSpec
 from slxc.nodes.node_specs import context_of, node_specs
 
@@ -10,7 +10,9 @@ __all__ = [
     "NodeSpec",
     "context_of",
     "image_of",
+    "images_of",
     "members_of",
     "node_specs",
+    "node_with",
     "services_on",
 ]

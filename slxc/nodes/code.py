@@ -1,13 +1,25 @@
 """The keys of a spec from which software is built. A cluster remembers them for `reload`."""
 
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import Field
 
 from slxc.archive import entries_of
 from slxc.spec import ClusterSpec, Plugin
-from slxc.spec.tables import Enroot, Pyxis, Slurm, Table
+from slxc.spec.slurm import Slurm
+from slxc.spec.tables import Enroot, Pyxis, Table
+
+
+class Tree(NamedTuple):
+    """A source of Slurm, if there is one."""
+
+    source: Path | None
+    configure: tuple[str, ...]
+
+
+def _tree_of(slurm: Slurm) -> Tree:
+    return Tree(slurm.source, slurm.configure)
 
 
 class Code(Table):
@@ -16,6 +28,8 @@ class Code(Table):
     enroot: Enroot = Field(default_factory=Enroot)
     plugins: tuple[Plugin, ...] = ()
     pyxis_has_epilog: bool = False
+    slurm_of_nodes: dict[str, Slurm] = Field(default_factory=dict)
+    """Of those whose source of Slurm is another, or none."""
 
     @classmethod
     def of(cls, spec: ClusterSpec) -> Self:
@@ -25,12 +39,21 @@ class Code(Table):
             enroot=spec.enroot,
             plugins=spec.plugins,
             pyxis_has_epilog=_pyxis_needs_epilog(spec),
+            slurm_of_nodes={
+                node: Slurm(source=each.slurm.source, configure=each.slurm.configure)
+                for node, each in spec.per_node().items()
+                if _tree_of(each.slurm) != _tree_of(spec.slurm)
+            },
         )
+
+    def tree_on(self, node: str) -> Tree:
+        return _tree_of(self.slurm_of_nodes.get(node, self.slurm))
 
     @property
     def sources(self) -> list[Path]:
         """The user's files and folders."""
-        ours = (self.slurm.source, self.pyxis.source, self.enroot.source)
+        trees = dict.fromkeys(each.source for each in (self.slurm, *self.slurm_of_nodes.values()))
+        ours = (*trees, self.pyxis.source, self.enroot.source)
         plugins = [plugin.source for plugin in self.plugins]
         return [each for each in ours if isinstance(each, Path)] + plugins
 

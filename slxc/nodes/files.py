@@ -14,6 +14,7 @@ from slxc.nodes.init_lists import listing, lists_for_the_init
 from slxc.nodes.slurm_settings import own_settings, service_settings
 from slxc.services import Context, Member, Role, Service, all_services, login_variables
 from slxc.spec.basics import COMMANDS
+from slxc.spec.releases import RELEASES
 
 _OF_SLURM = ("slurm.conf", "cgroup.conf", "gres.conf", "plugstack.conf", "prolog", "epilog")
 # A site's copy of /etc must not change who may read these.
@@ -24,6 +25,9 @@ _OWN_FOLDERS = {
 }
 # The engine mounts its own files over these. A node's init copies ours into them.
 _ENGINE_MANAGED = ("/etc/hosts", "/etc/resolv.conf", "/etc/hostname")
+
+# Sites' scripts look for the commands where a build from source puts them.
+_AS_IF_FROM_SOURCE = [Entry(f"/usr/local/bin/{each}", link=f"/usr/bin/{each}") for each in COMMANDS]
 
 
 class Files:
@@ -52,6 +56,7 @@ class Files:
     ) -> tuple[Entry, ...]:
         """`with_data` has the services whose data the node keeps on the volume."""
         files = [
+            *(() if node.slurm.source else _AS_IF_FROM_SOURCE),
             *self._common,
             *(entry for each in services for entry in each.files(self._cluster, node)),
             *boot_files(daemon for each in services for daemon in each.daemons),
@@ -96,15 +101,12 @@ def as_users_see_it(path: str) -> str:
 
 
 def _of_slurm(cluster: Context) -> list[Entry]:
-    files = cluster.render(
+    return cluster.render(
         {f"slurm/{name}": f"/etc/slurm/{name}" for name in _OF_SLURM},
         hardware={name: each.hardware for name, each in cluster.members.items() if each.hardware},
         service_settings=service_settings(cluster),
         settings=own_settings(cluster),
     )
-    # Sites' scripts look for the commands where a build from source puts them.
-    commands = () if cluster.spec.slurm.source else COMMANDS
-    return files + [Entry(f"/usr/local/bin/{each}", link=f"/usr/bin/{each}") for each in commands]
 
 
 def _of_the_system(cluster: Context) -> list[Entry]:
@@ -114,6 +116,7 @@ def _of_the_system(cluster: Context) -> list[Entry]:
         "system/login-path": "/etc/profile.d/00-slxc-path.sh",
         "boot/neighbours": LAYOUT.neighbours,
         "boot/user-list": LAYOUT.user_list,
+        "boot/releases": f"{LAYOUT.configuration}/releases",
     }
     if not spec.internet:
         targets["system/resolv.conf"] = "/etc/resolv.conf"
@@ -126,7 +129,7 @@ def _of_the_system(cluster: Context) -> list[Entry]:
         pythons = [f"{python} {venv}" for venv, python in system_pythons(spec.host).items()]
         files.append(listing(LAYOUT.system_pythons, pythons))
     local_names = [HOST_NAME, *({socket.gethostname()} - {"localhost", *cluster.addresses})]
-    return cluster.render(targets, host_names=local_names) + files
+    return cluster.render(targets, host_names=local_names, releases=RELEASES) + files
 
 
 def _redirected(entry: Entry) -> Entry:

@@ -55,6 +55,7 @@ def _version_2(node: NodeSpec) -> str:
         "data of others": sorted(set(node.lent_data) - own),
         "second network": node.second_network and astuple(node.second_network),
         "file server": node.file_server,
+        "maintenance version": node.image.slurm[6:],
     }
     fields |= {key: value for key, value in later.items() if value}
     return digest([], json.dumps(fields, sort_keys=True, default=str))

@@ -19,20 +19,24 @@ def members_of(
     spec: ClusterSpec, hardware: Mapping[str, Hardware] = MappingProxyType({})
 ) -> dict[str, Member]:
     """The one place that knows which node has which role."""
-    compute = frozenset({Role.COMPUTE})
+    compute, specs = frozenset({Role.COMPUTE}), spec.per_node()
     others = {name: _ROLES[name] for name in spec.control_nodes if name != CONTROLLER}
     left = frozenset(Role).difference(compute, _ROLES[BACKUP], *others.values())
     members = [
         *(
-            Member(name, roles, capabilities=spec.controller.capabilities)
+            Member(name, roles, specs[name].slurm, capabilities=spec.controller.capabilities)
             for name, roles in {CONTROLLER: left, **others}.items()
         ),
         *(
-            Member(name, compute, group, hardware.get(name), group.capabilities)
+            Member(name, compute, specs[name].slurm, group, hardware.get(name), group.capabilities)
             for name, group in spec.compute_nodes.items()
         ),
     ]
     return {each.name: each for each in members}
+
+
+def node_with(role: Role, spec: ClusterSpec) -> str:
+    return next(name for name, each in members_of(spec).items() if role in each.roles)
 
 
 def services_of(spec: ClusterSpec) -> list[Service]:

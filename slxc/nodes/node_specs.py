@@ -9,7 +9,7 @@ from slxc.host import Account, shared_folders
 from slxc.nodes.code import Code
 from slxc.nodes.container import container_of
 from slxc.nodes.files import Files
-from slxc.nodes.image import image_of
+from slxc.nodes.image import images_of
 from slxc.nodes.live_code import live_folders
 from slxc.nodes.manifest import Manifests
 from slxc.nodes.members import members_of, services_of, services_on
@@ -37,9 +37,9 @@ def context_of(
 def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, NodeSpec]:
     """`secrets` are those that the cluster has. The rest are made."""
     spec = cluster.spec
-    image, live, placement = image_of(spec), live_folders(Code.of(spec)), spec.placement
+    images, live, placement = images_of(spec), live_folders(Code.of(spec)), spec.placement
     services, all_files, manifests = services_on(spec), Files(cluster, secrets), Manifests()
-    release, controller = spec.slurm.release, cluster.node_with(Role.CONTROLLER)
+    controller = cluster.node_with(Role.CONTROLLER)
     storage, is_served = cluster.node_with(Role.STORAGE), gluster.SERVICE.is_on(spec)
     of_others = [each for name, own in services.items() if name != controller for each in own]
     lent = tuple(sorted(each.name for each in data_of(of_others, {})))
@@ -52,9 +52,9 @@ def node_specs(cluster: Context, secrets: Mapping[str, bytes]) -> dict[str, Node
             node.name,
             node.roles,
             own,
-            image,
-            release,
-            has_own_slurm=bool(spec.slurm.source),
+            images[node.name],
+            node.slurm.release,
+            has_own_slurm=bool(node.slurm.source),
             has_builtin_enroot=spec.enroot.is_builtin,
             container=container_of(cluster, node, own, folders, live, placement),
             mount_points=tuple(each.target for each in folders.values()),

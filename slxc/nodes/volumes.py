@@ -34,4 +34,4 @@ def data_of(services: Iterable[Service], slurm_conf: Mapping[str, object]) -> tu
 
 
 def folder_on_volume(data: Data, release: str) -> str:
-    return f"{data.name}-{release}" if data.is_of_one_release else data.name
+    return f"{data.name}-{release}" if data.release_of else data.name

@@ -6,13 +6,12 @@ from slxc.backends import volume_key
 from slxc.layout import LAYOUT
 from slxc.reconcile import slurm_conf
 from slxc.reconcile.file_changes import FileChanges
+from slxc.reconcile.release_changes import ReleaseChange, release_changes
 from slxc.reconcile.wanted import Wanted
 from slxc.spec import ANY_RELEASE
 from slxc.spec.accounting import Accounting
+from slxc.spec.releases import release_named
 from slxc.state.observed import Observed
-
-# Since then, a reconfigure has the daemons execute themselves again, and so takes any change.
-_FULL_RECONFIGURE = "23.11"
 
 
 class Comparison:
@@ -50,6 +49,10 @@ class Comparison:
         return is_there or self.has_volume(LAYOUT.data_volume, self.controller)
 
     @cached_property
+    def release_changes(self) -> list[ReleaseChange]:
+        return release_changes(self.wanted, self.observed) if self.has_queue else []
+
+    @cached_property
     def disturbed(self) -> list[str]:
         """No job outlives what happens to these."""
         resized = [name for name in self.updated if self.changes[name].matches([LAYOUT.size])]
@@ -74,8 +77,8 @@ class Comparison:
 
     @cached_property
     def will_reconfigure(self) -> bool:
-        release = self.wanted.controller.release
-        is_able = release != ANY_RELEASE and release >= _FULL_RECONFIGURE
+        releases = {node.release for node in self.wanted.nodes.values()}
+        is_able = ANY_RELEASE not in releases and release_named(min(releases)).reconfigures_fully
         has_news = self.controller in self.updated and self.changes[self.controller].changes_slurm
         return is_able and has_news and not self.changes_vital_settings
 

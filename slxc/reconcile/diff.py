@@ -6,6 +6,7 @@ It is pure. After a crash at any point, the next diff finds what is left to do.
 from collections.abc import Iterable, Iterator
 
 from slxc.nodes import NodeSpec
+from slxc.reconcile import upgrade
 from slxc.reconcile.actions import Action, cluster, containers, daemons, files
 from slxc.reconcile.comparison import Comparison
 from slxc.reconcile.lost_jobs import jobs_without_account, lost_jobs, withdrawn_names
@@ -27,15 +28,20 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
     # A new controller fills the database as it starts.
     is_new = nodes.controller not in nodes.kept
     early = [n for n in wanted.record.nodes_with(Role.DATABASE) if n in nodes.kept and is_new]
+    database, with_controller, last = upgrade.waves(nodes)
+    first = [name for name in first if name not in database]
     phases: list[Iterable[Action]] = [
         _prepare(nodes),
         actions_on_other_clusters(nodes),
         _withdraw_accounts(nodes),
-        _remove_and_replace(nodes),
+        [containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))],
+        [_replace(nodes, database), *_start_new(nodes, database), *_await_new(nodes, database)],
+        [_replace(nodes, with_controller)],
         _start_new(nodes, first),
         _start_kept(nodes, [name for name in first if name != nodes.controller]),
         [_update_files(nodes, early), _start_daemons(nodes, early)],
         _await_new(nodes, awaited_first),
+        [_replace(nodes, last)],
         _start_kept(nodes, [*awaited_first, *later]),
         _update_kept(nodes, [name for name in nodes.kept if name not in early]),
         _start_new(nodes, later),
@@ -48,11 +54,15 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
 def _prepare(nodes: Comparison) -> Iterator[Action]:
     wanted, observed, found = nodes.wanted, nodes.observed, nodes.observed.nodes
     # A builder that has Slurm's build tree is worth keeping.
-    builders = () if wanted.controller.has_own_slurm else observed.builders
+    builders = () if wanted.has_own_slurm else observed.builders
     yield containers.RemoveLeftovers((*observed.unstarted, *builders))
     # Before any change, so that a failed build leaves the cluster as it was.
-    images = (found[name].fingerprints.get(IMAGE) for name in nodes.kept)
-    yield containers.Build((*nodes.replaced, *nodes.added), next(filter(None, images), None))
+    images = {
+        wanted.nodes[name].image: image
+        for name in reversed(nodes.kept)
+        if (image := found[name].fingerprints.get(IMAGE))
+    }
+    yield containers.Build((*nodes.replaced, *nodes.added), images)
     yield containers.Reconnect(
         tuple(n for n in wanted.nodes if n in found and not found[n].is_connected)
     )
@@ -63,6 +73,7 @@ def _prepare(nodes: Comparison) -> Iterator[Action]:
     yield containers.Thaw(
         tuple(n for n in nodes.kept if found[n].state == "frozen" and n not in by_a_fault)
     )
+    yield upgrade.beginning(nodes)
     # Format 1 keeps its record, since its nodes lack what a newer one would promise.
     if wanted.record != observed.record and observed.format > 1:
         yield cluster.SaveRecord(wanted.record)
@@ -73,11 +84,11 @@ def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
         yield cluster.WithdrawAccounts(*withdrawn_names(nodes), jobs_without_account(nodes))
 
 
-def _remove_and_replace(nodes: Comparison) -> Iterator[Action]:
-    yield containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))
-    yield containers.Replace(
-        tuple(departure_of(name, nodes) for name in nodes.replaced),
-        tuple(arrival_of(name, nodes) for name in nodes.replaced),
+def _replace(nodes: Comparison, names: list[str]) -> Action:
+    return containers.Replace(
+        tuple(departure_of(name, nodes) for name in names),
+        tuple(arrival_of(name, nodes) for name in names),
+        upgrade.steps_on(names, nodes),
     )
 
 
@@ -169,6 +180,7 @@ def _finish(nodes: Comparison) -> Iterator[Action]:
         yield cluster.CancelReadyJob()
     if nodes.has_queue:
         yield cluster.ReturnToService(tuple(_touched(nodes)))
+    yield upgrade.end(nodes)
     for script in nodes.wanted.scripts:
         has_run = {name for name in nodes.kept if script.fingerprint in found[name].fingerprints}
         yield cluster.RunScript(script, tuple(name for name in script.nodes if name not in has_run))

@@ -28,13 +28,21 @@ from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
 from slxc.spec.hostlist import expand
 from slxc.state import faults, fingerprints
-from slxc.state.observed import HANDED_OVER, Job, Observed, ObservedFiles, ObservedNode
+from slxc.state.observed import (
+    EARLIER_RELEASES,
+    HANDED_OVER,
+    Job,
+    Observed,
+    ObservedFiles,
+    ObservedNode,
+)
 from slxc.state.record import Record, record_in
 
 # These hold only what the system and slxc write. Each service names its own.
 _NOT_THE_USERS = (
     *("/etc/group*", "/etc/gshadow*", "/etc/host*", "/etc/passwd*", "/etc/shadow*", "/etc/sub?id*"),
     *("/etc/.pwd.lock", "/etc/ld.so.cache", "/etc/resolv.conf", "/etc/ssl/certs"),
+    *("/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/var/spool/mail"),
     *("/etc/sudoers.d/slxc", "/usr/local/lib/slurm", "/var/cache", "/var/log", "/var/lib/sudo"),
     *("*/__pycache__", "/root/.*_history", LAYOUT.configuration, LAYOUT.software),
 )
@@ -99,6 +107,7 @@ def observe(
         slurm_conf=_slurm_conf(cluster.controller, controller.files) if controller else None,
         jobs=_jobs(asked) if anything_differs and can_be_asked else None,
         handed_over=frozenset(state.annotations.get(HANDED_OVER, "").split()),
+        earlier_releases=json.loads(state.annotations.get(EARLIER_RELEASES) or "{}"),
     )
 
 
@@ -136,7 +145,7 @@ def _with_software(
     versions = node.fingerprints
     if node.failure or node.state != "running" or not wanted.keeps(name, versions):
         return node
-    outdated = software_on(versions[fingerprints.IMAGE]).outdated_in(versions)
+    outdated = software_on(name, versions[fingerprints.IMAGE]).outdated_in(versions)
     return replace(node, outdated_software=tuple(part.title for part in outdated))
 
 

@@ -1,5 +1,6 @@
 """Ready means that every node is in service and a step has run as an ordinary user."""
 
+import re
 import time
 
 from slxc.connection.cluster import ClusterConnection
@@ -30,9 +31,11 @@ def wait_until_ready(cluster: ClusterConnection, spec: ClusterSpec, progress: Pr
     is_full = bool(states) and not any(each.state == idle for each in states.values())
     if spec.ready.enabled and not is_full:
         try:
-            cluster.login.run(_first_step(spec))
+            step = cluster.login.run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
+        if " launch failed: " in step.stderr:  # after which some releases give status 0
+            raise _failed_step(cluster, step.stderr.strip())
         if _is_all_in_cloud(spec):
             _power_down_again(cluster, [name for name in states if states[name].state == idle])
 
@@ -64,7 +67,7 @@ def _power_down_again(cluster: ClusterConnection, nodes: list[str]) -> None:
 
 
 def _first_step(spec: ClusterSpec) -> list[str]:
-    # One node speaks for all, unless the site's files make them differ.
+    # One node speaks for all, unless the site's files or their software make them differ.
     always_on = len(_always_on_by_default(spec))
     everywhere = [f"--nodes=1-{always_on}"] if spec.nodes_differ and always_on else []
     everywhere += [f"--exclude={fold(spec.cloud_nodes)}"] if spec.cloud_nodes and always_on else []
@@ -120,11 +123,16 @@ def _failed_step(cluster: ClusterConnection, step: str) -> SlxcError:
         drained = []
     involved = [cluster.controller.name, *cluster.record.nodes_with(Role.COMPUTE)]
     tails = [_log_tail(cluster, node) for node in (drained or involved)[:2]]
+    cure = (
+        "If a policy refuses the job, give srun's options in cluster.toml, as [ready] options = "
+        '["--time=1"], or set enabled = false there.'
+    )
+    if re.search("cpuset.cpus: Numerical result|processor limit reached", "".join(tails)):
+        cure = "A Slurm without hwloc cannot use more CPUs than the host has. Lower `cpus`."
     return NotReady(
         f"the cluster {cluster.name} is up, but its first job failed",
         details="\n".join([step, *tails]),
-        cure="The cluster was kept. If a policy refuses the job, give srun's options in "
-        'cluster.toml, as [ready] options = ["--time=1"], or set enabled = false there.',
+        cure=f"The cluster was kept. {cure}",
     )
 
 

@@ -24,7 +24,8 @@ def _costs_to_joiners(nodes: Comparison) -> Iterator[str]:
     old, new = nodes.observed.record, nodes.wanted.record
     if not (old and old.has_service("accounting")):
         return
-    if not nodes.keeps_database or old.release != new.release:
+    changes = (each for each in nodes.release_changes if each.data.release_of == Role.DATABASE)
+    if not nodes.keeps_database or any(each.starts_afresh for each in changes):
         yield "the accounts and the job history of {}"
         return
     auths = {each.settings.get("slurm", {}).get("auth") for each in (old, new)}

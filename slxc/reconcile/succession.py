@@ -7,9 +7,8 @@ from slxc.layout import LAYOUT
 from slxc.nodes import volumes
 from slxc.reconcile.comparison import Comparison
 from slxc.reconcile.file_changes import FileChanges
+from slxc.reconcile.release_changes import ReleaseChange, present_release
 from slxc.services import Data, Service, all_services
-from slxc.state.fingerprints import RELEASE
-from slxc.state.observed import ObservedNode
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,11 @@ class Departure:
 
 @dataclass(frozen=True)
 class Discarded:
-    """A predecessor's data that a new container cannot use."""
+    """A predecessor's data whose service is off now."""
 
     data: Data
     folder: str
     """On the data volume."""
-    is_of_other_release: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,8 @@ class Arrival:
 
     name: str
     discarded: tuple[Discarded, ...] = ()
+    release_changes: tuple[ReleaseChange, ...] = ()
+    """Of the data that it has, or lends to others."""
     overwritten: tuple[str, ...] = ()
     """Files on volumes that it writes although nobody could tell whether they were edited."""
     is_restored: bool = False
@@ -99,18 +99,16 @@ def arrival_of(name: str, nodes: Comparison) -> Arrival:
         or nodes.has_volume(LAYOUT.data_volume, name)
         or (has_disk and name in nodes.observed.handed_over)
     )
-    usable = {each.name for each in _inherited_data(name, nodes)}
-    old, release = _old_data(name, nodes), _old_release(found, nodes)
+    old, own = _old_data(name, nodes), nodes.wanted.nodes[name]
     knows_edits = (found and not found.failure) or (is_recorded and not nodes.changes_key("files"))
     return Arrival(
         name,
         discarded=tuple(
-            Discarded(
-                each, volumes.folder_on_volume(each, release), each in nodes.wanted.nodes[name].data
-            )
+            Discarded(each, volumes.folder_on_volume(each, present_release(each, nodes.observed)))
             for each in old
-            if has_data and each.name not in usable
+            if has_data and each not in own.data
         ),
+        release_changes=tuple(each for each in nodes.release_changes if each.data in own.data),
         overwritten=() if knows_edits else tuple(_on_existing_volumes(name, nodes)),
         is_restored=is_restored,
         missing_data=tuple(old) if is_restored and not has_data else (),
@@ -132,19 +130,11 @@ def _old_data(name: str, nodes: Comparison) -> list[Data]:
     return [placed.get(each.name, each) for each in old]
 
 
-def _old_release(found: ObservedNode | None, nodes: Comparison) -> str:
-    """The record may be ahead of the node, after an `up` that was cut short."""
-    recorded = nodes.observed.record.release if nodes.observed.record else None
-    return (found.fingerprints.get(RELEASE) if found else None) or recorded or ""
-
-
 def _inherited_data(name: str, nodes: Comparison) -> list[Data]:
     if name != nodes.controller:
         return []
-    node = nodes.wanted.controller
-    release = _old_release(nodes.observed.nodes.get(name), nodes)
-    is_same = release in ("", node.release)
-    return [each for each in node.data if is_same or not each.is_of_one_release]
+    unusable = [each.data for each in nodes.release_changes if each.starts_afresh]
+    return [each for each in nodes.wanted.controller.data if each not in unusable]
 
 
 def _on_existing_volumes(name: str, nodes: Comparison) -> Iterator[str]:

@@ -27,6 +27,10 @@ class Wanted:
     def controller(self) -> NodeSpec:
         return self.nodes[self.record.nodes_with(Role.CONTROLLER)[0]]
 
+    @property
+    def has_own_slurm(self) -> bool:
+        return any(each.has_own_slurm for each in self.nodes.values())
+
     # A node with no identity is of format 1, or was stopped before it had unpacked its files.
     def keeps(self, node: str, fingerprints: Mapping[str, str]) -> bool:
         """Whether a container with those fingerprints can stay."""

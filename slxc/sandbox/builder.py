@@ -14,7 +14,6 @@ from slxc.errors import SlxcError, last_lines
 from slxc.progress import Progress
 from slxc.result import Result
 from slxc.sandbox.parts import Part
-from slxc.spec import ClusterSpec
 
 BUILDERS = "0-builder"
 """How their names start, which no hostlist can hold."""
@@ -36,20 +35,15 @@ class Builder:
         progress: Progress,
         *,
         is_kept: bool,
+        key: Sequence[str] = (),
         stand_in: NodeConnection | None = None,
     ) -> None:
+        """`key` tells it from other builders of that image."""
         self.image, self.progress = image, progress
+        self._name = f"{BUILDERS}-{digest([], image, *key)[:8]}"
         self.warnings: list[str] = []
         self._backend, self._cluster, self._is_kept = backend, cluster, is_kept
         self._stand_in, self._clean_up = stand_in, ExitStack()
-
-    @classmethod
-    def beside(
-        cls, backend: Backend, spec: ClusterSpec, image: str, progress: Progress
-    ) -> "Builder":
-        """For a cluster that need not exist, and then has nowhere to keep a build tree."""
-        is_kept = bool(spec.slurm.source) and spec.name in backend.clusters()
-        return cls(backend, spec.name, image, progress, is_kept=is_kept)
 
     def __enter__(self) -> "Builder":
         return self
@@ -86,8 +80,7 @@ class Builder:
 
     @contextmanager
     def _running(self) -> Iterator[NodeConnection]:
-        backend, cluster = self._backend, self._cluster
-        name = f"{BUILDERS}-{digest([], self.image)[:8]}"
+        backend, cluster, name = self._backend, self._cluster, self._name
         found = backend.clusters().get(cluster)
         try:
             if found and name in found.nodes:

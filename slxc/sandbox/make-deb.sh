@@ -1,15 +1,14 @@
 #!/bin/sh
-# usage: make-deb.sh NAME VERSION KIND <FILES.tar
+# usage: make-deb.sh NAME VERSION KIND SLURM <FILES.tar
 # Runs in the builder. Prints the package's file name without its suffix, then the package.
 set -eu
-name=$1 version=$2 kind=$3
+name=$1 version=$2 kind=$3 slurm=$4 # Slurm loads no plugin that was built for another of its releases
+command -v dpkg-deb >/dev/null || { echo "The node image has no dpkg-deb. Use --format rpm." >&2; exit 1; }
 cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
 mkdir -p root/DEBIAN
 tar -xC root
 
-# Slurm loads no plugin that was built for another of its releases.
-slurm=$(slurmd --version | sed -E 's/.* ([0-9]+\.[0-9]+).*/\1/')
 python=$(python3 -c 'import sys; print("python%d.%d" % sys.version_info[:2])')
 version=$version+slurm$slurm architecture=$(dpkg --print-architecture)
 {

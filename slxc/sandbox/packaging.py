@@ -1,8 +1,9 @@
-"""A plugin as a .deb and a tarball, for a cluster that has no slxc."""
+"""A plugin as a .deb or an RPM, and as a tarball, for a cluster that has no slxc."""
 
 import gzip
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version as version_of
 from pathlib import Path
 
@@ -10,13 +11,15 @@ from slxc.archive import Entry, pack
 from slxc.backends import Backend
 from slxc.connection.lock import cluster_lock
 from slxc.errors import SlxcError
-from slxc.imaging.in_engine import ensure_node_image
+from slxc.imaging.in_engine import ensure_image, recipe_for
+from slxc.nodes import NodeImage, images_of, node_with
 from slxc.nodes.code import Code
 from slxc.nodes.installation import Installation
 from slxc.progress import Progress
 from slxc.render import rendered
 from slxc.sandbox.builder import Builder
 from slxc.sandbox.software import Software
+from slxc.services import Role
 from slxc.spec import ClusterSpec, Plugin
 
 
@@ -26,6 +29,7 @@ def package(
     plugin: Plugin | None,
     folder: Path,
     version: str | None,
+    format: str,
     progress: Progress,
 ) -> list[Path]:
     """With no plugin, pyxis, and the built-in runtime unless the spec has another enroot."""
@@ -38,29 +42,43 @@ def package(
     root = f"/usr/lib/slxc/{name.removeprefix('slxc-')}"
     # A site may turn container_scope=job on after installing, which takes the epilog.
     code = Code.of(spec).model_copy(update={"pyxis_has_epilog": True})
+    is_for_controller = plugin and plugin.type == "job_submit"
+    node = node_with(Role.CONTROLLER if is_for_controller else Role.COMPUTE, spec)
     with cluster_lock(spec.name, progress):
-        image = ensure_node_image(backend, spec, progress)
-        with Builder.beside(backend, spec, image, progress) as builder:
-            software = Software(
-                code, image, backend, progress, Installation(root, root, ("--for-package",))
-            )
+        node_image = images_of(spec)[node]
+        image, tree = (
+            _ensured(backend, node_image, progress),
+            code.tree_on(node),
+        )
+        installation = Installation(root, root, ("--for-package",))
+        software = Software(code, tree, image, backend, progress, installation)
+        with software.builder(spec.name) as builder:
             parts = software.parts
             chosen = [parts.plugin(plugin)] if plugin else [parts.guest([]), parts.pyxis()]
             files = [each for part in chosen for each in software.build(builder, part)]
             files += _plugstack(spec, plugin, name, root)
+            slurm = builder.run(["slurmd", "--version"], [], name).split()[-1][:5].decode()
 
-            progress.step(f"Packaging {name}")
-            script = Path(__file__).with_name("make-deb.sh").read_text(encoding="utf-8")
-            words = [name, version or version_of("slxc"), _kind(spec, plugin)]
-            made = builder.run(["sh", "-ec", script, "make-deb", *words], files, f"{name}.deb")
+        if format == "rpm":
+            with_tool = replace(node_image, layers=(*node_image.layers, ("rpm", ("rpm",))))
+            image = _ensured(backend, with_tool, progress)
+        progress.step(f"Packaging {name}")
+        script = Path(__file__).with_name(f"make-{format}.sh").read_text(encoding="utf-8")
+        words = [name, version or version_of("slxc"), _kind(spec, plugin), slurm]
+        with Builder(backend, spec.name, image, progress, is_kept=False, key=[format]) as builder:
+            made = builder.run(["sh", "-ec", script, "make", *words], files, f"{name}.{format}")
 
-    stem, _, deb = made.partition(b"\n")
+    stem, _, content = made.partition(b"\n")
     folder.mkdir(parents=True, exist_ok=True)
-    outputs = [folder / f"{stem.decode()}{suffix}" for suffix in (".deb", ".tar.gz")]
-    outputs[0].write_bytes(deb)
+    outputs = [folder / f"{stem.decode()}.{suffix}" for suffix in (format, "tar.gz")]
+    outputs[0].write_bytes(content)
     with pack(files) as archive, gzip.open(outputs[1], "wb") as tarball:
         shutil.copyfileobj(archive, tarball)
     return outputs
+
+
+def _ensured(backend: Backend, image: NodeImage, progress: Progress) -> str:
+    return ensure_image(backend, recipe_for(image, backend.host_facts().architecture), progress)
 
 
 def _words_of(plugin: Plugin | None) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from slxc.archive import Entry
+from slxc.backends import Backend
 from slxc.connection import ClusterConnection, NodeConnection, agent
 from slxc.connection.inspection import inspect
 from slxc.connection.lock import cluster_lock
@@ -13,14 +14,14 @@ from slxc.nodes.code import Code
 from slxc.nodes.live_code import live_folders
 from slxc.parallel import in_parallel
 from slxc.progress import Progress
-from slxc.sandbox.builder import Builder, BuildFailed
+from slxc.sandbox.builder import BuildFailed
 from slxc.sandbox.software import Software
 from slxc.spec.hostlist import fold
 from slxc.state.fingerprints import IMAGE
 from slxc.state.recording import code_of
 
-SoftwareOn = Callable[[str], Software]
-"""Gives a cluster's software as it is built on an image."""
+SoftwareOn = Callable[[str, str], Software]
+"""Gives a node's software as it is built on an image. Nodes that are alike get the same object."""
 Fingerprints = Mapping[NodeConnection, Mapping[str, str]]
 _NOT_LIVE = (
     "Nodes cannot read the folders of your Python sources, so an edit takes `slxc reload`. "
@@ -37,28 +38,30 @@ class Reloaded:
     warnings: list[str] = field(default_factory=list)
 
 
-def software_of(cluster: ClusterConnection, code: Code, progress: Progress) -> SoftwareOn:
-    return cache(lambda image: Software(code, image, cluster.backend, progress))
+def software_of(backend: Backend, code: Code, progress: Progress) -> SoftwareOn:
+    software = cache(lambda tree, image: Software(code, tree, image, backend, progress))
+    return lambda node, image: software(code.tree_on(node), image)
 
 
 def reload_cluster(cluster: ClusterConnection, progress: Progress) -> Reloaded:
     with cluster_lock(cluster.name, progress):
         code, running = code_of(cluster.present_record(), cluster.name), cluster.running_nodes()
         found = in_parallel(lambda node: inspect(node).fingerprints, running)
-        software = software_of(cluster, code, progress)
-        outcome = reload_nodes(dict(zip(running, found, strict=True)), software, progress)
+        software = software_of(cluster.backend, code, progress)
+        outcome = reload_nodes(dict(zip(running, found, strict=True)), software)
     if missed := [name for name, node in cluster.nodes.items() if node not in running]:
         outcome.warnings.append(f"Not running, and left for `slxc up`: {fold(missed)}")
     return outcome
 
 
-def reload_nodes(nodes: Fingerprints, software_on: SoftwareOn, progress: Progress) -> Reloaded:
+def reload_nodes(nodes: Fingerprints, software_on: SoftwareOn) -> Reloaded:
     """All is built before anything is installed, so a failed build changes no node."""
     outcome, updates = Reloaded(), dict[NodeConnection, list[Entry]]()
-    for image in dict.fromkeys(each[IMAGE] for each in nodes.values()):
-        alike = {node: each for node, each in nodes.items() if each[IMAGE] == image}
+    wanted = {node: software_on(node.name, each[IMAGE]) for node, each in nodes.items()}
+    for software in dict.fromkeys(wanted.values()):
+        alike = {node: each for node, each in nodes.items() if wanted[node] is software}
         try:
-            updates |= _built(alike, software_on(image), outcome, progress)
+            updates |= _built(alike, software, outcome)
         except BuildFailed as error:
             error.cure = "The nodes keep their last good build."
             raise
@@ -75,19 +78,12 @@ def live_warnings(code: Code, node: NodeConnection) -> list[str]:
 
 
 def _built(
-    nodes: Fingerprints, software: Software, outcome: Reloaded, progress: Progress
+    nodes: Fingerprints, software: Software, outcome: Reloaded
 ) -> dict[NodeConnection, list[Entry]]:
     """The files for each node that lacks any."""
-    first, has_source = next(iter(nodes)), software.code.slurm.source is not None
-    updates: dict[NodeConnection, list[Entry]] = {}
-    with Builder(
-        first.backend,
-        first.cluster,
-        software.image,
-        progress,
-        is_kept=has_source,
-        stand_in=None if has_source else first,  # which saves the second that a start takes
-    ) as builder:
+    first, updates = next(iter(nodes)), dict[NodeConnection, list[Entry]]()
+    # In a node, which saves the second that a builder's start takes.
+    with software.builder(first.cluster, stand_in=first) as builder:
         for part in software.all_parts:
             installed = {node: each.get(part.name, "") for node, each in nodes.items()}
             behind = set(installed.values()) - {part.digest}

@@ -9,9 +9,9 @@ from pathlib import Path
 from slxc.archive import Entry, digest, unpack
 from slxc.cache import cached, cached_path
 from slxc.errors import SlxcError
+from slxc.nodes.code import Tree
 from slxc.sandbox.builder import Builder, BuildFailed
 from slxc.sandbox.sources import sources_in
-from slxc.spec.tables import Slurm
 
 _TREE = "/usr/local/src/slurm"
 _STATE = "/usr/local/src/slxc"
@@ -23,7 +23,7 @@ _SECONDS_WORTH_SAVING = 60
 class SlurmSource:
     name, title = "slurm", "Slurm"
 
-    def __init__(self, slurm: Slurm, image: str) -> None:
+    def __init__(self, slurm: Tree, image: str) -> None:
         assert slurm.source
         self._configure = slurm.configure
         self._files = {each.path: each.in_memory() for each in sources_in(slurm.source, _TREE)}

@@ -5,7 +5,8 @@ from functools import cached_property
 
 from slxc.archive import Entry
 from slxc.backends import Backend
-from slxc.nodes.code import Code
+from slxc.connection import NodeConnection
+from slxc.nodes.code import Code, Tree
 from slxc.nodes.installation import IN_NODES, Installation
 from slxc.nodes.live_code import live_list
 from slxc.progress import Progress
@@ -22,19 +23,35 @@ class Software:
     def __init__(
         self,
         code: Code,
+        tree: Tree,
         image: str,
         backend: Backend,
         progress: Progress,
         installation: Installation = IN_NODES,
     ) -> None:
         self.code, self.image, self._backend, self._progress = code, image, backend, progress
-        self._slurm = SlurmSource(code.slurm, image) if code.slurm.source else None
+        self._slurm = SlurmSource(tree, image) if tree.source else None
+        is_the_clusters = not tree.source or tree == (code.slurm.source, code.slurm.configure)
+        self._builder_key = [] if is_the_clusters else [str(tree.source), *tree.configure]
         self.parts = Parts(code, self._slurm.interface if self._slurm else image, installation)
 
     @cached_property
     def all_parts(self) -> list[Part | SlurmSource]:
         slurm = [self._slurm] if self._slurm else []
         return [*slurm, *self.parts.all(self._backend, self._progress)]
+
+    def builder(self, cluster: str, stand_in: NodeConnection | None = None) -> Builder:
+        """A tree of Slurm needs a builder of its own, which stays with a cluster that exists."""
+        is_kept = bool(self._slurm) and cluster in self._backend.clusters()
+        return Builder(
+            self._backend,
+            cluster,
+            self.image,
+            self._progress,
+            is_kept=is_kept,
+            key=self._builder_key,
+            stand_in=None if self._slurm else stand_in,
+        )
 
     def outdated_in(self, fingerprints: Mapping[str, str]) -> list[Part | SlurmSource]:
         return [part for part in self.all_parts if fingerprints.get(part.name) != part.digest]

@@ -1,15 +1,13 @@
 """NVIDIA's own pyxis and enroot, where the spec names them."""
 
 import os
-import shutil
 from pathlib import Path
-from urllib.request import urlopen
 
 from slxc.architectures import debian_name
 from slxc.archive import Entry, entries_of
 from slxc.backends import Backend
 from slxc.cache import cached
-from slxc.errors import SlxcError
+from slxc.downloading import download
 from slxc.progress import Progress
 from slxc.spec.tables import Enroot
 
@@ -47,18 +45,10 @@ def _release(version: str, architecture: str, progress: Progress) -> Path:
     name = release_name(version, architecture)
     url = f"{os.environ.get('SLXC_ENROOT_RELEASES') or _RELEASES}/v{version}/{name}"
 
-    def download(path: Path) -> None:
+    def make(path: Path) -> None:
         progress.step(f"Downloading enroot {version}")
-        try:
-            with urlopen(url, timeout=30) as answer, path.open("wb") as file:
-                shutil.copyfileobj(answer, file)
-                if answer.length:
-                    raise ConnectionError("the download broke off")
-        except (OSError, ValueError) as error:
-            raise SlxcError(
-                f"cannot download enroot {version}",
-                details=f"{url}: {error}",
-                cure="Check the version, or download the .deb and name it in [enroot] source.",
-            ) from None
+        cure = "Check the version, or download the .deb and name it in [enroot] source."
+        with path.open("wb") as file:
+            download(url, file, what=f"enroot {version}", cure=cure)
 
-    return cached(name, download, progress)
+    return cached(name, make, progress)

@@ -25,6 +25,7 @@ class Accounting(Service):
             "/var/log/mariadb.log",
             Probe(("mariadb-admin", "ping")),
             reads=("/etc/mysql/*", _FIRST_STATEMENTS),
+            writes=("/var/lib/mariadb",),
             stage=1,
             memory_mib=200,
         ),
@@ -43,7 +44,7 @@ class Accounting(Service):
             "/var/lib/mysql",
             "mysql",
             "the accounting database",
-            is_of_one_release=True,
+            release_of=Role.DATABASE,
         ),
     )
 

@@ -50,7 +50,7 @@ class Cloud(Service):
         return {
             "SlurmctldParameters": ["idle_on_node_suspend", "cloud_dns", "power_save_interval=1"],
             # Or else sinfo leaves out those that are off.
-            "PrivateData": ["cloud"] if cluster.spec.slurm.release == "22.05" else [],
+            "PrivateData": ["cloud"] if cluster.oldest_release.hides_cloud_nodes else [],
         }
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:

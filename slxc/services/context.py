@@ -3,17 +3,20 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slxc.archive import Entry, digest
 from slxc.render import rendered
+from slxc.spec.releases import Release, release_named
 
 if TYPE_CHECKING:
     from slxc.gpus import Hardware
     from slxc.host import Account
     from slxc.spec import ClusterSpec
     from slxc.spec.nodes import NodeGroup
+    from slxc.spec.slurm import Slurm
 
 
 class Role(StrEnum):
@@ -34,6 +37,7 @@ class Member:
 
     name: str
     roles: frozenset[Role]
+    slurm: "Slurm"
     group: "NodeGroup | None" = None
     """That of a compute node."""
     hardware: "Hardware | None" = None
@@ -89,13 +93,21 @@ class Context:
     def node_with(self, role: Role) -> str:
         return next(name for name, member in self.members.items() if role in member.roles)
 
+    def release_of(self, role: Role) -> str:
+        return self.members[self.node_with(role)].slurm.release
+
     @property
     def controllers(self) -> list[str]:
         """The primary, and then its backup if it has one."""
         roles = {Role.CONTROLLER, Role.BACKUP}
         return [name for name, member in self.members.items() if roles & member.roles]
 
+    @cached_property
+    def oldest_release(self) -> Release:
+        """All nodes share a slurm.conf, which has to suit this one."""
+        return release_named(self.spec.releases[0])
+
     def render(self, targets: Mapping[str, str], **more: object) -> list[Entry]:
         """`targets` gives each template's path in a node. Templates see this object's members."""
-        derived = {"node_with": self.node_with, "controllers": self.controllers}
+        derived = {n: getattr(self, n) for n in ("node_with", "controllers", "oldest_release")}
         return rendered(targets, {**vars(self), **derived, **more})

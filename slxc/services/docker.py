@@ -32,7 +32,7 @@ class Docker(Service):
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
         # Since Debian 13 the command has a package of its own.
-        is_split = not spec.base_image and spec.slurm.packaged_release != "22.05"
+        is_split = spec.debian not in (None, "bookworm")
         return {"docker.io", "iptables", *(["docker-cli"] if is_split else [])}
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:

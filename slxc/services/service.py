@@ -59,8 +59,8 @@ class Data:
     owner: str
     holds: str = ""
     """What users lose with it. Empty if it is not worth a question."""
-    is_of_one_release: bool = False
-    """Whether another release of Slurm starts without it."""
+    release_of: Role | None = None
+    """If each release of Slurm has a folder of its own, the node whose release counts."""
     merges: bool = False
     """Whether a new image's files are added to it."""
     setting: str = ""

@@ -27,7 +27,7 @@ class Slurmctld(CoreService):
             "/var/spool/slurmctld",
             "slurm",
             "the queue and the job history",
-            is_of_one_release=True,
+            release_of=Role.CONTROLLER,
             setting="StateSaveLocation",
         ),
     )

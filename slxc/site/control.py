@@ -8,6 +8,7 @@ from slxc.site.folder import SiteFolder
 from slxc.site.releases import drop_if_lacking
 from slxc.site.syntax import Row, Setting, rows_of
 from slxc.spec.basics import BACKUP, CONTROLLER, DATABASE, LOGIN
+from slxc.spec.releases import release_named
 
 NO_FEDERATION = (
     "one folder describes one cluster of a federation. Convert each, and then set `join` and "
@@ -63,7 +64,7 @@ def add_login(rows: list[Row], outside: Collection[str], place: Place, draft: Dr
         reason = f"users must be able to work while {CONTROLLER} is down"
     else:
         return
-    if draft.section("slurm").get("configless") and draft.release < "23.11":
+    if draft.section("slurm").get("configless") and not release_named(draft.release).has_sackd:
         reason = f"without slurm.conf it needs sackd, which Slurm {draft.release} does not have yet"
         draft.dropped(place, "the login node", reason)
     else:
@@ -76,8 +77,10 @@ def add_logins_of_users(folder: SiteFolder, draft: Draft) -> None:
     for path in folder.files:
         place = Place(folder.name(path))
         is_of_ldap = path.name in ("sssd.conf", "nslcd.conf")
-        if is_of_ldap and draft.release == "26.05":
-            draft.dropped(place, path.name, "the Debian that has Slurm 26.05 has no sssd")
+        if is_of_ldap and release_named(draft.release).packaged_in == "forky":
+            draft.dropped(
+                place, path.name, f"the Debian that has Slurm {draft.release} has no sssd"
+            )
         elif is_of_ldap:
             draft.section("services")["ldap"] = True
             draft.changed(place, path.name, "users come from the cluster's own LDAP server")

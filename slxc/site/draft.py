@@ -10,11 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from slxc.errors import SlxcError
 from slxc.spec.basics import shortened
-from slxc.spec.tables import Slurm
+from slxc.spec.releases import DEFAULT_RELEASE
 
 FILES_FOLDER = Path("cluster-files")
 Table = dict[str, Any]
-DEFAULT_RELEASE: str = Slurm.model_fields["version"].default
 Outcome = Literal["Changed", "Dropped", "Copied", "Unused", "Left to you"]
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 

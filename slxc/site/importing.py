@@ -1,6 +1,7 @@
 """Tells a site's folder from a batch script, and reads the site's files in turn."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from slxc.errors import SlxcError
@@ -25,7 +26,8 @@ from slxc.site.topology import read_topology
 from slxc.site.unused import report_unused
 from slxc.spec.basics import shortened
 from slxc.spec.hostlist import MAX_NODES
-from slxc.spec.values import SLURM_RELEASES
+from slxc.spec.releases import DEFAULT_RELEASE, RELEASES, is_release
+from slxc.spec.values import slurm_version
 
 
 def draft_from(
@@ -35,25 +37,30 @@ def draft_from(
         raise SlxcError(
             f"--max-nodes cannot be {max_nodes}", cure=f"Give a number from 1 to {MAX_NODES}."
         )
-    if slurm is not None and slurm not in SLURM_RELEASES:
-        raise SlxcError(
-            f"slxc has no Slurm {shortened(repr(slurm))}",
-            cure=f"Give --slurm one of {', '.join(SLURM_RELEASES)}.",
-        )
+    version = DEFAULT_RELEASE if slurm is None else _version(slurm)
     if not (source.is_dir() or source.is_file()):
         raise SlxcError(
             f"{source} is not a folder or a file",
             cure="Give a copy of /etc/slurm, the configuration file itself, or a batch script.",
         )
     draft = Draft({"format": 1, "name": name}, max_nodes=max_nodes)
-    if slurm:
-        draft.release = draft.section("slurm")["version"] = slurm
+    draft.release, draft.section("slurm")["version"] = version[:5], version
     lines = read_lines(source, str(source)) if source.is_file() else []
     if any(re.match(r"\s*#(!\s*/|SBATCH\b)", line) for _, line in lines):
         add_job(read_header(lines, draft), Place(str(source)), draft)
     else:
         _add_site(SiteFolder(source), draft)
     return draft
+
+
+def _version(text: str) -> str:
+    with suppress(ValueError):
+        if is_release((version := slurm_version(text))[:5]):
+            return version
+    raise SlxcError(
+        f"slxc has no Slurm {shortened(repr(text))}",
+        cure=f"Give --slurm one of {', '.join(each.name for each in RELEASES)}, or a later one.",
+    )
 
 
 def _add_site(folder: SiteFolder, draft: Draft) -> None:

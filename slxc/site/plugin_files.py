@@ -12,6 +12,7 @@ from slxc.site.releases import drop_if_lacking, why_lacking
 from slxc.site.secrets import line_with_secret
 from slxc.site.syntax import Reader, Row, Setting
 from slxc.spec.hostlist import fold
+from slxc.spec.releases import release_named
 
 _BASE_PATH = "/local/job_container"
 _PRIVATE_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock", "/mnt", "/media")
@@ -70,7 +71,7 @@ class PluginFiles:
             return
         lines = []
         for setting in (each for row in rows for each in row.values()):
-            if self._draft.release >= "26.05":
+            if not release_named(self._draft.release).package_has_pmix:
                 reason = f"Debian builds Slurm {self._draft.release} without PMIx"
                 self._draft.dropped(setting.place, setting.key, reason)
             elif re.search("(?i)UCX|TmpDir", setting.key):

@@ -3,7 +3,7 @@
 import re
 
 from slxc.site.draft import Draft, Place
-from slxc.spec.values import SLURM_RELEASES
+from slxc.spec.releases import PACKAGED_RELEASES
 
 # A key of any of Slurm's files, or a key with one item of its list.
 _SINCE = {
@@ -43,7 +43,7 @@ def why_lacking(subject: str, release: str) -> str | None:
         return next(fits, None)
 
     if (first := bound(_SINCE)) and release < first:
-        able = next(each for each in SLURM_RELEASES if each >= first)
+        able = next(each for each in PACKAGED_RELEASES if each >= first)
         return f"Slurm {release} does not have it yet. Keep it with --slurm {able}"
     if (gone := bound(_GONE_IN)) and release >= gone:
         return f"Slurm {release} no longer has it"

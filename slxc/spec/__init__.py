@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from slxc.spec.load import checked, load_spec, parse_spec
     from slxc.spec.model import ClusterSpec
     from slxc.spec.plugins import Plugin
+    from slxc.spec.releases import ANY_RELEASE
     from slxc.spec.settings import Setting
-    from slxc.spec.values import ANY_RELEASE
 else:
-    __getattr__ = from_modules(__name__, ["values", "settings", "plugins", "model", "load"])
+    __getattr__ = from_modules(__name__, ["releases", "settings", "plugins", "model", "load"])
 
 __all__ = [
     "ANY_RELEASE",

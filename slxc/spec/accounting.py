@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator, model_v
 
 from slxc.spec.account_dump import AccountDump, read_dump
 from slxc.spec.settings import Options
+from slxc.spec.slurm import OwnSlurm
 from slxc.spec.tables import Conflict, Table
 from slxc.spec.users import UserName
 from slxc.spec.values import ClusterName, LocalPath, SlurmName
@@ -51,6 +52,10 @@ class Account(Table):
 class Accounting(Table):
     own_node: StrictBool = Field(
         default=False, description="Runs slurmdbd and MariaDB on a node of their own, `db`"
+    )
+    slurm: OwnSlurm | None = Field(
+        default=None,
+        description="The Slurm of slurmdbd, if it is not the controller's. This implies `own_node`",
     )
     join: ClusterName | None = Field(
         default=None,
@@ -98,9 +103,9 @@ class Accounting(Table):
 
     @model_validator(mode="after")
     def _has_one_database(self) -> Self:
-        if self.join and self.own_node:
+        if self.join and (self.own_node or self.slurm):
             message = "cannot stand beside join, which uses another's database. Remove one"
-            raise Conflict(message, *_KEY, "own_node")
+            raise Conflict(message, *_KEY, "own_node" if self.own_node else "slurm")
         return self
 
     def refuse_unknown_and_repeated_names(self) -> None:

@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING
 from slxc.spec import hostlist
 from slxc.spec.control_plane import refuse_impossible_control_plane
 from slxc.spec.hosts import LOCAL, is_address
-from slxc.spec.tables import (
-    Conflict,
-)
+from slxc.spec.release_conflicts import refuse_impossible_releases
+from slxc.spec.tables import Conflict
 from slxc.spec.users import STOCK_USERS
-from slxc.spec.values import SLURM_RELEASES
 
 if TYPE_CHECKING:
     from slxc.spec.model import ClusterSpec
@@ -20,12 +18,11 @@ _DISTINCT = (("partitions", "name"), ("partitions", "default"), ("users", "name"
 def refuse_conflicts(spec: "ClusterSpec") -> None:
     if spec.services.accounting:
         spec.services.accounting.refuse_unknown_and_repeated_names()
-    _debian_has_the_release(spec)
     _nodes_are_distinct(spec)
+    refuse_impossible_releases(spec)
     _gpus_are_of_one_kind(spec)
     _other_hosts_need_nothing_of_this_one(spec)
-    _htcondor_has_nodes_and_a_package(spec)
-    _apptainer_has_its_libraries(spec)
+    _htcondor_has_nodes(spec)
     _aliases_are_not_nodes(spec)
     _nodes_are_known(spec)
     _each_is_said_once(spec)
@@ -33,15 +30,6 @@ def refuse_conflicts(spec: "ClusterSpec") -> None:
     _users_are_known(spec)
     _plugins_are_distinct(spec)
     refuse_impossible_control_plane(spec)
-
-
-def _debian_has_the_release(spec: "ClusterSpec") -> None:
-    if not spec.base_image and spec.slurm.packaged_release not in SLURM_RELEASES:
-        message = (
-            f"Debian has no Slurm {spec.slurm.version}. "
-            f"Choose from {', '.join(SLURM_RELEASES)}, or name a base_image that has it"
-        )
-        raise Conflict(message, "slurm", "version")
 
 
 def _nodes_are_distinct(spec: "ClusterSpec") -> None:
@@ -77,22 +65,10 @@ def _other_hosts_need_nothing_of_this_one(spec: "ClusterSpec") -> None:
             raise Conflict(message, "nodes", index, "hosts")
 
 
-def _htcondor_has_nodes_and_a_package(spec: "ClusterSpec") -> None:
+def _htcondor_has_nodes(spec: "ClusterSpec") -> None:
     if spec.services.htcondor and not spec.has_docker:
         message = "runs on nodes that have Docker. Add docker = true to a group of [[nodes]]"
         raise Conflict(message, "services", "htcondor")
-    if spec.services.htcondor and not spec.base_image and spec.slurm.packaged_release == "22.05":
-        message = "is not in the Debian that has Slurm 22.05. Choose another [slurm] version"
-        raise Conflict(message, "services", "htcondor")
-
-
-def _apptainer_has_its_libraries(spec: "ClusterSpec") -> None:
-    if spec.services.apptainer and not spec.base_image and spec.slurm.packaged_release == "22.05":
-        message = (
-            "needs a newer glibc than the Debian with Slurm 22.05 has. "
-            "Choose another [slurm] version"
-        )
-        raise Conflict(message, "services", "apptainer")
 
 
 def _aliases_are_not_nodes(spec: "ClusterSpec") -> None:

@@ -15,7 +15,8 @@ from slxc.spec.hostlist import MAX_NODES
 from slxc.spec.model import ClusterSpec
 from slxc.spec.nodes import Gpus, NodeGroup
 from slxc.spec.services import Services
-from slxc.spec.tables import Cgroup, Enroot, Pyxis, PyxisConf, Registry, Slurm
+from slxc.spec.slurm import Slurm
+from slxc.spec.tables import Cgroup, Enroot, Pyxis, PyxisConf, Registry
 
 
 def load_spec(

@@ -22,9 +22,11 @@ from slxc.spec.conflicts import refuse_conflicts
 from slxc.spec.hosts import LOCAL, SharedPath
 from slxc.spec.nodes import Gpus, NodeGroup
 from slxc.spec.plugins import SLURM_KEYS, Plugin
+from slxc.spec.releases import ANY_RELEASE, DEFAULT_RELEASE, release_named
 from slxc.spec.services import Services, SwitchOrTable
 from slxc.spec.settings import Setting, Variables
 from slxc.spec.site import Controller, File, Host, Mount, Partition, Setups
+from slxc.spec.slurm import OwnSlurm, Slurm
 from slxc.spec.tables import (
     Cgroup,
     Conflict,
@@ -32,11 +34,10 @@ from slxc.spec.tables import (
     Pyxis,
     Ready,
     Registry,
-    Slurm,
     Table,
 )
 from slxc.spec.users import User
-from slxc.spec.values import ANY_RELEASE, ClusterName, DockerImage, Package
+from slxc.spec.values import ClusterName, DockerImage, Package
 
 _DOCKER_HUB = ("docker.io", "registry-1.docker.io", "index.docker.io")
 
@@ -60,10 +61,12 @@ class ClusterSpec(Table):
         "it off",
     )
     base_image: DockerImage | None = Field(
-        default=None, description="An apt-based Docker image to build the node image on"
+        default=None,
+        description="A Docker image of any distribution with glibc, to build the node image on",
     )
     packages: tuple[Package, ...] = Field(
-        default=(), description="Debian packages to add to the node image"
+        default=(),
+        description="Packages to add to the node image, by the names that its distribution has",
     )
     slurm: Slurm = Field(
         default_factory=Slurm,
@@ -152,7 +155,7 @@ class ClusterSpec(Table):
         accounting = self.services.accounting
         optional = {
             BACKUP: self.controller.backup,
-            DATABASE: accounting and accounting.own_node,
+            DATABASE: accounting and (accounting.own_node or accounting.slurm),
             LOGIN: self.services.login,
         }
         return (CONTROLLER, *filter(optional.get, optional))
@@ -160,6 +163,48 @@ class ClusterSpec(Table):
     @property
     def hostnames(self) -> tuple[str, ...]:
         return (*self.control_nodes, *self.compute_nodes)
+
+    def per_node(self) -> dict[str, Self]:
+        """For each node, this spec with that node's `slurm` and `base_image` as the cluster's."""
+        accounting = self.services.accounting
+        of_database = (accounting and accounting.slurm) or self.controller.slurm
+        tables = {DATABASE: of_database, LOGIN: None}
+        specs = {n: self._with(tables.get(n, self.controller.slurm)) for n in self.control_nodes}
+        for group in self.nodes:
+            specs |= dict.fromkeys(group.hostnames, self._with(group.slurm, group.base_image))
+        return specs
+
+    def _with(self, own: OwnSlurm | None, base_image: str | None = None) -> Self:
+        if not (own or base_image):
+            return self
+        base_image, slurm = base_image or self.base_image, self.slurm
+        if own:
+            version = own.version or (ANY_RELEASE if base_image else DEFAULT_RELEASE)
+            slurm = slurm.model_copy(update=dict(own) | {"version": version})
+        return self.model_copy(update={"slurm": slurm, "base_image": base_image})
+
+    @property
+    def releases(self) -> list[str]:
+        """Those of Slurm that its nodes run, from the oldest."""
+        return sorted({each.slurm.release for each in self.per_node().values()})
+
+    @property
+    def wants_packaged_slurm(self) -> bool:
+        """Or else a build of SchedMD's release, which is also the way where there is no package."""
+        version = self.slurm.packaged_release
+        if version == ANY_RELEASE or self.slurm.source:
+            return True
+        release = release_named(version)
+        is_offered = version == release.name and bool(self.base_image or release.packaged_in)
+        return is_offered and (release.package_has_pmix or not self.services.mpi)
+
+    @property
+    def debian(self) -> str | None:
+        """The suite of the node image, unless that is built on a base image."""
+        if self.base_image:
+            return None
+        release = release_named(self.slurm.packaged_release)
+        return release.packaged_in if self.wants_packaged_slurm else release.built_on
 
     @property
     def cloud_nodes(self) -> tuple[str, ...]:
@@ -182,8 +227,10 @@ class ClusterSpec(Table):
 
     @property
     def nodes_differ(self) -> bool:
-        """In files, mounts or scripts. Nothing else gives a new cluster's nodes other software."""
-        return any(each.nodes for each in (*self.files, *self.mounts, *self.setup))
+        """In their Slurm, base image, files, mounts or scripts, and so in their software."""
+        return any(group.slurm or group.base_image for group in self.nodes) or any(
+            each.nodes for each in (*self.files, *self.mounts, *self.setup)
+        )
 
     @property
     def has_gpus(self) -> bool:

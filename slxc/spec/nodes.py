@@ -19,8 +19,9 @@ from slxc.spec.hosts import LOCAL, Hosts
 from slxc.spec.settings import Options, without_keys
 from slxc.spec.short_forms import short_form
 from slxc.spec.site import Capabilities
+from slxc.spec.slurm import OwnSlurm
 from slxc.spec.tables import Table
-from slxc.spec.values import Mebibytes, NodeNames, SlurmName
+from slxc.spec.values import DockerImage, Mebibytes, NodeNames, SlurmName
 
 MAX_GPUS = 32
 _OURS = {
@@ -164,6 +165,12 @@ class NodeGroup(Table):
     )
     gpu_toolkit: StrictBool = Field(
         default=True, description="`false` leaves out nvidia-container-cli and Docker's `--gpus`"
+    )
+    slurm: OwnSlurm | None = Field(
+        default=None, description="The Slurm of these nodes, if it is not that of `[slurm]`"
+    )
+    base_image: DockerImage | None = Field(
+        default=None, description="The Docker image to build these nodes' image on"
     )
     docker: StrictBool = Field(
         default=False, description="Whether each of these nodes runs a Docker engine"

@@ -129,7 +129,7 @@ class Services(Table):
     )
     apptainer: StrictBool = Field(
         default=False,
-        description="Installs Apptainer on every node. It does not work with Slurm 22.05",
+        description="Installs Apptainer on every node. It needs Slurm 24.05 or later",
     )
 
     @property

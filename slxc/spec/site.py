@@ -20,6 +20,7 @@ from pydantic_core import CoreSchema
 from slxc.paths import real_home
 from slxc.spec import hostlist
 from slxc.spec.settings import Options, without_keys
+from slxc.spec.slurm import OwnSlurm
 from slxc.spec.tables import Table
 from slxc.spec.users import UserName, not_the_systems
 from slxc.spec.values import Hostlist, LocalPath, NodePath, PartitionName, check_node_path
@@ -64,6 +65,10 @@ class Controller(Table):
         default=(),
         description="Linux capabilities to add to those that every node has. `ctl2`, `db` and "
         "`login` get them too",
+    )
+    slurm: OwnSlurm | None = Field(
+        default=None,
+        description="The Slurm of `ctl`, `ctl2` and `db`, if it is not that of `[slurm]`",
     )
 
 

@@ -1,6 +1,5 @@
 """The tables of cluster.toml, each checked on its own."""
 
-import re
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Literal, Self
@@ -15,16 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from slxc.spec.settings import EnrootConf, Logins, Options, SlurmConf
+from slxc.spec.settings import EnrootConf, Logins, Options
 from slxc.spec.values import (
-    ANY_RELEASE,
-    SLURM_RELEASES,
     TEXT,
     BuiltinOrPath,
     DnsName,
-    LocalPath,
     PlugstackWord,
-    SlurmRelease,
     Word,
     choice_or_path,
 )
@@ -45,77 +40,6 @@ class Conflict(ValueError):
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class Slurm(Table):
-    version: SlurmRelease = Field(
-        default="24.11",
-        description='The release, which is `"22.05"`, `"24.11"` or `"26.05"`. With `base_image` '
-        'the default is `"any"`, which takes the release that the image\'s apt sources have',
-    )
-    source: LocalPath | None = Field(
-        default=None, description="A source tree of Slurm to build. Use this in place of `version`"
-    )
-    configure: tuple[Word, ...] = Field(
-        default=(), description="Arguments to add to that tree's configure script"
-    )
-    configless: StrictBool = Field(
-        default=False,
-        description="Compute nodes and `login` have no slurm.conf, and fetch it from slurmctld",
-    )
-    auth: Literal["munge", "slurm"] = Field(
-        default="munge",
-        description='How daemons and commands trust each other. `"slurm"` is auth/slurm with sackd',
-    )
-    conf: SlurmConf = Field(
-        default_factory=lambda: MappingProxyType({}),
-        description="Settings to add to slurm.conf, or to replace there. A list repeats a key, "
-        "and `false` removes it",
-    )
-
-    @property
-    def release(self) -> str:
-        return _release_of(self.source) if self.source else self.version
-
-    def setting(self, key: str) -> str:
-        """What `conf` says of a key, in any letter case. Empty if it says nothing."""
-        given = [value for name, value in self.conf.items() if name.lower() == key.lower()]
-        values = [each for one in given for each in (one if isinstance(one, tuple) else [one])]
-        return ",".join(str(each) for each in values if each is not False)
-
-    @property
-    def packaged_release(self) -> str:
-        """That of the node image. A source is built on the Debian of its own time."""
-        if not self.source or self.version == ANY_RELEASE:
-            return self.version
-        earlier = (each for each in SLURM_RELEASES if each <= self.release)
-        return max(earlier, default=SLURM_RELEASES[0])
-
-    @field_validator("source")
-    @classmethod
-    def _is_unconfigured_tree(cls, source: Path | None) -> Path | None:
-        if source and not (_release_of(source) and (source / "configure").is_file()):
-            raise ValueError(
-                f"{source} is not a source tree of Slurm. Name the folder with META and configure"
-            )
-        if source and (source / "config.status").exists():
-            raise ValueError(f"{source} has been built in place. Run `make distclean` there")
-        return source
-
-    @model_validator(mode="after")
-    def _source_decides(self) -> Self:
-        if self.configure and not self.source:
-            raise Conflict("needs a source to configure. Add one", "slurm", "configure")
-        if "version" in self.model_fields_set and self.version not in (ANY_RELEASE, self.release):
-            message = f"is not that of the source, which has {self.release}. Remove it"
-            raise Conflict(message, "slurm", "version")
-        return self
-
-
-def _release_of(tree: Path) -> str:
-    meta = (tree / "META").read_text("utf-8", "replace") if (tree / "META").is_file() else ""
-    found = re.search(r"Major:\s*(\d+)\s+Minor:\s*(\d+)", meta)
-    return f"{found[1]}.{found[2]:0>2}" if found else ""
 
 
 class Cgroup(Table):

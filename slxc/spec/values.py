@@ -17,16 +17,14 @@ from pydantic import (
 from slxc.paths import real_home
 from slxc.spec import hostlist
 from slxc.spec.basics import check_cluster_name
+from slxc.spec.releases import ANY_RELEASE, RELEASES
 
 MIN_MEMORY_MIB = 64
 # A node's /dev/shm has its size, which engines take as bytes in 64 bits.
 MAX_MEMORY_TIB = 1_000_000
-SLURM_RELEASES = ("22.05", "24.11", "26.05")
-ANY_RELEASE = "any"
-"""Whichever one the base image's package sources have."""
 RESERVED_NODE_NAMES = {"default": "the defaults of other nodes", "all": "every node"}
 _SIZE = r"([0-9]+(?:\.[0-9]+)?)\s*(?:([kmgtKMGT])[iI]?[bB]?)?"
-_RELEASE = rf"[0-9]{{2}}\.[0-9]{{2}}|{ANY_RELEASE}"
+_RELEASE = rf"[0-9]{{2}}\.[0-9]{{2}}(\.(0|[1-9][0-9]?))?|latest|{ANY_RELEASE}"
 _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 # Mounted afresh at every start, which would hide a file put there.
 _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
@@ -116,21 +114,20 @@ def _dns_name(text: str) -> str:
     return text.lower()
 
 
-def _slurm_release(version: object) -> str:
+def slurm_version(version: object) -> str:
     is_unquoted = isinstance(version, float) and round(version, 2) == version
     text = f"{version:.2f}" if is_unquoted else str(version)
     if not re.fullmatch(_RELEASE, text):
         raise ValueError(
-            f"{version!r} is not a release of Slurm. Choose from {', '.join(SLURM_RELEASES)}"
+            f"{version!r} is not a release of Slurm. "
+            'Write one such as "25.11", "25.05.3" or "latest"'
         )
-    return text
+    return RELEASES[-1].name if text == "latest" else text
 
 
 def _package(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[A-Za-z0-9.+:~-]+)?", text):
-        raise ValueError(
-            f'{text!r} is not a Debian package. Write one name in each: ["gdb", "vim"]'
-        )
+    if not re.fullmatch(r"(?a)[^\W_][\w+.-]*[A-Za-z0-9+](=[A-Za-z0-9.+:~-]+)?", text):
+        raise ValueError(f'{text!r} is not a package. Write one name in each: ["gdb", "vim"]')
     return text
 
 
@@ -171,7 +168,7 @@ LocalPath = Annotated[Path, BeforeValidator(_local_path), TEXT]
 NodePath = Annotated[str, AfterValidator(check_node_path)]
 SlurmRelease = Annotated[
     str,
-    PlainValidator(_slurm_release),
+    PlainValidator(slurm_version),
     WithJsonSchema({"type": ["string", "number"], "pattern": f"^({_RELEASE})$"}),
 ]
 Package = Annotated[str, AfterValidator(_package)]

@@ -10,6 +10,8 @@ from slxc.state.record import Record
 
 HANDED_OVER = "handed-over"
 """The annotation behind `Observed.handed_over`."""
+EARLIER_RELEASES = "earlier-releases"
+"""The annotation behind `Observed.earlier_releases`."""
 
 
 @dataclass(frozen=True)
@@ -69,5 +71,7 @@ class Observed:
     """None if Slurm could not be asked. It is not asked while no node differs from the spec."""
     handed_over: frozenset[str] = frozenset()
     """Nodes that have left their daemons' data for the ones that replace them."""
+    earlier_releases: Mapping[str, str] = field(default_factory=dict)
+    """While a change of release is unfinished, the one that each of the daemons' data came from."""
     joiners: tuple[str, ...] = ()
     """The clusters that use its slurmdbd."""

@@ -22,6 +22,8 @@ class _Frozen(BaseModel):
 class NodeRecord(_Frozen):
     roles: tuple[Role, ...] = ()
     services: tuple[str, ...] = ()
+    release: str | None = None
+    """That of its Slurm, unless it is the controller's."""
 
     @property
     def known_services(self) -> list[Service]:
@@ -57,7 +59,7 @@ class Record(_Frozen):
     """That in which it was stored."""
     nodes: dict[str, NodeRecord]
     release: str | None = None
-    """That of its Slurm, which formats 1 and 2 do not have."""
+    """That of the controller's Slurm, which formats 1 and 2 do not have."""
     settings: dict[str, Any] = {}
     """The spec, less its defaults and the paths of its sources."""
     contents: dict[str, Any] = {}
@@ -77,6 +79,10 @@ class Record(_Frozen):
 
     def nodes_with(self, role: Role) -> list[str]:
         return [name for name, node in self.nodes.items() if role in node.roles]
+
+    def release_of(self, role: Role) -> str | None:
+        own = (self.nodes[name].release for name in self.nodes_with(role))
+        return next(own, None) or self.release
 
     @property
     def joined_cluster(self) -> str | None:

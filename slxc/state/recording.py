@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from slxc.archive import digest, entries_of
 from slxc.errors import SlxcError
 from slxc.host import accounts_of, host_user, mounted_pythons, shared_folders
-from slxc.nodes import members_of, services_on
+from slxc.nodes import members_of, node_with, services_on
 from slxc.nodes.code import Code
 from slxc.paths import cluster_folder
 from slxc.services import Role
@@ -52,19 +52,21 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
     if spec.setup:
         contents["setup"] = [_digest_of(each.source) for each in spec.setup]
     members, services = members_of(spec), services_on(spec)
-    login = next(name for name, each in members.items() if Role.LOGIN in each.roles)
+    login = node_with(Role.LOGIN, spec)
     stand_ins = _stand_ins(spec, earlier)
     folders = shared_folders(spec, login, stand_ins).values()
+    release = members[node_with(Role.CONTROLLER, spec)].slurm.release
     pythons = mounted_pythons(spec.host) if spec.host else []
     return Record(
         nodes={
             name: NodeRecord(
                 roles=tuple(sorted(member.roles)),
                 services=tuple(each.name for each in services[name]),
+                release=None if member.slurm.release == release else member.slurm.release,
             )
             for name, member in members.items()
         },
-        release=spec.slurm.release,
+        release=release,
         settings=settings,
         contents=contents,
         code=Code.of(spec).model_dump(mode="json", exclude_defaults=True),

@@ -89,9 +89,9 @@ def test_runner_is_set_up_for_the_files_back_end(installed):
 
 
 def test_unknown_release_is_explained_before_the_runner_is_changed(installed):
-    installed.env["SLXC_SLURM"] = "23.02"
+    installed.env["SLXC_SLURM"] = "23.05"
     assert not installed.use({}, "host")
-    assert "Choose from 22.05, 24.11, 26.05" in installed.log
+    assert "Choose from 22.05, 23.02" in installed.log
     assert "correct the input slurm" in installed.log
     assert "Traceback" not in installed.log
     assert "set up" not in installed.log

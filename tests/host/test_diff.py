@@ -123,10 +123,82 @@ def test_data_that_a_new_controller_cannot_use_is_named(site):
     site.up(services={"accounting": True})
     assert site.losses(services={"accounting": True, "ssh": True}) == []
     assert site.losses() == ["the accounting database"]
-    assert site.losses(services={"accounting": True}, slurm={"version": "26.05"}) == [
-        "the queue and the job history, which another release of Slurm may not read",
-        "the accounting database, which another release of Slurm may not read",
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("24.11", "22.05", "since Slurm cannot be downgraded from 24.11 to 22.05"),
+        (
+            "22.05",
+            "24.11",
+            "since Slurm cannot go from 22.05 to 24.11 in one step. "
+            "Between them are 23.02, 23.11, 24.05. Upgrade to 23.11 first",
+        ),
+    ],
+)
+def test_release_that_cannot_read_the_data_starts_afresh_after_a_question(site, old, new, reason):
+    site.up(services={"accounting": True}, slurm={"version": old})
+    assert site.losses(services={"accounting": True}, slurm={"version": new}) == [
+        f"the accounting database, {reason}",
+        f"the queue and the job history, {reason}",
     ]
+
+
+UPGRADED = {"services": {"accounting": {"own_node": True}}, "slurm": {"version": "26.05"}}
+
+
+def test_upgrade_goes_in_slurms_order_and_keeps_the_data(site):
+    before = site.up(services=UPGRADED["services"]).possessions()
+    assert site.losses(**UPGRADED) == []
+    assert site.steps(**UPGRADED) == [
+        "keep a copy of the accounting database",
+        "keep a copy of the queue and the job history",
+        "replace db",
+        "upgrade slurmdbd with its database from 24.11 to 26.05 on db",
+        "replace ctl",
+        "upgrade slurmctld from 24.11 to 26.05 on ctl",
+        "replace cn[1-2]",
+        "upgrade slurmd from 24.11 to 26.05 on cn[1-2]",
+    ]
+    kinds = [type(each).__name__ for each in site.plan(**UPGRADED)]
+    order = [each for each in kinds if each in ("Replace", "AwaitDaemons")]
+    assert order[:5] == ["Replace", "AwaitDaemons", "Replace", "AwaitDaemons", "Replace"]
+    assert site.up(**UPGRADED).possessions() == before
+    assert sorted(site.cluster.data) == ["accounting-26.05", "queue-26.05", "registry"]
+
+
+def test_upgrade_spares_the_jobs_of_nodes_that_keep_their_release(site):
+    site.up(nodes=[{"names": "cn1"}, {"names": "cn2"}]).jobs = JOBS[:1]
+    old = [{"names": "cn1", "slurm": {"version": "24.11"}}, {"names": "cn2"}]
+    assert site.losses(slurm={"version": "26.05"}, nodes=old) == []
+    assert site.losses(slurm={"version": "26.05"}, nodes=[old[1] | {"names": "cn[1-2]"}]) == [
+        "job 1 of user1"
+    ]
+
+
+@pytest.mark.parametrize("release", ["24.11", "26.05"])
+def test_upgrade_that_is_cut_short_anywhere_can_go_on_or_back(tmp_path, release):
+    for count in range(1, 20):
+        (folder := tmp_path / str(count)).mkdir()
+        site = Site(folder)
+        before = site.up(services=UPGRADED["services"]).possessions()
+        for action in site.plan(**UPGRADED)[:-1][:count]:
+            site.cluster.perform(action, site.wanted)
+        site.up(**UPGRADED | {"slurm": {"version": release}})
+        assert {*site.cluster.data.values()} == before
+        assert sorted(site.cluster.data) == [
+            f"accounting-{release}",
+            f"queue-{release}",
+            "registry",
+        ]
+
+
+def test_going_back_asks_about_what_the_new_release_has_added(site):
+    site.up()
+    for action in site.plan(slurm={"version": "26.05"})[:-1]:
+        site.cluster.perform(action, site.wanted)
+    assert site.losses() == ["what Slurm 26.05 has added to the queue and the job history"]
 
 
 def test_data_stays_when_its_role_moves_and_is_named_when_it_goes(site):
@@ -232,7 +304,7 @@ CHOICES = {
         {"accounting": {"own_node": True}},
     ],
     "controller": [{}, {"backup": True}],
-    "slurm": [{}, {"conf": {"KillWait": 7}}, {"version": "22.05"}],
+    "slurm": [{}, {"conf": {"KillWait": 7}}, {"version": "22.05"}, {"version": "25.05"}],
     "users": [[], [{"name": "ada"}]],
     "mounts": [[], [{"source": "data", "target": "/data"}]],
     "setup": [[], ["one"], ["two", "one"]],

@@ -226,7 +226,7 @@ def test_fault_that_makes_no_sense_is_refused(spec_of, inject, message):
 
 def test_run_refuses_a_missing_program_and_release_before_it_starts_anything(slxc):
     assert "there is no program 'pytset'" in slxc.error("run", "--", "pytset")
-    assert "--slurm=23.02" in slxc.error("run", "--slurm=23.02", "--", "true")
+    assert "--slurm=23.05" in slxc.error("run", "--slurm=23.05", "--", "true")
 
 
 def test_run_refuses_a_file_that_turns_host_off(slxc):

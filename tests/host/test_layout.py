@@ -43,7 +43,10 @@ def test_every_script_that_is_named_exists():
     before_a_name = rf'{LAYOUT.scripts}/|(?:script|script_path|BootScript)\(\s*"'
     named = re.findall(rf"(?:{before_a_name})([\w.-]+)", text)
     assert "node-states" in named
-    assert set(named) - {path.name for path in scripts} == set()
+    assert set(named) - {path.name for path in scripts} == {
+        "python3",
+        "toolbox",
+    }  # a build adds them
 
 
 def test_every_daemon_has_a_script_for_runit():

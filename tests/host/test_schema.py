@@ -69,6 +69,8 @@ def with_key(key, value):
         table = table.setdefault(each, {})
         table = table[0] if isinstance(table, list) else table
     table.pop(name, None)
+    if tables[1:] and tables[-1] == "slurm":  # which needs one of its keys
+        table.setdefault("version", "24.11")
     table.update({} if value is None else {name: value})
     return whole
 
@@ -121,7 +123,7 @@ def test_schema_takes_the_manuals_examples():
         "setup = 3",
         "setup = [{ user = 'root' }]",
         "env = { A = [1] }",
-        "slurm.version = 'latest'",
+        "slurm.version = 'newest'",
         "slurm.conf.KillWait = { a = 1 }",
         "nodes = { cpus = 2 }",
         "nodes = [{ cpus = 0 }]",

@@ -190,7 +190,7 @@ def test_max_nodes_drops_partitions_before_the_default_one(site):
     ("options", "message"),
     [
         (["--from", SAMPLE, "--max-nodes", "0"], "from 1 to 256"),
-        (["--from", SAMPLE, "--slurm", "23.11"], "one of 22.05, 24.11, 26.05"),
+        (["--from", SAMPLE, "--slurm", "23.05"], "one of 22.05, 23.02"),
         (["--from", SAMPLE.parent / "train.sbatch", "--max-nodes", "1"], "and --max-nodes is 1"),
         (["--slurm", "22.05"], "need --from"),
     ],

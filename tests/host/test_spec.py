@@ -95,7 +95,7 @@ def test_sizes_as_people_type_them(size):
         (FILE + "cpus = 0", "line 9: nodes.cpus: must be greater than or equal to 1, not 0"),
         ('internet = "no"', "line 1: internet: must be true or false"),
         ("[nodes]\ncpus = 1", "line 1: nodes: must be a list of tables. Head each with [[nodes]]"),
-        ("[slurm]\nversion = '23.02'", "line 2: slurm.version: Debian has no Slurm 23.02. Choose"),
+        ("[slurm]\nversion = '23.05'", "line 2: slurm.version: slxc has no Slurm 23.05. Choose"),
         ("[slurm]\nversion = 'any'", "or name a base_image"),
         ("backend = 'podman'", 'line 1: backend: must be "docker" or "lxd", not "podman"'),
         ("packages = ['vim; reboot']", "line 1: packages: 'vim; reboot'"),

@@ -11,7 +11,7 @@ import yaml
 from github_job import ACTION, ROOT
 
 from slxc.paths import cache_dir
-from slxc.spec.values import SLURM_RELEASES
+from slxc.spec.releases import PACKAGED_RELEASES
 
 EXAMPLE = (ROOT / "examples/github-workflow.yml").read_text()
 [MANUALS] = re.findall(r"(?s)```yaml\n(on:.*?)```", (ROOT / "docs/ci.md").read_text())
@@ -67,4 +67,4 @@ def test_steps_of_the_action_are_accepted_and_a_mistyped_step_is_not(findings):
 
 def test_every_release_is_published():
     publish = yaml.safe_load((ROOT / ".github/workflows/publish.yml").read_text())
-    assert publish["jobs"]["images"]["strategy"]["matrix"]["slurm"] == list(SLURM_RELEASES)
+    assert publish["jobs"]["images"]["strategy"]["matrix"]["slurm"] == list(PACKAGED_RELEASES)

@@ -8,9 +8,9 @@ from job_cgroups import FIND_CGROUPS, assert_finds_a_live_job
 
 from slxc import attach
 from slxc.backends import NAMES
-from slxc.spec.values import SLURM_RELEASES
+from slxc.spec.releases import PACKAGED_RELEASES
 
-SHORT_SET = {("docker", "22.05"), ("lxd", "24.11")}
+SHORT_SET = {("lxd", "24.11")}
 
 
 def marks_of(backend, release):
@@ -23,7 +23,7 @@ def marks_of(backend, release):
     [
         pytest.param(backend, release, marks=marks_of(backend, release))
         for backend in NAMES
-        for release in SLURM_RELEASES
+        for release in PACKAGED_RELEASES
     ],
 )
 def test_main_job(slxc, name, main_job, backend, release):

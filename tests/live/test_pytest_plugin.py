@@ -118,8 +118,8 @@ def test_options_repeat_tests_but_for_what_a_marker_sets(suite):
         *("free[docker-22.05]", "free[docker-26.05]", "free[lxd-22.05]", "free[lxd-26.05]"),
         *("release[docker]", "release[lxd]", "backend[22.05]", "backend[26.05]", "none"),
     ]
-    mistaken = suite.runpytest_subprocess("--slxc-slurm=23.02")
-    mistaken.stderr.fnmatch_lines(["*Debian has no Slurm 23.02. Choose from 22.05*"])
+    mistaken = suite.runpytest_subprocess("--slxc-slurm=23.05")
+    mistaken.stderr.fnmatch_lines(["*slxc has no Slurm 23.05. Choose from 22.05*"])
 
 
 @pytest.mark.slow

@@ -4,16 +4,23 @@ It knows nothing of what an action says that it loses, so a test can compare the
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from slxc.backends import volume_key
 from slxc.nodes.identity import _version_1, identity_of
 from slxc.nodes.manifest import version_of
 from slxc.nodes.volumes import folder_on_volume, is_on_volume, is_shared
 from slxc.reconcile import slurm_conf
-from slxc.reconcile.actions import cluster, containers, daemons, files
+from slxc.reconcile.actions import cluster, containers, daemons, files, releases
 from slxc.state.observed import Observed, ObservedFiles, ObservedNode
 
 DATA = "/var/lib/slxc"
+
+
+class Contents(NamedTuple):
+    holds: str
+    birth: object
+    """A copy has the same."""
 
 
 @dataclass
@@ -26,6 +33,7 @@ class Container:
     stopped_daemons: set = field(default_factory=set)
     is_connected: bool = True
     is_broken: bool = False
+    release_changes: tuple = ()
     users_files: set = field(default_factory=set)
     data: dict = field(default_factory=dict)
     """What it has in its own files for lack of a data volume: each folder with what it holds."""
@@ -36,13 +44,14 @@ class ModelCluster:
         self.record, self.nodes, self.jobs = None, {}, []
         self.volumes, self.handed_over = set(), {}
         self.data, self.users_files_on_volumes = {}, set()
+        self.earlier_releases, self.given_up = {}, set()
 
     def possessions(self):
         """What a user would miss, each as the words that name it, with its node."""
         found = {(path, name) for name, node in self.nodes.items() for path in node.users_files}
         found |= self.users_files_on_volumes
         places = [self.data, self.handed_over, *(node.data for node in self.nodes.values())]
-        found |= {(holds, folder) for each in places for folder, holds in each.items() if holds}
+        found |= {data for each in places for data in each.values() if data.holds} - self.given_up
         return found | {(f"job {job.id} of", "") for job in self.jobs}
 
     def write(self, name, path):
@@ -71,6 +80,7 @@ class ModelCluster:
             slurm_conf=self.nodes["ctl"].slurm_conf if controller and controller.files else None,
             jobs=tuple(self.jobs) if answers and not controller.failure else None,
             handed_over=frozenset(["ctl"] if self.handed_over else []),
+            earlier_releases=self.earlier_releases,
         )
 
     def _observe(self, name, wanted):
@@ -143,6 +153,17 @@ class ModelCluster:
             case cluster.RunScript(script, names):
                 for name in names:
                     self.nodes[name].fingerprints[script.fingerprint] = "done"
+            case releases.BeginReleaseChange(changes, earlier):
+                self.earlier_releases = earlier
+                gone = {each.folder_of(each.earlier) for each in changes if each.starts_afresh}
+                gone |= {each.folder_of(each.present) for each in changes if each.is_abandoned}
+                places = [self.data, self.handed_over, *(n.data for n in self.nodes.values())]
+                self.given_up |= {each[f] for each in places for f in gone if f in each}
+            case releases.FinishReleaseChange(kept):
+                self.earlier_releases = {}
+                self.data = {
+                    f: d for f, d in self.data.items() if kept.get(f.split("-")[0], f) == f
+                }
             case cluster.CancelReadyJob():
                 pass
             case (
@@ -172,16 +193,24 @@ class ModelCluster:
         self._overwrite(node.name, arrival.overwritten)
         for each in arrival.discarded:
             self.data.pop(each.folder, None)
+        for each in (each for each in arrival.release_changes if each.is_abandoned):
+            self.data.pop(each.folder_of(each.present), None)
         fingerprints = {"identity": identity_of(node), "configuration": node.configuration}
         fingerprints |= {"release": node.release, "image": "image"}
         conf = slurm_conf.whole(node.files)[1]
         self.nodes[node.name] = Container(fingerprints, node.manifest, conf, node)
+        self.nodes[node.name].release_changes = arrival.release_changes
 
     def _start(self, name, wanted):
         node, spec = self.nodes[name], wanted.nodes[name]
         if node.state == "new" and name == "ctl":
-            fresh = {folder_on_volume(each, spec.release): each.holds for each in spec.data}
-            self.data, self.handed_over = fresh | self.data | self.handed_over, {}
+            self.data, self.handed_over = self.data | self.handed_over, {}
+        for each in node.release_changes if node.state == "new" else ():
+            if each.is_upgrade and (earlier := self.data.get(each.folder_of(each.earlier))):
+                self.data.setdefault(each.folder_of(each.wanted), earlier)
+        for each in spec.data if node.state == "new" else ():
+            release = each.release_of and wanted.record.release_of(each.release_of)
+            self.data.setdefault(folder_on_volume(each, release), Contents(each.holds, object()))
         if node.state != "frozen":
             node.stopped_daemons.clear()
         node.state = "running"

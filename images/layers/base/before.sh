@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+[ "$INSTALLER" = apt ] || exit 0
 # skopeo depends on Podman's network plugins, which are 54 MB that it never runs. An empty package
 # stands in for them, and `packages` can still name the real ones.
 mkdir -p stand-in/DEBIAN

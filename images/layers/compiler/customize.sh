@@ -1,4 +1,14 @@
 # shellcheck shell=sh
+# shellcheck source=slxc/imaging/scripts/find-python
+. ../find-python
+python=$(python_with headers) ||
+    { echo "slxc: This image has no Python 3.11 or later with its headers. Name a newer base_image."; exit 1; }
+if [ "$python" != /usr/bin/python3 ]; then # which the system's own programs need as it is
+    printf '#!/bin/sh\nexec %s "$@"\n' "$python" >/usr/libexec/slxc/python3
+    chmod 755 /usr/libexec/slxc/python3
+    sed -i "1s,.*,#!$python," /usr/libexec/slxc/registry-add.py
+fi
+
 if dpkg-source --no-check --no-copy --extract ./*.dsc tree >/dev/null 2>&1; then
     mkdir -p /usr/src/slurm /usr/src/slurm-package
     mv slurm* /usr/src/slurm-package

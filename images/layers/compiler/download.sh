@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+[ -n "${PACKAGED_SLURM:-}" ] || exit 0
 # job_submit and cli_filter plugins include Slurm's internal headers, which only its source has.
 mkdir -p lists/partial sources
 for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do

@@ -63,8 +63,11 @@ def _run_build(source: Path, folder: Path, command: str | None, output: str | No
 
 
 def _slurms_plugin_folder() -> Path:
-    patterns = ("local/lib/slurm/auth_munge.so", "lib/*/slurm*/auth_munge.so")
-    return next(file.parent for each in patterns for file in Path("/usr").glob(each))
+    folders = ("local/lib/slurm", "lib/*/slurm*", "lib64/slurm")
+    plugins = (
+        file for each in folders for file in Path("/usr").glob(f"{each}/select_cons_tres.so")
+    )
+    return next(plugins).parent.resolve()
 
 
 def _spank_callbacks(name: str, built: Path) -> list[str]:

@@ -20,10 +20,8 @@ class Work:
     wanted: Wanted
     software_on: SoftwareOn
     progress: Progress
-    image: str = ""
-    """That of new nodes, once it is built."""
-    software: list[Entry] = field(default_factory=list)
-    """Likewise."""
+    built: dict[str, tuple[str, list[Entry]]] = field(default_factory=dict)
+    """The image and the software of each new node, once they are built."""
 
 
 @dataclass(frozen=True)

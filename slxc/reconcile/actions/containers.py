@@ -1,21 +1,24 @@
 """Actions on whole nodes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
+from slxc.archive import Entry
 from slxc.connection.inspection import inspect
 from slxc.connection.node_states import give_up_jobs
 from slxc.connection.power import switch_on
 from slxc.errors import SlxcError
-from slxc.imaging.in_engine import ensure_node_image
+from slxc.imaging.in_engine import ensure_image, recipe_for
 from slxc.layout import script_path
+from slxc.nodes import NodeImage
 from slxc.parallel import counted, in_parallel
 from slxc.reconcile.actions.action import Action, Work, on_nodes, some_of
 from slxc.reconcile.actions.files import edits, install
 from slxc.reconcile.actions.new_container import connect_to_joined, create_container
 from slxc.reconcile.succession import Arrival, Departure
-from slxc.sandbox.builder import Builder
+from slxc.sandbox.software import Software
 from slxc.services import Data, all_services
 from slxc.spec.hostlist import fold
 from slxc.state.observed import HANDED_OVER
@@ -39,20 +42,31 @@ class Build(Action):
     """The image and the software of new nodes."""
 
     nodes: tuple[str, ...]
-    image_in_use: str | None
-    """That of the nodes which stay. New ones get it too, although a newer slxc has another."""
+    images_in_use: Mapping[NodeImage, str]
+    """Those of the nodes which stay. New ones get them too, although a newer slxc has others."""
 
     @property
     def has_work(self) -> bool:
         return bool(self.nodes)
 
     def apply(self, work: Work) -> None:
-        backend, spec, image = work.cluster.backend, work.wanted.spec, self.image_in_use
-        if not image or image not in backend.images.names():
-            image = ensure_node_image(backend, spec, work.progress)
-        is_kept = bool(spec.slurm.source)
-        with Builder(backend, spec.name, image, work.progress, is_kept=is_kept) as builder:
-            work.image, work.software = image, work.software_on(image).for_new_nodes(builder)
+        backend = work.cluster.backend
+
+        @cache
+        def in_engine(image: NodeImage) -> str:
+            if (name := self.images_in_use.get(image)) and name in backend.images.names():
+                return name
+            recipe = recipe_for(image, backend.host_facts().architecture)
+            return ensure_image(backend, recipe, work.progress)
+
+        @cache
+        def files_of(software: Software) -> list[Entry]:
+            with software.builder(work.cluster.name) as builder:
+                return software.for_new_nodes(builder)
+
+        images = {name: in_engine(work.wanted.nodes[name].image) for name in self.nodes}
+        for name, image in images.items():
+            work.built[name] = image, files_of(work.software_on(name, image))
 
 
 @dataclass(frozen=True)
@@ -122,9 +136,12 @@ class Replace(Action):
 
     old: tuple[Departure, ...]
     new: tuple[Arrival, ...]
+    upgrades: tuple[str, ...] = ()
+    """What that does to Slurm's daemons."""
 
     def steps(self) -> Iterable[str]:
         yield f"replace {fold(each.name for each in self.old)}"
+        yield from self.upgrades
 
     def losses(self) -> Iterable[str]:
         return [*_lost_to(self.new), *_lost_with(self.old)]
@@ -226,8 +243,5 @@ def _lost_with(nodes: Sequence[Departure]) -> Iterator[str]:
 
 
 def _lost_to(nodes: Sequence[Arrival]) -> Iterator[str]:
-    for discarded in (discarded for each in nodes for discarded in each.discarded):
-        if discarded.data.holds:
-            reason = ", which another release of Slurm may not read" * discarded.is_of_other_release
-            yield discarded.data.holds + reason
+    yield from _holdings(discarded.data for each in nodes for discarded in each.discarded)
     yield from on_nodes((edits(each.overwritten, is_certain=False), each.name) for each in nodes)

@@ -39,7 +39,7 @@ class Reload(Action):
     def apply(self, work: Work) -> None:
         nodes = [work.cluster.nodes[name] for name in self.outdated]
         found = in_parallel(lambda node: inspect(node).fingerprints, nodes)
-        reload_nodes(dict(zip(nodes, found, strict=True)), work.software_on, work.progress)
+        reload_nodes(dict(zip(nodes, found, strict=True)), work.software_on)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class UpdateFiles(Action):
         )
         if not paths:
             return []
-        cluster, is_kept = work.cluster, work.wanted.controller.has_own_slurm
+        cluster, is_kept = work.cluster, work.wanted.has_own_slurm
         with Builder(
             cluster.backend, cluster.name, image, work.progress, is_kept=is_kept
         ) as builder:

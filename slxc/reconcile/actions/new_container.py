@@ -10,10 +10,10 @@ from slxc.archive import Entry, pack
 from slxc.layout import LAYOUT
 from slxc.nodes import NodeSpec, manifest
 from slxc.nodes.identity import identity_of
+from slxc.nodes.init_lists import listing
 from slxc.nodes.volumes import is_on_volume
 from slxc.reconcile.actions.action import Work
 from slxc.reconcile.succession import Arrival
-from slxc.render import text_file
 from slxc.state.fingerprints import CONFIGURATION, IDENTITY, RELEASE, fingerprint
 
 
@@ -23,11 +23,12 @@ def create_container(arrival: Arrival, work: Work) -> None:
         work.cluster.backend,
         work.cluster.name,
     )
-    backend.create_node(cluster, replace(node.container, image=work.image))
+    image, software = work.built[node.name]
+    backend.create_node(cluster, replace(node.container, image=image))
     connect_to_joined(node, work)
     with TemporaryDirectory() as scratch:
         files = [
-            *work.software,
+            *software,
             *(each for each in node.files if not is_on_volume(each.path)),
             *_for_the_first_start(node, arrival, Path(scratch)),
             manifest.as_file(node.manifest),
@@ -47,9 +48,20 @@ def connect_to_joined(node: NodeSpec, work: Work) -> None:
 
 def _for_the_first_start(node: NodeSpec, arrival: Arrival, scratch: Path) -> Iterator[Entry]:
     """The node's init fills its volumes, since only it can see what they hold already."""
-    if arrival.discarded:
-        folders = "".join(f"{each.folder}\n" for each in arrival.discarded)
-        yield text_file(f"{LAYOUT.first_start}/discarded-data", folders)
+    changes = arrival.release_changes
+    lists = {
+        "discarded-data": [
+            *(each.folder for each in arrival.discarded),
+            *(each.folder_of(each.present) for each in changes if each.is_abandoned),
+        ],
+        "new-release": [
+            f"{each.folder_of(each.wanted)} "
+            + (each.folder_of(each.earlier) if each.is_upgrade else ".")
+            for each in changes
+            if each.wanted != each.earlier
+        ],
+    }
+    yield from (listing(f"{LAYOUT.first_start}/{n}", lines) for n, lines in lists.items() if lines)
     overwritten = set(arrival.overwritten)
     on_volumes = [each for each in node.files if is_on_volume(each.path)]
     for name, files in {

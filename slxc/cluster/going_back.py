@@ -1,0 +1,49 @@
+"""The spec with which a cluster goes back to its earlier Slurm, after an upgrade has failed."""
+
+from pathlib import Path
+from typing import Any
+
+from slxc.errors import SlxcError
+from slxc.spec import ClusterSpec, parse_spec
+from slxc.spec.hostlist import expand
+from slxc.spec.nodes import NodeGroup
+from slxc.spec.releases import DEFAULT_RELEASE
+from slxc.state.record import Record
+
+
+class UpgradeFailed(SlxcError):
+    def __init__(self, cluster: str, cause: SlxcError, *, is_back: bool) -> None:
+        if is_back:
+            outcome = f"{cluster} is back on its earlier Slurm, with the queue and the database"
+            cure = "Mend the cause, and run `slxc up` again. With --keep, a failed upgrade stays."
+        else:
+            outcome = f"{cluster} has kept the queue and the database as they were"
+            cure = "Mend the cause and run `slxc up`, or run it with the earlier file to go back."
+        details = "\n".join(filter(None, [cause.brief, cause.details]))
+        super().__init__(f"the upgrade failed, and {outcome}", details=details, cure=cure)
+
+
+def with_slurm_of(record: Record, spec: ClusterSpec) -> ClusterSpec:
+    """With the record's [slurm], and with the Slurm and the base image that each node had."""
+    old = record.settings
+
+    def as_before(group: NodeGroup) -> dict[str, Any]:
+        tables = (each for each in old.get("nodes", []) if _shares_a_node(each, group))
+        table: dict[str, Any] = next(tables, {})
+        return dict(group) | {key: table.get(key) for key in ("slurm", "base_image")}
+
+    accounting = spec.services.accounting
+    of_database = accounting and dict(accounting) | {"slurm": record.accounting.get("slurm")}
+    slurm = (record.code or {}).get("slurm", {})
+    table = dict(spec) | {
+        "slurm": slurm if "source" in slurm else {"version": DEFAULT_RELEASE} | slurm,
+        "base_image": old.get("base_image"),
+        "controller": dict(spec.controller) | {"slurm": old.get("controller", {}).get("slurm")},
+        "services": dict(spec.services) | {"accounting": of_database},
+        "nodes": [as_before(group) for group in spec.nodes],
+    }
+    return parse_spec(table, Path.cwd(), origin="the cluster's earlier Slurm")
+
+
+def _shares_a_node(table: dict[str, Any], group: NodeGroup) -> bool:
+    return not set(expand(table.get("names", NodeGroup().names))).isdisjoint(group.hostnames)
