@@ -33,6 +33,8 @@ nav:
       - Describe your own cluster: own-cluster.md
       - Copy a site's configuration: sites.md
       - Change, stop and grow a cluster: changing.md
+      - Choose a release of Slurm: releases.md
+      - Run nodes on your own image: base-images.md
       - Turn on services: services.md
       - Build a site's control plane: control-plane.md
       - Give nodes GPUs: gpus.md
@@ -46,6 +48,7 @@ nav:
       - Load your plugins: plugins.md
       - Edit, debug and package: sandbox.md
       - Rehearse faults: faults.md
+      - Rehearse an upgrade: upgrading.md
       - Rehearse a failover: failover.md
       - Rehearse a change of policy: policy.md
       - Rehearse cloud bursting: cloud.md

@@ -37,3 +37,19 @@ jobs:
         run: |
           srun -N2 test -f action.yml
           srun -N2 --container-image=/srv/images/debian.sqsh true
+
+  rocky:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: printf '%s\n' 'base_image = "rockylinux:9"' 'services.accounting = true' >cluster.toml
+      - uses: ./
+        with:
+          slurm: "25.11"
+      - name: Jobs run on Rocky Linux, and in containers
+        run: |
+          srun -N2 grep -q rocky /etc/os-release
+          srun -N2 --container-image=/srv/images/debian.sqsh true
