@@ -1,14 +1,21 @@
-"""The spec with which a cluster goes back to its earlier Slurm, after an upgrade has failed."""
+"""Going back to the earlier Slurm, after an upgrade has failed."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from slxc import reconcile
+from slxc.cluster.planning import Planner
 from slxc.errors import SlxcError
+from slxc.reconcile import Action, Work
+from slxc.reconcile.actions.containers import Build
+from slxc.reconcile.actions.releases import BeginReleaseChange
 from slxc.spec import ClusterSpec, parse_spec
 from slxc.spec.hostlist import expand
 from slxc.spec.nodes import NodeGroup
 from slxc.spec.releases import DEFAULT_RELEASE
-from slxc.state.record import Record
+from slxc.state.observed import EARLIER_RELEASES
+from slxc.state.record import Record, record_in
 
 
 class UpgradeFailed(SlxcError):
@@ -21,6 +28,34 @@ class UpgradeFailed(SlxcError):
             cure = "Mend the cause and run `slxc up`, or run it with the earlier file to go back."
         details = "\n".join(filter(None, [cause.brief, cause.details]))
         super().__init__(f"the upgrade failed, and {outcome}", details=details, cure=cure)
+
+
+def apply_or_go_back(actions: list[Action], work: Work, planner: Planner, *, keep: bool) -> None:
+    """An upgrade that fails is undone, unless the user wants to look at it."""
+    try:
+        reconcile.apply(actions, work)
+    except SlxcError as error:
+        backend, found = planner.cluster.backend, planner.found
+        is_upgrade = any(isinstance(each, BeginReleaseChange) and each.upgrades for each in actions)
+        if not (is_upgrade and found and planner.cluster.state().annotations.get(EARLIER_RELEASES)):
+            raise
+        is_back = False
+        # The record of an upgrade that was taken up again no longer tells what was before.
+        if not keep and not found.annotations.get(EARLIER_RELEASES):
+            work.progress.step("Going back to the earlier Slurm")
+            with suppress(SlxcError):
+                back = Planner.of(backend, with_slurm_of(record_in(found), planner.spec))
+                undoing, its_work = back.plan(back.with_network(), work.progress)
+                # The user has agreed to the loss of only those nodes.
+                if _replaced_by(undoing) <= _replaced_by(actions):
+                    reconcile.apply(undoing, its_work)
+                    is_back = True
+        raise UpgradeFailed(planner.spec.name, error, is_back=is_back) from None
+
+
+def _replaced_by(actions: list[Action]) -> set[str]:
+    """Or added."""
+    return {name for each in actions if isinstance(each, Build) for name in each.nodes}
 
 
 def with_slurm_of(record: Record, spec: ClusterSpec) -> ClusterSpec:

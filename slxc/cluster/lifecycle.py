@@ -9,7 +9,7 @@ from slxc import reconcile
 from slxc.backends import Backend, NameTaken, subnets
 from slxc.cluster import access, calls, power
 from slxc.cluster.cluster import Cluster
-from slxc.cluster.going_back import UpgradeFailed, with_slurm_of
+from slxc.cluster.going_back import UpgradeFailed, apply_or_go_back
 from slxc.cluster.host_warnings import host_warnings
 from slxc.cluster.planning import Planner
 from slxc.cluster.status import nodes_in_words
@@ -18,13 +18,9 @@ from slxc.connection.lock import changing, cluster_lock
 from slxc.doctor import add_diagnosis
 from slxc.errors import SlxcError
 from slxc.progress import Progress
-from slxc.reconcile import Action, Work
-from slxc.reconcile.actions.releases import BeginReleaseChange
 from slxc.reconcile.observing import former_subnet
 from slxc.reconcile.readiness import NotReady, wait_until_ready
 from slxc.spec import ClusterSpec, checked, cluster_name, load_spec
-from slxc.state.observed import EARLIER_RELEASES
-from slxc.state.record import record_in
 
 Consent = Callable[[list[str], list[str]], None]
 """Hears what is about to be done to a cluster and what that destroys, and may raise."""
@@ -121,7 +117,7 @@ def _converge(
     try:
         if is_new:
             actions, work = planner.plan(planner.with_network(), progress)
-        _apply(actions, work, planner, keep=keep)
+        apply_or_go_back(actions, work, planner, keep=keep)
         wait_until_ready(cluster, spec, progress)
     except BaseException as error:
         try:
@@ -136,23 +132,3 @@ def _converge(
     for warning in host_warnings(cluster, spec):
         progress.warn(warning)
     return Cluster(cluster, is_new=is_new)
-
-
-def _apply(actions: list[Action], work: Work, planner: Planner, *, keep: bool) -> None:
-    """An upgrade that fails is undone, unless the user wants to look at it."""
-    try:
-        reconcile.apply(actions, work)
-    except SlxcError as error:
-        backend, found = planner.cluster.backend, planner.found
-        is_upgrade = any(isinstance(each, BeginReleaseChange) and each.upgrades for each in actions)
-        if not (is_upgrade and found and planner.cluster.state().annotations.get(EARLIER_RELEASES)):
-            raise
-        is_back = False
-        # The record of an upgrade that was taken up again no longer tells what was before.
-        if not keep and not found.annotations.get(EARLIER_RELEASES):
-            work.progress.step("Going back to the earlier Slurm")
-            with suppress(SlxcError):
-                back = Planner.of(backend, with_slurm_of(record_in(found), planner.spec))
-                reconcile.apply(*back.plan(back.with_network(), work.progress))
-                is_back = True
-        raise UpgradeFailed(planner.spec.name, error, is_back=is_back) from None

@@ -29,7 +29,7 @@ class Planner:
     """It has the record that the spec gives."""
     found: ClusterState | None
     joined: JoinedCluster | None
-    joiners: tuple[str, ...]
+    joiners: dict[str, str]
 
     @classmethod
     def of(cls, backend: Backend, spec: ClusterSpec) -> Self:
@@ -56,7 +56,8 @@ class Planner:
             found.refuse_if_a_host_is_silent()
             if earlier and found.record:
                 refuse_impossible_changes(found, spec, earlier, record)
-        joiners = tuple(records_of_joiners(spec.name, clusters)) if found else ()
+        records = records_of_joiners(spec.name, clusters) if found else {}
+        joiners = {name: each.oldest_release for name, each in records.items()}
         return cls(spec, ClusterConnection(backend, spec.name, record), found, joined, joiners)
 
     def with_network(self) -> ClusterState:

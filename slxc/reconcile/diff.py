@@ -35,7 +35,7 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
         actions_on_other_clusters(nodes),
         _withdraw_accounts(nodes),
         [containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))],
-        [_replace(nodes, database), *_start_new(nodes, database), *_await_new(nodes, database)],
+        [_replace(nodes, database), *_start_new(nodes, database), upgrade.conversion(database)],
         [_replace(nodes, with_controller)],
         _start_new(nodes, first),
         _start_kept(nodes, [name for name in first if name != nodes.controller]),
@@ -102,7 +102,11 @@ def _await_new(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     kept = set(nodes.kept)
     new = [nodes.wanted.nodes[name] for name in names if name not in kept]
     # Slurm says when a plain compute node is there, which saves a request to each.
-    yield daemons.AwaitDaemons(tuple(each.name for each in new if not _is_plain(each)))
+    # In an upgrade it may still be speaking of the earlier one.
+    is_sure = not nodes.release_changes
+    yield daemons.AwaitDaemons(
+        tuple(each.name for each in new if not (is_sure and _is_plain(each)))
+    )
 
 
 def _is_plain(node: NodeSpec) -> bool:

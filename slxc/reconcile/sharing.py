@@ -7,6 +7,7 @@ from slxc.reconcile.comparison import Comparison
 from slxc.reconcile.lost_jobs import withdrawn_names
 from slxc.services import Role
 from slxc.services.accounts import resources_of
+from slxc.spec.releases import reads
 
 
 def actions_on_other_clusters(nodes: Comparison) -> Iterator[Action]:
@@ -17,7 +18,15 @@ def actions_on_other_clusters(nodes: Comparison) -> Iterator[Action]:
         yield other_clusters.ShareResources(tuple(n for n in resources_of(spec) if "/" in n))
     if joiners := nodes.observed.joiners:
         costs = (cost.format(" and ".join(joiners)) for cost in _costs_to_joiners(nodes))
-        yield other_clusters.AffectJoiners(tuple(costs))
+        yield other_clusters.AffectJoiners((*costs, *_left_behind(nodes)))
+
+
+def _left_behind(nodes: Comparison) -> Iterator[str]:
+    changes = (each for each in nodes.release_changes if each.data.release_of == Role.DATABASE)
+    for new in (each.wanted for each in changes if each.is_upgrade and each.present != each.wanted):
+        for name, old in nodes.observed.joiners.items():
+            if not reads(new, old):
+                yield f"the use of slurmdbd by {name}, whose Slurm {old} does not work with {new}"
 
 
 def _costs_to_joiners(nodes: Comparison) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The parts of a diff that bring a cluster to another release of Slurm, in Slurm's own order."""
 
-from slxc.reconcile.actions import Action, releases
+from slxc.nodes.volumes import folder_on_volume
+from slxc.reconcile.actions import Action, daemons, releases
 from slxc.reconcile.actions.action import on_nodes
 from slxc.reconcile.comparison import Comparison
 from slxc.services import Role
@@ -30,6 +31,11 @@ def waves(nodes: Comparison) -> tuple[list[str], list[str], list[str]]:
     )
 
 
+def conversion(database: list[str]) -> Action:
+    """The node's other daemons may need the controller, which may be stopped."""
+    return daemons.AwaitDaemons(tuple(database), only=("slurmdbd",))
+
+
 def steps_on(names: list[str], nodes: Comparison) -> tuple[str, ...]:
     if any(each.starts_afresh for each in nodes.release_changes):
         return ()
@@ -46,5 +52,11 @@ def steps_on(names: list[str], nodes: Comparison) -> tuple[str, ...]:
 
 
 def end(nodes: Comparison) -> Action:
-    kept = {each.data.name: each.folder_of(each.wanted) for each in nodes.release_changes}
-    return releases.FinishReleaseChange(dict.fromkeys(nodes.observed.earlier_releases, "") | kept)
+    wanted = nodes.wanted
+    in_use = {
+        each.name: folder_on_volume(each, wanted.record.release_of(each.release_of) or "")
+        for each in wanted.controller.data
+        if each.release_of
+    }
+    names = [*nodes.observed.earlier_releases, *(each.data.name for each in nodes.release_changes)]
+    return releases.FinishReleaseChange({name: in_use.get(name, "") for name in names})

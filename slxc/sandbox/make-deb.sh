@@ -3,7 +3,7 @@
 # Runs in the builder. Prints the package's file name without its suffix, then the package.
 set -eu
 name=$1 version=$2 kind=$3 slurm=$4 # Slurm loads no plugin that was built for another of its releases
-command -v dpkg-deb >/dev/null || { echo "The node image has no dpkg-deb. Use --format rpm." >&2; exit 1; }
+command -v dpkg >/dev/null || { echo "The node image has no dpkg. Use --format rpm." >&2; exit 1; }
 cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
 mkdir -p root/DEBIAN

@@ -73,5 +73,5 @@ class Observed:
     """Nodes that have left their daemons' data for the ones that replace them."""
     earlier_releases: Mapping[str, str] = field(default_factory=dict)
     """While a change of release is unfinished, the one that each of the daemons' data came from."""
-    joiners: tuple[str, ...] = ()
-    """The clusters that use its slurmdbd."""
+    joiners: Mapping[str, str] = field(default_factory=dict)
+    """The clusters that use its slurmdbd, each with its oldest release of Slurm."""

@@ -85,6 +85,10 @@ class Record(_Frozen):
         return next(own, None) or self.release
 
     @property
+    def oldest_release(self) -> str:
+        return min(node.release or self.release or "" for node in self.nodes.values())
+
+    @property
     def joined_cluster(self) -> str | None:
         return self.accounting.get("join")
 

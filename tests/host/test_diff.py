@@ -194,6 +194,31 @@ def test_upgrade_that_is_cut_short_anywhere_can_go_on_or_back(tmp_path, release)
         ]
 
 
+def test_copies_stay_until_each_new_slurmd_answers(site):
+    site.up()
+    *_, awaited, _, finish = site.plan(slurm={"version": "26.05"})
+    assert (awaited.nodes, finish.kept) == (("cn1", "cn2"), {"queue": "queue-26.05"})
+
+
+def test_database_that_comes_back_during_an_upgrade_is_not_removed_at_its_end(site):
+    site.up(services={"accounting": True})
+    for services in ({"accounting": True}, {}):
+        for action in site.plan(services=services, slurm={"version": "26.05"})[:-1]:
+            site.cluster.perform(action, site.wanted)
+    assert (
+        "accounting-26.05" in site.up(services={"accounting": True}, slurm=UPGRADED["slurm"]).data
+    )
+
+
+@pytest.mark.parametrize(("release", "is_lost"), [("24.11", False), ("24.05", True)])
+def test_upgrade_names_a_joined_cluster_that_it_leaves_behind(site, release, is_lost):
+    site.up(services=UPGRADED["services"])
+    site.plan(**UPGRADED)
+    observed = replace(site.cluster.observe(site.wanted), joiners={"west": release})
+    cost = "the use of slurmdbd by west, whose Slurm 24.05 does not work with 26.05"
+    assert losses_of(diff(site.wanted, observed)) == [cost] * is_lost
+
+
 def test_going_back_asks_about_what_the_new_release_has_added(site):
     site.up()
     for action in site.plan(slurm={"version": "26.05"})[:-1]:
@@ -220,7 +245,7 @@ def test_data_stays_when_its_role_moves_and_is_named_when_it_goes(site):
 def test_change_names_what_it_costs_a_cluster_that_has_joined(site, accounting, cost):
     site.up(services={"accounting": {"qos": [{"name": "short"}]}})
     site.plan(services={"accounting": accounting})
-    observed = replace(site.cluster.observe(site.wanted), joiners=("west",))
+    observed = replace(site.cluster.observe(site.wanted), joiners={"west": "24.11"})
     assert any(each.startswith(cost) for each in losses_of(diff(site.wanted, observed)))
 
 

@@ -51,7 +51,12 @@ class ModelCluster:
         found = {(path, name) for name, node in self.nodes.items() for path in node.users_files}
         found |= self.users_files_on_volumes
         places = [self.data, self.handed_over, *(node.data for node in self.nodes.values())]
-        found |= {data for each in places for data in each.values() if data.holds} - self.given_up
+        found |= {
+            data
+            for each in places
+            for folder, data in each.items()
+            if data.holds and (folder, data) not in self.given_up
+        }
         return found | {(f"job {job.id} of", "") for job in self.jobs}
 
     def write(self, name, path):
@@ -158,9 +163,9 @@ class ModelCluster:
                 gone = {each.folder_of(each.earlier) for each in changes if each.starts_afresh}
                 gone |= {each.folder_of(each.present) for each in changes if each.is_abandoned}
                 places = [self.data, self.handed_over, *(n.data for n in self.nodes.values())]
-                self.given_up |= {each[f] for each in places for f in gone if f in each}
+                self.given_up |= {(f, each[f]) for each in places for f in gone if f in each}
             case releases.FinishReleaseChange(kept):
-                self.earlier_releases = {}
+                self.earlier_releases, self.given_up = {}, set()
                 self.data = {
                     f: d for f, d in self.data.items() if kept.get(f.split("-")[0], f) == f
                 }

@@ -19,6 +19,13 @@ offer() {
     done
 }
 
+# Nodes get links to /usr/bin in that folder.
+for name in $SLURM_COMMANDS; do
+    if [ "$SLURM_PREFIX" = /usr/local ] && [ -e "/usr/local/bin/$name" ]; then
+        mkdir -p /usr/local/slurm-bin
+        mv "/usr/local/bin/$name" /usr/local/slurm-bin
+    fi
+done
 # shellcheck disable=SC2086  # each is a word
 offer /usr/bin $SLURM_COMMANDS munge unmunge
 offer /usr/sbin slurmctld slurmd slurmdbd slurmrestd sackd

@@ -13,10 +13,15 @@ from slxc.state.fingerprints import RECONFIGURE
 @dataclass(frozen=True)
 class AwaitDaemons(Action):
     nodes: tuple[str, ...]
+    only: tuple[str, ...] = ()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.nodes)
 
     def apply(self, work: Work) -> None:
         daemons = (work.cluster.nodes[name].daemons for name in self.nodes)
-        in_parallel(lambda each: each.wait_until_answering(each.names), daemons)
+        in_parallel(lambda each: each.wait_until_answering(self.only or each.names), daemons)
 
 
 @dataclass(frozen=True)

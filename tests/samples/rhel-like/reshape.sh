@@ -32,6 +32,7 @@ ln -s /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /etc/pki/tls/certs/ca-bu
 rm -rf /etc/ssl/certs /etc/debian_version
 mkdir -p /etc/ssl
 ln -s ../pki/tls/certs /etc/ssl/certs
+groupmod --new-name nobody nogroup
 useradd --uid 1001 --user-group builder
 # A container image of RHEL may lack even these.
 rm -rf /usr/bin/apt* /usr/bin/dpkg* /etc/apt /var/lib/apt /var/lib/dpkg /var/cache/apt /usr/bin/cmp /usr/bin/xargs
