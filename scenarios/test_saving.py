@@ -48,6 +48,7 @@ class TestSafety:
         assert "is not a folder of yours" in crun("true", container_save=f"/shared/{name}").stderr
         sh(f"test -e {name}/precious")
 
+    @pytest.mark.differs("enroot")
     def test_files_that_their_owner_may_not_read_are_saved(self, crun, name):
         script = """
             mkdir /d /e; for file in /a /b /d/f /e/f; do echo work >$file; done
