@@ -9,6 +9,7 @@ from wanted import wanted_for
 
 from slxc.nodes.volumes import is_on_volume
 from slxc.reconcile import diff, losses_of, steps_of, warnings_of
+from slxc.reconcile.actions.daemons import AwaitDaemons
 from slxc.spec import parse_spec
 from slxc.spec.hostlist import expand
 from slxc.state.observed import Job
@@ -197,7 +198,7 @@ def test_upgrade_that_is_cut_short_anywhere_can_go_on_or_back(tmp_path, release)
 def test_copies_stay_until_each_new_slurmd_answers(site):
     site.up()
     *_, awaited, _, finish = site.plan(slurm={"version": "26.05"})
-    assert (awaited.nodes, finish.kept) == (("cn1", "cn2"), {"queue": "queue-26.05"})
+    assert (awaited, finish.kept) == (AwaitDaemons(("cn1", "cn2")), {"queue": "queue-26.05"})
 
 
 def test_database_that_comes_back_during_an_upgrade_is_not_removed_at_its_end(site):
