@@ -8,6 +8,8 @@ from textwrap import indent
 DISK_FULL_CURE = (
     "Free some space (`slxc prune` may help), or point SLXC_CACHE_DIR and TMPDIR at a larger disk."
 )
+_CAUSE = re.compile(r"\b(error|fatal|ERROR|\w+Error): |undefined reference")
+_MOST_CAUSES = 5
 
 
 class SlxcError(Exception):
@@ -40,3 +42,10 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
 def last_lines(text: str, count: int = 20) -> str:
     return "\n".join(text.splitlines()[-count:])
+
+
+def excerpt(text: str, count: int = 20) -> str:
+    """The end of a program's output, after the first lines that name an error before that."""
+    lines = text.splitlines()
+    causes = [each for each in lines[:-count] if _CAUSE.search(each)][:_MOST_CAUSES]
+    return "\n".join([*causes, *["..."] * bool(causes), *lines[-count:]])

@@ -23,11 +23,12 @@ _COMMANDS = {
     **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
     **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
     **dict.fromkeys(["reload", "watch", "trace"], "sandbox"),
+    "debug": "debug",
     **{"doctor": "doctor", "prune": "images"},
 }
 _GROUPS = {"image": "images", "plugin": "plugins", "fault": "faults"}
 # Options after the first word of their command are that command's own.
-_RUN_ANOTHER = ("exec", "run", "watch", "trace")
+_RUN_ANOTHER = ("exec", "run", "watch", "trace", "debug")
 
 
 def build_app(chosen: str) -> typer.Typer:

@@ -37,7 +37,7 @@ def up(
     backend: BackendName = None,
     nodes: NodeCount = None,
     offline: Annotated[bool, Option("--offline", help="Give nodes no route out.")] = False,
-    keep: Annotated[bool, Option("--keep", help="Keep a cluster that fails to start.")] = False,
+    keep: Annotated[bool, Option("--keep", help="Keep what fails, to look at it.")] = False,
     host: Annotated[bool, Option("--host", help="Share your user, project and Python.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be done.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Go ahead if jobs or files go.")] = False,
@@ -130,6 +130,10 @@ def status(name: Name = None, json: Json = False) -> None:
     print_table(["NODES", *["HOST"] * has_hosts, "STATE", "SLURM", "REASON"], rows)
     for fault in found.faults:
         print(f"fault {fault.id}: {fault.description}")
+    if found.crashes:
+        print(f"The latest crash: {found.crashes[-1]}")
+    if len(found.crashes) > 1:
+        print(f"`slxc report` has all {len(found.crashes)} different ones.")
     print_warnings(found.warnings)
 
 

@@ -16,21 +16,23 @@ from typer import Argument, Exit, Option, echo, style
 from slxc.cli.options import Json, Name, NodeName, User
 from slxc.cli.output import print_error, print_json, print_table, print_warnings, shown_progress
 from slxc.cli.terminal import run_attached, run_shown
+from slxc.cluster.reloading import reload_cluster
 from slxc.connection import ClusterConnection, connect_to
+from slxc.connection.crashes import explanation
 from slxc.errors import SlxcError
-from slxc.sandbox.reloading import live_warnings, reload_cluster
+from slxc.sandbox.reloading import live_warnings
 from slxc.sandbox.trace import Event
 from slxc.sandbox.trace import trace as record
 from slxc.sandbox.watching import saves
 from slxc.slurm import DEFAULT_USER
 from slxc.spec.hostlist import fold
-from slxc.state.recording import code_of
+from slxc.state.recording import code_of, sources_of_files
 
 _COLUMNS = ["MS", "TOOK", "NODE", "PROCESS", "UID", "CONTEXT", "STEP", "TASK", "RESULT", "CALLBACK"]
 
 
 def reload(name: Name = None) -> None:
-    """Rebuild the plugins and the Slurm that changed, and restart only the daemons that need it."""
+    """Install the plugins, files and Slurm that changed, and confirm that Slurm takes them."""
     _reload(cluster := connect_to(name))
     print_warnings(live_warnings(code_of(cluster.record, cluster.name), cluster.login))
 
@@ -56,14 +58,16 @@ def watch(
     target = cluster.node(node)
     pytest = [*(scenario or []), *(["-k", keyword] if keyword else [])]
 
-    for changed in saves(code_of(cluster.record, cluster.name), tests):
-        began = time.monotonic()
+    sources = [*code_of(cluster.record, cluster.name).sources, *sources_of_files(cluster.record)]
+    for changed in saves(sources, tests):
+        began = time.time()
         if changed:
             more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
             echo(style(f"\nSaved: {os.path.relpath(changed[0])}{more}", bold=True), err=True)
         try:
             _reload(cluster)
             status = run_shown(target, command, user=user) if command else 0
+            status = print_crashes(cluster, began) or status
             status = status or (_run_scenarios(cluster, pytest) if pytest else 0)
         except SlxcError as error:
             print_error(error)
@@ -72,7 +76,7 @@ def watch(
             print_warnings([str(error)])
             status = 1
         verdict = style("Failed", fg="red") if status else style("Passed", fg="green")
-        echo(f"{verdict} after {time.monotonic() - began:.1f} s. Waiting for a save.", err=True)
+        echo(f"{verdict} after {time.time() - began:.1f} s. Waiting for a save.", err=True)
 
 
 def trace(
@@ -84,7 +88,7 @@ def trace(
 ) -> None:
     """Run srun, salloc or `sbatch --wait`, then print each plugin's callbacks on all nodes."""
     cluster = connect_to(name)
-    target = cluster.node(node)
+    target, began = cluster.node(node), time.time()
     with redirect_stdout(sys.stderr) if json else nullcontext():
         status, events = record(
             cluster, lambda env: run_attached(target.start(command, user=user, env=env))
@@ -95,7 +99,16 @@ def trace(
         print_table(_COLUMNS, map(_row, events))
     else:
         print_warnings(["No callback ran in a plugin that slxc built."])
-    raise Exit(status)
+    has_crashed = print_crashes(cluster, began)
+    raise Exit(status or int(has_crashed))
+
+
+def print_crashes(cluster: ClusterConnection, since: float) -> bool:
+    """Gives whether there were any."""
+    sys.stdout.flush()
+    if crashes := explanation(cluster.nodes.values(), since):
+        echo(f"{style('crash:', fg='red', bold=True)} {crashes}", err=True)
+    return bool(crashes)
 
 
 def _reload(cluster: ClusterConnection) -> None:

@@ -13,5 +13,6 @@ if TYPE_CHECKING:
     from slxc.cluster.lifecycle import down, up
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
+from slxc.connection.crashes import Crash
 
-__all__ = ["Call", "Cluster", "Fault", "Mail", "Node", "attach", "down", "up"]
+__all__ = ["Call", "Cluster", "Crash", "Fault", "Mail", "Node", "attach", "down", "up"]

@@ -13,6 +13,7 @@ from slxc.cluster.job_access import JobAccess
 from slxc.cluster.node import Node
 from slxc.connection import ClusterConnection, connect_to
 from slxc.connection.accounting import require_accounting, wait_for_accounting
+from slxc.connection.crashes import Crash, crashes_on
 from slxc.connection.lock import changing
 from slxc.errors import SlxcError, suggest
 from slxc.parallel import in_parallel
@@ -79,6 +80,11 @@ class Cluster(SlurmClient):
         """The Slurm commands that were run since the test began, or since `mark_logs`."""
         return calls.calls_of(self._connection, self._connection.marked)
 
+    @property
+    def crashes(self) -> list[Crash]:
+        """Those of Slurm's programs, and sanitizers' findings. They start where `calls` do."""
+        return crashes_on(self._connection.nodes.values(), self._connection.marked)
+
     def mail(
         self, user: str | None = None, *, at_least: int = 0, timeout: float = 30
     ) -> list[Mail]:
@@ -116,13 +122,13 @@ class Cluster(SlurmClient):
         return access.ssh_config(self._connection.login, user)
 
     def reload(self) -> None:
-        """Rebuild the plugins and the Slurm that changed, and restart the daemons that need it."""
-        from slxc.sandbox.reloading import reload_cluster  # slow to import
+        """Install the plugins, files and Slurm that changed. It raises if Slurm refuses them."""
+        from slxc.cluster.reloading import reload_cluster  # slow to import
 
         reload_cluster(self._connection, Progress())
 
     def mark_logs(self) -> None:
-        """Make `calls` and each `recent_log` start here. The fixture does this before each test."""
+        """Make `calls`, `crashes` and each `recent_log` start here, as the fixture does."""
         self._connection.marked = time.time()
         in_parallel(lambda node: node.daemons.mark_logs(), self._connection.nodes.values())
 

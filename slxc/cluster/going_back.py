@@ -1,6 +1,7 @@
-"""Going back to the earlier Slurm, after an upgrade has failed."""
+"""Going back, after Slurm has refused a change or an upgrade has failed."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ from slxc import reconcile
 from slxc.cluster.planning import Planner
 from slxc.errors import SlxcError
 from slxc.reconcile import Action, Work
-from slxc.reconcile.actions.containers import Build
+from slxc.reconcile.actions.cluster import SaveRecord
+from slxc.reconcile.actions.containers import Add, Build, Remove, Replace
+from slxc.reconcile.actions.daemons import Confirm
 from slxc.reconcile.actions.releases import BeginReleaseChange
 from slxc.spec import ClusterSpec, parse_spec
 from slxc.spec.hostlist import expand
@@ -31,7 +34,32 @@ class UpgradeFailed(SlxcError):
 
 
 def apply_or_go_back(actions: list[Action], work: Work, planner: Planner, *, keep: bool) -> None:
-    """An upgrade that fails is undone, unless the user wants to look at it."""
+    """What fails is undone, unless the user wants to look at it."""
+    if any(isinstance(each, BeginReleaseChange) for each in actions):
+        _change_release(actions, work, planner, keep=keep)
+        return
+    ends = [index + 1 for index, each in enumerate(actions) if isinstance(each, Confirm)]
+    undoable = actions[: ends[0]] if ends and not keep else []
+    if undoable and isinstance(last := undoable[-1], Confirm):
+        on_undo = partial(_restore_record, undoable, work, planner)
+        with work.change.undone_if_refused(last.nodes, work.progress, on_undo):
+            reconcile.apply(undoable, work)
+    reconcile.apply(actions[len(undoable) :], work)
+
+
+def _restore_record(done: list[Action], work: Work, planner: Planner) -> None:
+    if not (planner.found and any(isinstance(each, SaveRecord) for each in done)):
+        return
+    old, new = record_in(planner.found), work.wanted.record
+    if any(isinstance(each, Add | Remove | Replace) for each in done):
+        record = new.model_copy(update={"contents": new.contents | {"files": None}})
+    else:  # the new users have their homes by now
+        numbers = old.numbers.model_copy(update=new.numbers.model_dump(include={"users", "groups"}))
+        record = old.model_copy(update={"numbers": numbers})
+    SaveRecord(record).apply(work)
+
+
+def _change_release(actions: list[Action], work: Work, planner: Planner, *, keep: bool) -> None:
     try:
         reconcile.apply(actions, work)
     except SlxcError as error:

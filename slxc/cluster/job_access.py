@@ -6,6 +6,7 @@ from contextlib import suppress
 from slxc.cluster import calls
 from slxc.connection import ClusterConnection
 from slxc.connection.command import RunningCommand
+from slxc.connection.crashes import explanation
 from slxc.connection.node_states import slurm_states
 from slxc.errors import SlxcError
 from slxc.result import Result
@@ -31,6 +32,11 @@ class JobAccess:
             with suppress(SlxcError):  # it is off
                 found = self._cluster.nodes[node].ask(command, user=user, timeout=DEFAULT_TIMEOUT)
         return found.stdout_bytes
+
+    def crashes(self, since: float) -> str:
+        # A request to each node would slow down every expected failure.
+        cluster = self._cluster
+        return explanation(cluster.nodes.values(), since) if cluster.record.has_own_code else ""
 
     def tell_controller(self, request: str, job: int) -> None:
         controller = self._cluster.answering_controller()

@@ -14,6 +14,8 @@ from slxc.cluster.host_warnings import host_warnings
 from slxc.cluster.planning import Planner
 from slxc.cluster.status import nodes_in_words
 from slxc.connection import engines
+from slxc.connection.crashes import explanation
+from slxc.connection.daemons import Refused
 from slxc.connection.lock import changing, cluster_lock
 from slxc.doctor import add_diagnosis
 from slxc.errors import SlxcError
@@ -121,6 +123,8 @@ def _converge(
         wait_until_ready(cluster, spec, progress)
     except BaseException as error:
         try:
+            if is_new and isinstance(error, Refused):
+                error.details += f"\n{explanation(cluster.nodes.values(), 0)}".rstrip()
             if isinstance(error, SlxcError):
                 add_diagnosis(error, cluster.backend, spec)
         finally:

@@ -76,12 +76,22 @@ class Planner:
         return cluster.state() if found else ClusterState(cluster.name, FORMAT, subnet, record, {})
 
     def plan(self, state: ClusterState, progress: Progress) -> tuple[list[Action], Work]:
+        cluster, wanted = self.cluster, self.wanted(state)
+        software_on = software_of(cluster.backend, Code.of(self.spec), progress)
+        observed = reconcile.observe(cluster, state, wanted, software_on)
+        if any(node.failure for node in observed.nodes.values()):
+            # It may have been stopping, or the engine may be what fails.
+            observed = reconcile.observe(cluster, cluster.state(), wanted, software_on)
+        observed = replace(observed, joiners=self.joiners)
+        return reconcile.diff(wanted, observed), Work(cluster, wanted, software_on, progress)
+
+    def wanted(self, state: ClusterState) -> reconcile.Wanted:
         assert state.subnet
         cluster, spec = self.cluster, self.spec
         enforced = [limit for limit, works in cluster.backend.host_facts().limits.items() if works]
         secrets = secrets_in(cluster, state, spec)
         secrets.update(self.joined.secrets if self.joined else {})
-        wanted = reconcile.wanted_state(
+        return reconcile.wanted_state(
             spec,
             cluster.record,
             state.subnet,
@@ -90,10 +100,3 @@ class Planner:
             format=state.format,
             joined=self.joined,
         )
-        software_on = software_of(cluster.backend, Code.of(spec), progress)
-        observed = reconcile.observe(cluster, state, wanted, software_on)
-        if any(node.failure for node in observed.nodes.values()):
-            # It may have been stopping, or the engine may be what fails.
-            observed = reconcile.observe(cluster, cluster.state(), wanted, software_on)
-        observed = replace(observed, joiners=self.joiners)
-        return reconcile.diff(wanted, observed), Work(cluster, wanted, software_on, progress)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from slxc.backends import Backend, ClusterState
 from slxc.connection.cluster import ClusterConnection
+from slxc.connection.crashes import crashes_on, distinct
 from slxc.connection.node_states import SlurmState, slurm_states
 from slxc.doctor import unenforced
 from slxc.layout import script_path
@@ -61,6 +62,8 @@ class Status:
     warnings: list[str]
     nodes: list[NodeStatus]
     faults: list[FaultStatus]
+    crashes: list[str]
+    """Each different one with its backtrace, and the latest last."""
 
 
 def summary_of(backend: Backend, state: ClusterState) -> Summary:
@@ -115,6 +118,7 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
         warnings,
         nodes,
         faults,
+        distinct(crashes_on(cluster.nodes[name] for name in names if name in state.nodes)),
     )
 
 

@@ -61,9 +61,9 @@ class ClusterConnection:
         """`record` is that of the moment of connecting, and a later `up` may have changed it."""
         return record_in(self.state())
 
-    def running_nodes(self) -> list[NodeConnection]:
+    def running_nodes(self, state: ClusterState | None = None) -> list[NodeConnection]:
         """Always with the controller, whose first command then says why it is needed."""
-        states = self.state().nodes
+        states = (state or self.state()).nodes
         return [
             node
             for name, node in self.nodes.items()

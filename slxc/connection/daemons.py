@@ -17,6 +17,15 @@ def start_timeout() -> int:
     return max(60, 4 * least_patience())
 
 
+def probes_of(daemons: Iterable[Daemon]) -> dict[str, object]:
+    """As the agent takes them."""
+    return {each.name: (each.probe.command, each.probe.expected) for each in daemons}
+
+
+class Refused(SlxcError):
+    """A daemon does not take the files that it was given."""
+
+
 class _Node(Protocol):
     name: str
 
@@ -54,6 +63,11 @@ class Daemons:
 
     def wait_until_answering(self, names: Iterable[str]) -> None:
         self._await_answers(names, start=False)
+
+    @property
+    def patience(self) -> int:
+        """For a start, in seconds."""
+        return start_timeout() + self._more_patience
 
     def answers(self, name: str, timeout: float) -> bool:
         return not self._ask([self[name]], start=False, patience=0, timeout=timeout)["waiting"]
@@ -99,20 +113,20 @@ class Daemons:
         try:
             if waiting:
                 what = f"{', '.join(each.name for each in waiting)} on {self._node.name}"
-                wait_for(what, all_answer, timeout=start_timeout() + self._more_patience)
+                wait_for(what, all_answer, timeout=self.patience)
         except TimedOut as error:
             error.details += "\n" + last_lines(self.log(waiting[0].name), 10)
             raise
 
     def _ask(self, daemons: list[Daemon], *, start: bool, patience: int, timeout: float) -> Any:
-        probes = {each.name: (each.probe.command, each.probe.expected) for each in daemons}
+        probes = probes_of(daemons)
         return self._node.call(
             "daemons.await_answers", timeout=timeout, probes=probes, start=start, patience=patience
         )
 
     def _raise_for(self, last_words: str) -> None:
         if last_words:
-            raise SlxcError(
+            raise Refused(
                 f"a daemon on {self._node.name} does not start",
                 details=last_words,
                 cure="Check the settings, files and plugins that the lines above mention.",

@@ -22,6 +22,7 @@ CORE_SCRIPTS = (
     BootScript("trust-authority", reads=(AUTHORITY,), writes_files=True),
     BootScript("add-users", reads=(LAYOUT.user_list,), writes_files=True),
     BootScript("keep-data", reads=(LAYOUT.data_list,), writes_files=True),
+    BootScript("make-crash-log", reads=(script_path("make-crash-log"),)),
     BootScript("share-folders", reads=(LAYOUT.user_list,)),
 )
 """Those of the init's own that can be repeated in a running node."""

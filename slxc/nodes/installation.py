@@ -1,7 +1,6 @@
 """Where the guest code and plugins are installed."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from slxc import paths
 from slxc.layout import LAYOUT
@@ -15,7 +14,7 @@ class Installation:
     """A node's, or with other values a package's."""
 
     root: str = LAYOUT.software
-    libraries: str = "/usr/local/lib/slurm"
+    libraries: str = LAYOUT.libraries
     options: tuple[str, ...] = ()
 
     @property
@@ -28,12 +27,9 @@ class Installation:
 
     def source_of(self, plugin: Plugin) -> str:
         folder = self.folder_of(plugin)
-        return folder if plugin.source.is_dir() else f"{folder}/{_file_of(plugin).name}"
+        if plugin.language == "Python":
+            return f"{folder}/{plugin.python_source.name}"
+        return folder if plugin.source.is_dir() else f"{folder}/{plugin.source.name}"
 
 
 IN_NODES = Installation()
-
-
-def _file_of(plugin: Plugin) -> Path:
-    """A live plugin is seen in its folder, so a link to it has to be followed first."""
-    return plugin.source.resolve() if plugin.language == "Python" else plugin.source

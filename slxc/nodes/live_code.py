@@ -27,11 +27,12 @@ def live_folders(code: Code) -> dict[str, LiveFolder]:
     folders = [LiveFolder(GUEST, IN_NODES.guest)] if paths.IS_CHECKOUT else []
     if copy := code.pyxis.python_copy:
         folders.append(LiveFolder(copy.resolve(), f"{IN_NODES.guest}/pyxis"))
-    for plugin in code.plugins:
-        if plugin.language == "Python":
+    for plugin in (each for each in code.plugins if each.language == "Python"):
+        if (source := plugin.python_source).is_dir():
+            folders.append(LiveFolder(source, IN_NODES.source_of(plugin)))
+        else:
             # Its folder, since an editor may save by putting a new file in the old one's place.
-            file = plugin.source.resolve()
-            folders.append(LiveFolder(file.parent, IN_NODES.folder_of(plugin), file.name))
+            folders.append(LiveFolder(source.parent, IN_NODES.folder_of(plugin), source.name))
     return {f"{LAYOUT.host_mounts}/{index}": folder for index, folder in enumerate(folders)}
 
 

@@ -3,7 +3,7 @@
 It is pure. After a crash at any point, the next diff finds what is left to do.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from slxc.nodes import NodeSpec
 from slxc.reconcile import upgrade
@@ -14,7 +14,7 @@ from slxc.reconcile.sharing import actions_on_other_clusters
 from slxc.reconcile.succession import arrival_of, departure_of
 from slxc.reconcile.wanted import Wanted
 from slxc.services import CoreService, Role
-from slxc.state.fingerprints import IMAGE, RECONFIGURE
+from slxc.state.fingerprints import IMAGE, RECONFIGURE, UNCONFIRMED
 from slxc.state.observed import Observed
 
 
@@ -49,6 +49,11 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
         _finish(nodes),
     ]
     return [action for phase in phases for action in phase if action.has_work]
+
+
+def diff_of_files(nodes: Comparison, also_changed: Collection[str]) -> list[Action]:
+    """For a cluster whose nodes all stay and run."""
+    return [each for each in _change_files(nodes, nodes.kept, also_changed) if each.has_work]
 
 
 def _prepare(nodes: Comparison) -> Iterator[Action]:
@@ -120,15 +125,24 @@ def _start_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
 
 
 def _update_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
-    found, controller = nodes.observed.nodes, nodes.controller
+    found = nodes.observed.nodes
     if nodes.has_queue:
         jobs, cancelled = lost_jobs(nodes), jobs_without_account(nodes)
         others = jobs and tuple(each for each in jobs if each not in cancelled)
         yield cluster.EndJobs((*nodes.disturbed, *nodes.added), others)
     # Before the files, since the old build may be what keeps a daemon from starting.
+    outdated = {}
     if nodes.observed.record and nodes.observed.record.code is not None:
         outdated = {name: found[name].outdated_software for name in nodes.kept}
-        yield files.Reload({n: each for n, each in outdated.items() if each or not nodes.runs(n)})
+        outdated = {name: each for name, each in outdated.items() if each or not nodes.runs(name)}
+    yield files.Reload(outdated)
+    yield from _change_files(nodes, names, also_changed=outdated)
+
+
+def _change_files(
+    nodes: Comparison, names: list[str], also_changed: Collection[str]
+) -> Iterator[Action]:
+    found, controller = nodes.observed.nodes, nodes.controller
     yield _update_files(nodes, names)
     # The controller may wait for others' daemons, such as slapd. Those of Slurm wait for it.
     first, rest = _start_daemons(nodes, names).split(
@@ -142,9 +156,12 @@ def _update_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     )
     yield first
     is_pending = controller in nodes.kept and RECONFIGURE in found[controller].fingerprints
-    if nodes.will_reconfigure or is_pending:
+    if reconfigures := nodes.will_reconfigure or is_pending:
         yield daemons.Reconfigure()
     yield rest
+    changed = {*also_changed, *nodes.updated}
+    unconfirmed = (n for n in nodes.kept if n in changed or UNCONFIRMED in found[n].fingerprints)
+    yield daemons.Confirm(tuple(unconfirmed), reconfigures)
 
 
 def _apart_from_slurm(node: NodeSpec) -> list[str]:

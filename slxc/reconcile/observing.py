@@ -43,7 +43,7 @@ _NOT_THE_USERS = (
     *("/etc/group*", "/etc/gshadow*", "/etc/host*", "/etc/passwd*", "/etc/shadow*", "/etc/sub?id*"),
     *("/etc/.pwd.lock", "/etc/ld.so.cache", "/etc/resolv.conf", "/etc/ssl/certs"),
     *("/etc/pki/ca-trust/extracted", "/etc/pki/tls/certs", "/var/spool/mail"),
-    *("/etc/sudoers.d/slxc", "/usr/local/lib/slurm", "/var/cache", "/var/log", "/var/lib/sudo"),
+    *("/etc/sudoers.d/slxc", LAYOUT.libraries, "/var/cache", "/var/log", "/var/lib/sudo"),
     *("*/__pycache__", "/root/.*_history", LAYOUT.configuration, LAYOUT.software),
 )
 _JOB_FIELDS = (
@@ -104,7 +104,7 @@ def observe(
         builders=tuple(name for name in state.nodes if name.startswith(BUILDERS)),
         volumes=state.volumes,
         faults=tuple(faults.in_force(state)),
-        slurm_conf=_slurm_conf(cluster.controller, controller.files) if controller else None,
+        slurm_conf=slurm_conf_of(cluster.controller, controller.files) if controller else None,
         jobs=_jobs(asked) if anything_differs and can_be_asked else None,
         handed_over=frozenset(state.annotations.get(HANDED_OVER, "").split()),
         earlier_releases=json.loads(state.annotations.get(EARLIER_RELEASES) or "{}"),
@@ -198,7 +198,7 @@ def _files_of_stopped(node: NodeConnection, wanted: Manifest) -> ObservedFiles:
     return ObservedFiles(old, attempted, tuple(filter(may_be_edited, changing)), is_certain=False)
 
 
-def _slurm_conf(controller: NodeConnection, files: ObservedFiles | None) -> str | None:
+def slurm_conf_of(controller: NodeConnection, files: ObservedFiles | None) -> str | None:
     """With those of its included files that slxc gave it."""
     if not files:
         return None

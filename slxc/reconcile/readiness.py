@@ -4,6 +4,7 @@ import re
 import time
 
 from slxc.connection.cluster import ClusterConnection
+from slxc.connection.crashes import explanation
 from slxc.connection.daemons import start_timeout
 from slxc.connection.node_states import SUSPICION_DELAY, SlurmState, slurm_states
 from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
@@ -131,7 +132,7 @@ def _failed_step(cluster: ClusterConnection, step: str) -> SlxcError:
         cure = "A Slurm without hwloc cannot use more CPUs than the host has. Lower `cpus`."
     return NotReady(
         f"the cluster {cluster.name} is up, but its first job failed",
-        details="\n".join([step, *tails]),
+        details="\n".join([step, *tails, explanation(cluster.nodes.values(), time.time() - 60)]),
         cure=f"The cluster was kept. {cure}",
     )
 

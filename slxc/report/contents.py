@@ -41,6 +41,8 @@ class Report:
     runs: list[Run] = field(default_factory=list)
     faults: list[FaultRecord] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+    crashes: list[tuple[str, str]] = field(default_factory=list)
+    """Each in a line, and its backtrace."""
     calls: list[tuple[str, str]] = field(default_factory=list)
     """Each Slurm command's line, and its script and output."""
     outputs: list[tuple[str, str]] = field(default_factory=list)

@@ -9,6 +9,7 @@ from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.job_outputs import job_outputs
 from slxc.cluster.logs import Log, choose
 from slxc.connection import ClusterConnection, NodeConnection
+from slxc.connection.crashes import crashes_on, distinct
 from slxc.errors import SlxcError
 from slxc.parallel import in_parallel
 from slxc.report import job_sources, jobs, logs
@@ -18,7 +19,7 @@ from slxc.spec.hostlist import fold
 from slxc.state.faults import history_of
 from slxc.state.record import record_in
 
-_MOST_CALLS, _MOST_OUTPUTS = 500, 30
+_MOST_CALLS, _MOST_OUTPUTS, _MOST_CRASHES = 500, 30, 50
 _SLURM_CONF = "/etc/slurm/slurm.conf"
 _FILES = (
     _SLURM_CONF,
@@ -53,6 +54,9 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
     report.files |= {path: redact(text) for path, text in files.items()}
     report.lines = [each._replace(text=logs.shortened(redact(each.text))) for each in report.lines]
     report.calls = [(redact(line), redact(rest)) for line, rest in _calls(cluster, report)]
+    for text in distinct(crashes_on(cluster.nodes.values(), since or 0))[-_MOST_CRASHES:]:
+        line, _, rest = redact(text).partition("\n")
+        report.crashes.append((line, rest))
     if queued is not None:
         report.outputs = [(redact(job), redact(text)) for job, text in _outputs(cluster, report)]
     for run in report.runs:

@@ -10,7 +10,7 @@ from slxc.archive import Entry, digest, pack, unpack
 from slxc.backends import Backend, NodePlan
 from slxc.cache import cached
 from slxc.connection.node import NodeConnection
-from slxc.errors import SlxcError, last_lines
+from slxc.errors import SlxcError, excerpt
 from slxc.progress import Progress
 from slxc.result import Result
 from slxc.sandbox.parts import Part
@@ -21,7 +21,7 @@ BUILDERS = "0-builder"
 
 class BuildFailed(SlxcError):
     def __init__(self, title: str, output: str) -> None:
-        super().__init__(f"could not build {title}", details=last_lines(output, 60))
+        super().__init__(f"could not build {title}", details=excerpt(output, 60))
 
 
 class Builder:
@@ -75,7 +75,7 @@ class Builder:
         if not done.ok:
             raise BuildFailed(title, done.stderr)
         if "warning:" in done.stderr:
-            self.warnings.append(f"while building {title}:\n{last_lines(done.stderr, 60)}")
+            self.warnings.append(f"while building {title}:\n{excerpt(done.stderr, 60)}")
         return done.stdout_bytes
 
     @contextmanager

@@ -1,5 +1,6 @@
 """The parts that are built and reloaded one by one, and where their sources go in a node."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,14 @@ from slxc.backends import Backend
 from slxc.nodes.code import Code
 from slxc.nodes.installation import GUEST, IN_NODES, Installation
 from slxc.progress import Progress
+from slxc.sandbox.requirements import requirements_of
 from slxc.sandbox.sources import sources_in
 from slxc.sandbox.upstream import upstream_enroot, upstream_pyxis
 from slxc.spec import Plugin
 
 # pyxis is a part of its own, and the others reach a node in other ways.
 _NOT_IN_THE_LIBRARY = ("pyxis", "agent", "boot", "coverage_hook.py")
-_TOOLS = re.compile(r"/slxc/(guest/(building/|spank/|[^/]*$)|[^/]*$)")
+_TOOLS = re.compile(r"/slxc/(guest/(building/|spank/|job_submit/|cli_filter/|[^/]*$)|[^/]*$)")
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,13 @@ class Parts:
     """Reads each source once, so that a save meanwhile cannot come between a hash and a build."""
 
     def __init__(
-        self, code: Code, built_against: str, installation: Installation = IN_NODES
+        self,
+        code: Code,
+        built_against: str,
+        progress: Progress,
+        installation: Installation = IN_NODES,
     ) -> None:
+        self._progress = progress
         self._code, self._built_against, self._installation = code, built_against, installation
         start = (GUEST / "root_package.py").read_bytes()
         left_out: tuple[str, ...] = _NOT_IN_THE_LIBRARY
@@ -51,15 +58,17 @@ class Parts:
             [root_package, *sources_in(GUEST, installation.guest, without=left_out)]
         )
 
-    def all(self, backend: Backend, progress: Progress) -> list[Part]:
+    def all(self, backend: Backend) -> list[Part]:
         pyxis = [] if self._code.pyxis.source == "none" else [self.pyxis()]
         folder = f"{self._installation.root}/upstream"
-        guest = self.guest(upstream_enroot(self._code.enroot, folder, backend, progress))
+        guest = self.guest(upstream_enroot(self._code.enroot, folder, backend, self._progress))
         return [guest, *pyxis, *map(self.plugin, self._code.plugins)]
 
     def guest(self, upstream: list[Entry]) -> Part:
         options = ["--enroot"] if self._code.enroot.is_builtin else []
         options += [f"--upstream={self._installation.root}/upstream"] if upstream else []
+        sanitizers = {each for plugin in self._code.plugins for each in plugin.sanitize}
+        options += [f"--sanitize={each}" for each in sorted(sanitizers)]
         return self._part("guest", "slxc's guest code", upstream, ["guest", *options])
 
     def pyxis(self) -> Part:
@@ -76,8 +85,13 @@ class Parts:
 
     def plugin(self, plugin: Plugin) -> Part:
         folder, path = self._installation.folder_of(plugin), self._installation.source_of(plugin)
-        if plugin.source.is_dir():
+        if plugin.language == "Python" and plugin.source.is_dir():
+            sources = sources_in(plugin.python_source, path)
+            sources += requirements_of(plugin.source, f"{folder}/.requirements", self._progress)
+        elif plugin.source.is_dir():
             sources = sources_in(plugin.source, folder, without=[plugin.output or ""])
+            if plugin.language == "Lua":
+                sources = [each for each in sources if each.path.endswith(".lua")]
         else:
             sources = [Entry(path, plugin.source)]
             sources += [Entry(f"{folder}/{each.name}", each) for each in headers_of(plugin)]
@@ -85,8 +99,11 @@ class Parts:
         values |= {key: text for key in ("build", "output") if (text := getattr(plugin, key))}
         options = [f"--{key}={value}" for key, value in values.items()]
         options += [] if plugin.required else ["--optional"]
+        options += [f"--sanitize={each}" for each in plugin.sanitize]
+        options += ["--coverage"] if plugin.coverage else []
         name = f"{plugin.type}_{plugin.name}"
-        return self._part(name, plugin.source.name, sources, [plugin.language, *options])
+        title = Path(os.path.abspath(plugin.source)).name
+        return self._part(name, title, sources, [plugin.language, *options])
 
     def _part(self, name: str, title: str, sources: list[Entry], arguments: list[str]) -> Part:
         installation = self._installation

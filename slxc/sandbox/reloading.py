@@ -6,9 +6,7 @@ from functools import cache
 
 from slxc.archive import Entry
 from slxc.backends import Backend
-from slxc.connection import ClusterConnection, NodeConnection, agent
-from slxc.connection.inspection import inspect
-from slxc.connection.lock import cluster_lock
+from slxc.connection import NodeConnection, agent
 from slxc.errors import SlxcError
 from slxc.nodes.code import Code
 from slxc.nodes.live_code import live_folders
@@ -16,9 +14,7 @@ from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.sandbox.builder import BuildFailed
 from slxc.sandbox.software import Software
-from slxc.spec.hostlist import fold
 from slxc.state.fingerprints import IMAGE
-from slxc.state.recording import code_of
 
 SoftwareOn = Callable[[str, str], Software]
 """Gives a node's software as it is built on an image. Nodes that are alike get the same object."""
@@ -33,6 +29,7 @@ _NOT_LIVE = (
 @dataclass(frozen=True)
 class Reloaded:
     rebuilt: list[str] = field(default_factory=list)
+    changed_nodes: set[str] = field(default_factory=set)
     restarted: dict[str, list[str]] = field(default_factory=dict)
     """Each daemon with its nodes."""
     warnings: list[str] = field(default_factory=list)
@@ -43,19 +40,11 @@ def software_of(backend: Backend, code: Code, progress: Progress) -> SoftwareOn:
     return lambda node, image: software(code.tree_on(node), image)
 
 
-def reload_cluster(cluster: ClusterConnection, progress: Progress) -> Reloaded:
-    with cluster_lock(cluster.name, progress):
-        code, running = code_of(cluster.present_record(), cluster.name), cluster.running_nodes()
-        found = in_parallel(lambda node: inspect(node).fingerprints, running)
-        software = software_of(cluster.backend, code, progress)
-        outcome = reload_nodes(dict(zip(running, found, strict=True)), software)
-    if missed := [name for name, node in cluster.nodes.items() if node not in running]:
-        outcome.warnings.append(f"Not running, and left for `slxc up`: {fold(missed)}")
-    return outcome
-
-
 def reload_nodes(nodes: Fingerprints, software_on: SoftwareOn) -> Reloaded:
-    """All is built before anything is installed, so a failed build changes no node."""
+    """All is built before anything is installed, so a failed build changes no node.
+
+    Daemons load it when the change is confirmed.
+    """
     outcome, updates = Reloaded(), dict[NodeConnection, list[Entry]]()
     wanted = {node: software_on(node.name, each[IMAGE]) for node, each in nodes.items()}
     for software in dict.fromkeys(wanted.values()):
@@ -65,10 +54,8 @@ def reload_nodes(nodes: Fingerprints, software_on: SoftwareOn) -> Reloaded:
         except BuildFailed as error:
             error.cure = "The nodes keep their last good build."
             raise
-    restarts = in_parallel(lambda node: _install(node, updates[node]), updates)
-    for node, daemons in zip(updates, restarts, strict=True):
-        for daemon in daemons:
-            outcome.restarted.setdefault(daemon, []).append(node.name)
+    in_parallel(lambda node: install(node, updates[node]), updates)
+    outcome.changed_nodes.update(node.name for node in updates)
     return outcome
 
 
@@ -96,14 +83,9 @@ def _built(
     return updates
 
 
-def _install(node: NodeConnection, files: list[Entry]) -> list[str]:
-    """Returns the daemons that it restarted, once they answer."""
-    daemons = sorted((each for each in node.daemons if each.loads_slurm), key=lambda d: d.stage)
-    done = node.send(files, "software.install", restartable=[each.name for each in daemons])
+def install(node: NodeConnection, files: list[Entry]) -> None:
     try:
-        restarted: list[str] = agent.result_of("software.install", done)
+        agent.result_of("software.install", node.send(files, "software.install"))
     except agent.AgentError as error:
         brief = f"cannot install the new build on {node.name}"
         raise SlxcError(brief, details=error.details) from None
-    node.daemons.wait_until_answering(restarted)
-    return restarted

@@ -1,11 +1,13 @@
 """All of one cluster's software: which parts it has, and the files of each."""
 
+import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from slxc.archive import Entry
 from slxc.backends import Backend
 from slxc.connection import NodeConnection
+from slxc.layout import LAYOUT
 from slxc.nodes.code import Code, Tree
 from slxc.nodes.installation import IN_NODES, Installation
 from slxc.nodes.live_code import live_list
@@ -33,12 +35,13 @@ class Software:
         self._slurm = SlurmSource(tree, image) if tree.source else None
         is_the_clusters = not tree.source or tree == (code.slurm.source, code.slurm.configure)
         self._builder_key = [] if is_the_clusters else [str(tree.source), *tree.configure]
-        self.parts = Parts(code, self._slurm.interface if self._slurm else image, installation)
+        built_against = self._slurm.interface if self._slurm else image
+        self.parts = Parts(code, built_against, progress, installation)
 
     @cached_property
     def all_parts(self) -> list[Part | SlurmSource]:
         slurm = [self._slurm] if self._slurm else []
-        return [*slurm, *self.parts.all(self._backend, self._progress)]
+        return [*slurm, *self.parts.all(self._backend)]
 
     def builder(self, cluster: str, stand_in: NodeConnection | None = None) -> Builder:
         """A tree of Slurm needs a builder of its own, which stays with a cluster that exists."""
@@ -73,6 +76,9 @@ class Software:
             files = part.files(builder, installed)
         else:
             files = self.build(builder, part)
+            # By which a later build takes away what it no longer has.
+            paths = os.fsencode("\0".join(each.path for each in files))
+            files.append(Entry(f"{LAYOUT.part_lists}/{part.name}", paths))
         return [*files, fingerprint(part.name, part.digest)]
 
     def build(self, builder: Builder, part: Part) -> list[Entry]:

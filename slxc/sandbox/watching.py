@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from slxc import paths
-from slxc.nodes.code import Code
 from slxc.nodes.installation import GUEST
 from slxc.sandbox.sources import folders_in, is_source
 
@@ -15,12 +14,12 @@ _QUIET_MS, _LOOK_MS = 30, 100
 _OF_TESTS = (".py", ".toml", ".ini", ".cfg")
 
 
-def saves(code: Code, tests: Sequence[Path]) -> Iterator[list[Path]]:
+def saves(watched: Sequence[Path], tests: Sequence[Path]) -> Iterator[list[Path]]:
     """Yields nothing changed once it is watching, and then the files of each save.
 
     What is saved while the caller is at work comes next.
     """
-    sources = {each.resolve() for each in [*code.sources, *([GUEST] if paths.IS_CHECKOUT else [])]}
+    sources = {each.resolve() for each in [*watched, *([GUEST] if paths.IS_CHECKOUT else [])]}
     named = sources | {each.resolve() for each in tests}
     trees = set(filter(Path.is_dir, named))
     files = named - trees

@@ -12,7 +12,7 @@ from slxc.result import CommandError, Result
 from slxc.slurm import queries, states
 from slxc.slurm.info import JobInfo
 from slxc.slurm.job import Job, forgotten, selected, summary_of
-from slxc.slurm.login import DEFAULT_TIMEOUT, Access, Login
+from slxc.slurm.login import DEFAULT_TIMEOUT, Access, Login, explained_by_crashes
 from slxc.slurm.options import Option, long_options
 from slxc.waiting import NotYet
 
@@ -25,7 +25,8 @@ class BatchJob(Job):
         self, login: Login, id: int, selector: str = "", submission: Result | None = None
     ) -> None:
         super().__init__(login, id, selector)
-        self._submission = submission
+        # Its first step may crash before sbatch has returned.
+        self._submission, self._known_since = submission, time.time() - 1
 
     @property
     def output(self) -> str:
@@ -68,7 +69,8 @@ class BatchJob(Job):
         if check and not result.ok:
             state = states.of_whole([each.state for each in tasks])
             brief = f"job {self._selector} ended as {state}, with status {result.returncode}"
-            raise CommandError(result, brief, summary_of(tasks) if len(tasks) > 1 else "")
+            with explained_by_crashes(self._login.access, self._known_since):
+                raise CommandError(result, brief, summary_of(tasks) if len(tasks) > 1 else "")
         return result
 
     def _wait_for_tasks(self, timeout: float) -> list[JobInfo]:

@@ -1,10 +1,13 @@
 """What Slurm's commands need of the node on which they run."""
 
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+from slxc.errors import SlxcError
 from slxc.result import Result
 
 DEFAULT_USER = "user1"
@@ -28,6 +31,9 @@ class Access(Protocol):
 
     def read(self, node: str, path: str, *, user: str) -> bytes:
         """What a job wrote on that node. Empty if it is not there."""
+
+    def crashes(self, since: float) -> str:
+        """What has crashed since that time, if that may explain a failure."""
 
     def tell_controller(self, request: str, job: int) -> None:
         """Has slurmctld act at once. slxc/guest/commands/job_events.c lists the requests."""
@@ -54,7 +60,17 @@ class Login:
         timeout: float | None = DEFAULT_TIMEOUT,
         check: bool = True,
     ) -> Result:
-        return complete(self.start(command), input, timeout, check)
+        with explained_by_crashes(self.access, time.time()):
+            return complete(self.start(command), input, timeout, check)
+
+
+@contextmanager
+def explained_by_crashes(access: Access, since: float) -> Iterator[None]:
+    try:
+        yield
+    except SlxcError as error:
+        error.details = "\n".join(filter(None, [error.details, access.crashes(since)]))
+        raise
 
 
 def complete(running: Running, input: str | bytes, timeout: float | None, check: bool) -> Result:

@@ -9,7 +9,9 @@ from slxc.layout import LAYOUT
 IMAGE, IDENTITY, CONFIGURATION, RELEASE = "image", "identity", "configuration", "release"
 RECONFIGURE = "reconfigure"
 """It is there while slurmctld has yet to read its new files."""
-OF_THE_NODE = (IMAGE, IDENTITY, CONFIGURATION, RELEASE, RECONFIGURE)
+UNCONFIRMED = "unconfirmed"
+"""It is there from a change of files until Slurm has accepted them."""
+OF_THE_NODE = (IMAGE, IDENTITY, CONFIGURATION, RELEASE, RECONFIGURE, UNCONFIRMED)
 
 
 def path_of(name: str) -> str:

@@ -64,6 +64,8 @@ class Record(_Frozen):
     """The spec, less its defaults and the paths of its sources."""
     contents: dict[str, Any] = {}
     """For each key that has sources, their digests."""
+    sources: dict[str, Any] = {}
+    """The paths that `settings` lacks, of [[files]] and of services."""
     code: dict[str, Any] | None = None
     """The keys from which software is built, which format 1 does not have."""
     host_user: str | None = None
@@ -96,6 +98,17 @@ class Record(_Frozen):
     def accounting(self) -> dict[str, Any]:
         """Empty if it is off, or has only its defaults."""
         return self.settings.get("services", {}).get("accounting") or {}
+
+    @property
+    def has_own_code(self) -> bool:
+        """Whether Slurm's programs run any of the user's."""
+        code = self.code or {}
+        trees = (str(code.get(key, {}).get("source")) for key in ("slurm", "pyxis"))
+        return bool(code.get("plugins")) or any(each.startswith("/") for each in trees)
+
+    @property
+    def has_sanitizers(self) -> bool:
+        return any(each.get("sanitize") for each in (self.code or {}).get("plugins", []))
 
     def has_service(self, name: str) -> bool:
         return any(name in node.services for node in self.nodes.values())

@@ -1,6 +1,7 @@
 """Makes the record of a spec, and compares it with a cluster's."""
 
 import os
+from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from slxc.nodes import members_of, node_with, services_on
 from slxc.nodes.code import Code
 from slxc.paths import cluster_folder
 from slxc.services import Role
-from slxc.spec import ClusterSpec
+from slxc.spec import ClusterSpec, parse_spec
 from slxc.spec.explain import explain
 from slxc.state.record import Dumped, NodeRecord, Numbers, Record
 
@@ -27,6 +28,7 @@ _NOT_COMPARED: Any = {
     "setup": {"__all__": {"source"}},
     "services": {"htcondor": {"wrapper"}, "accounting": {"dump"}},
 }
+_SOURCES: Any = {key: _NOT_COMPARED[key] for key in ("files", "services")}
 
 
 def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
@@ -41,7 +43,7 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
         ],
         "pyxis": None if spec.pyxis.python_copy else _digest_of(spec.pyxis.source),
         "enroot": _digest_of(spec.enroot.source),
-        "files": [_digest_of(each.source) for each in spec.files],
+        "files": digests_of(each.source for each in spec.files),
     }
     if spec.services.htcondor:
         contents["services"] = _digest_of(spec.services.htcondor.wrapper.source)
@@ -69,6 +71,7 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
         release=release,
         settings=settings,
         contents=contents,
+        sources=_pruned(spec.model_dump(mode="json", exclude_defaults=True, include=_SOURCES)),
         code=Code.of(spec).model_dump(mode="json", exclude_defaults=True),
         host_user=host_user(spec.host).name if spec.host else None,
         host_folders=tuple(each.source for each in folders if each.target == str(each.source)),
@@ -113,6 +116,37 @@ def code_of(record: Record, cluster: str) -> Code:
     except ValidationError as error:
         brief = f"cannot use the sources that {cluster} was made from"
         raise SlxcError(brief, details="\n".join(explain(error, ""))) from None
+
+
+def spec_of(record: Record, cluster: str, *, with_files: bool) -> ClusterSpec:
+    """That which the cluster was made from, but for its set-up scripts."""
+    code = code_of(record, cluster)
+    table = _merged(record.settings, record.sources) | {"name": cluster, "setup": ()}
+    table |= {key: getattr(code, key) for key in ("slurm", "pyxis", "enroot", "plugins")}
+    table |= {} if with_files else {"files": ()}
+    return parse_spec(table, Path.cwd(), origin=f"what {cluster} was made from")
+
+
+def sources_of_files(record: Record) -> list[Path]:
+    """Those of [[files]]. An earlier slxc did not note them."""
+    return [Path(each["source"]) for each in record.sources.get("files", [])]
+
+
+def digests_of(sources: Iterable[Path]) -> list[str | None]:
+    return list(map(_digest_of, sources))
+
+
+def _merged(first: Any, second: Any) -> Any:
+    if isinstance(first, list):
+        return list(map(_merged, first, second))
+    if isinstance(first, dict):
+        return first | {key: _merged(first.get(key), each) for key, each in second.items()}
+    return second
+
+
+def _pruned(table: dict[str, Any]) -> dict[str, Any]:
+    inner = {key: _pruned(each) if isinstance(each, dict) else each for key, each in table.items()}
+    return {key: each for key, each in inner.items() if each}
 
 
 def _digest_of(source: str | Path) -> str | None:

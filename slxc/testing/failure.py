@@ -9,8 +9,10 @@ from slxc.cluster import logs
 from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.cluster import Cluster, connection_of
 from slxc.cluster.job_outputs import job_outputs
+from slxc.connection.crashes import crashes_on, distinct, explanation
 from slxc.connection.node_states import slurm_states
-from slxc.errors import SlxcError, last_lines
+from slxc.errors import SlxcError, excerpt
+from slxc.parallel import in_parallel
 from slxc.report import gather, page_of
 from slxc.testing.marker import temporary_folders
 from slxc.waiting import NotYet
@@ -19,7 +21,19 @@ _MOST_NODES, _MOST_CALLS, _MOST_OUTPUTS = 5, 40, 10
 
 
 def sections_of(cluster: Cluster, since: float) -> list[tuple[str, str]]:
-    return [*_calls(cluster, since), *_outputs(cluster, since), *_logs(cluster)]
+    crashes = explanation(connection_of(cluster).nodes.values(), since)
+    last = [("Crashes", crashes)] if crashes else []
+    return [*_calls(cluster, since), *_outputs(cluster, since), *_logs(cluster), *last]
+
+
+def findings_since(cluster: Cluster, since: float) -> str:
+    """Those of sanitizers."""
+    if not (connection := connection_of(cluster)).record.has_sanitizers:
+        return ""
+    # A slurmstepd's last callbacks come after srun has returned.
+    in_parallel(lambda node: node.call("slurm.await_ending_steps"), connection.running_nodes())
+    crashes = crashes_on(connection.nodes.values(), since)
+    return "\n".join(distinct(each for each in crashes if each.finding))
 
 
 def _calls(cluster: Cluster, since: float) -> list[tuple[str, str]]:
@@ -44,7 +58,7 @@ def _logs(cluster: Cluster) -> list[tuple[str, str]]:
         if not log.daemon.log_explains_failures or log.node.name not in shown:
             continue
         try:
-            text = last_lines(log.node.daemons.recent_log(log.daemon.name))
+            text = excerpt(log.node.daemons.recent_log(log.daemon.name))
         except SlxcError as error:
             text = str(error)
         if text.strip():

@@ -47,7 +47,7 @@ def _slxc_pool(request: pytest.FixtureRequest) -> Iterator["ClusterPool"]:
 
     # pytest then shows each command with its output among a failed test's captured logs.
     logging.getLogger("slxc.commands").setLevel(logging.INFO)
-    with ClusterPool(request.session.items, request.config.getoption("--slxc-cluster")) as pool:
+    with ClusterPool(request.session.items, request.config) as pool:
         yield pool
 
 

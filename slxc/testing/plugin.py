@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["slxc.testing.fixtures", "slxc.testing.reporting"]
+pytest_plugins = ["slxc.testing.fixtures", "slxc.testing.reporting", "slxc.testing.gcov"]
 
 _REPEATING_OPTIONS = {
     "--slxc-backend": "back ends, such as docker,lxd",

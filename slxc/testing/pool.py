@@ -18,7 +18,7 @@ from slxc.parallel import in_parallel
 from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.state.recording import differences, record_of
-from slxc.testing.coverage import collect, measured
+from slxc.testing import coverage, gcov
 from slxc.testing.marker import Asker, folders_for, keys_for, spec_for, spec_of
 from slxc.testing.repeats import SHARED_FIXTURE, Keys
 from slxc.testing.reset import Baseline, CannotClean
@@ -37,8 +37,9 @@ class _Owned:
 class ClusterPool:
     """One cluster for each distinct spec, removed once no later test asks for it."""
 
-    def __init__(self, tests: Sequence[pytest.Item], running: str | None) -> None:
-        self._running = running
+    def __init__(self, tests: Sequence[pytest.Item], config: pytest.Config) -> None:
+        self._config = config
+        self._running: str | None = config.getoption("--slxc-cluster")
         self._owned: dict[str, _Owned] = {}
         self._failures: dict[str, SlxcError] = {}
         self._claims: set[Claim] = set()
@@ -56,7 +57,7 @@ class ClusterPool:
     def __exit__(self, *_: object) -> None:
         try:
             for each in self._owned.values():
-                collect(each.cluster, each.spec)
+                self._collect(each)
         finally:
             in_parallel(Claim.remove_cluster, self._claims)
 
@@ -88,7 +89,7 @@ class ClusterPool:
             self._running = None
         for key in [key for key, each in self._owned.items() if each.cluster is cluster]:
             kept = self._owned.pop(key)
-            collect(kept.cluster, kept.spec)
+            self._collect(kept)
             self._claims.remove(kept.claim)
             kept.claim.keep_cluster()
 
@@ -153,7 +154,8 @@ class ClusterPool:
     def _start(self, key: str, spec: ClusterSpec) -> None:
         self._claims.add(claim := Claim("test"))
         try:
-            cluster = up(measured(spec).model_copy(update={"name": claim.name}))
+            measured = gcov.instrumented(coverage.measured(spec), self._config)
+            cluster = up(measured.model_copy(update={"name": claim.name}))
             self._owned[key] = _Owned(cluster, spec, claim, Baseline(cluster, is_shared=False))
         except SlxcError as error:
             self._failures[key] = error
@@ -161,9 +163,13 @@ class ClusterPool:
             with suppress(SlxcError):  # `up` keeps a cluster that only refused its first job
                 claim.remove_cluster()
 
+    def _collect(self, owned: _Owned) -> None:
+        coverage.collect(owned.cluster, owned.spec)
+        gcov.collect(owned.cluster, owned.spec, self._config)
+
     def _discard(self, key: str) -> None:
         old = self._owned.pop(key)
-        collect(old.cluster, old.spec)
+        self._collect(old)
         old.claim.remove_cluster()
         self._claims.remove(old.claim)
 

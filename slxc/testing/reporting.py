@@ -2,10 +2,16 @@
 
 import os
 from collections.abc import Generator
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
 
 import pytest
 
 from slxc.testing.fixtures import BEGAN, Loan, loan_to
+
+if TYPE_CHECKING:
+    from slxc.cluster import Cluster
 
 # Keys of a result's user_properties, since that is what a worker of pytest-xdist sends home.
 _KEPT = "slxc_kept_cluster"
@@ -24,6 +30,8 @@ def pytest_runtest_makereport(
 
         if runs_jobs_as_root(loan.cluster):
             report.user_properties.append((_AS_ROOT, True))
+    if report.when == "call" and report.passed and (loan or os.environ.get("SLXC_RUN")):
+        _fail_for_findings(item, report, loan)
     if report.failed and (loan or os.environ.get("SLXC_RUN")):
         try:
             _explain(item, report, loan)
@@ -32,6 +40,23 @@ def pytest_runtest_makereport(
         if item.config.getoption("--slxc-keep") and report.when != "teardown":
             report.user_properties.append((_KEPT, _keep(loan)))
     return report
+
+
+def _fail_for_findings(item: pytest.Item, report: pytest.TestReport, loan: Loan | None) -> None:
+    from slxc.errors import SlxcError
+    from slxc.testing.failure import findings_since
+
+    with suppress(SlxcError):  # the test has stopped or removed its cluster
+        cluster = loan.cluster if loan else _cluster_of_the_run(os.environ["SLXC_RUN"])
+        if findings := findings_since(cluster, item.stash[BEGAN]):
+            report.outcome, report.longrepr = "failed", f"A sanitizer found a fault.\n{findings}"
+
+
+@cache
+def _cluster_of_the_run(name: str) -> "Cluster":
+    from slxc.cluster import attach
+
+    return attach(name)
 
 
 def _keep(loan: Loan | None) -> str:

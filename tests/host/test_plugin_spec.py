@@ -4,18 +4,22 @@ import json
 import os
 
 import pytest
+import yaml
 
 from slxc import SlxcError, load_spec
 from slxc.backends import ClusterState
+from slxc.errors import excerpt
 from slxc.sandbox.sources import MAX_SIZE, sources_in
 from slxc.state.record import record_in
-from slxc.state.recording import differences, record_of
+from slxc.state.recording import differences, record_of, spec_of
 
 
 @pytest.fixture
 def load(tmp_path):
-    for name in ("a.py", "spank_b.c", "rules.lua", "more.lua", "tree/configure"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    in_folders = ("tree/configure", "policy/job_submit.lua", "json/__init__.py")
+    packages = ("project/src/mine/__init__.py", "project/tests/__init__.py")
+    for name in ("a.py", "spank_b.c", "rules.lua", "more.lua", *in_folders, *packages):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("pass\n")
     (tmp_path / "tree/META").write_text("  Name:\tslurm\r\n  Major:\t25\r\n  Minor:\t5\r\n")
 
@@ -30,7 +34,11 @@ def load(tmp_path):
     ("keys", "message"),
     [
         ("source = 'rules.lua'", 'plugins.type: must be "job_submit" or "cli_filter"'),
-        ("source = 'a.py'\ntype = 'job_submit'", "line 3: plugins.type: Python plugins are SPANK"),
+        ("source = 'a.py'\nsanitize = ['address']", "line 3: plugins.sanitize: has no use"),
+        ("source = 'spank_b.c'\nsanitize = ['thread']", 'must be "address" or "undefined"'),
+        ("source = 'policy'", 'For its job_submit.lua, write type = "job_submit"'),
+        ("source = 'policy'\ntype = 'job_submit'\nsanitize = ['address']", "a plugin in Lua"),
+        ("source = 'json'", "'json' cannot name a plugin's package"),
         ("source = 'a.py'\ntype = 'jobsubmit'", 'line 3: plugins.type: must be "spank"'),
         ("source = 'a.py'\nbuild = 'make'", "line 3: plugins.build: has no use"),
         ("source = 'a.py'\nrequired = 'no'", "line 3: plugins.required: must be true or false"),
@@ -70,6 +78,46 @@ def test_plugins_join_those_of_slurm_conf(load, own):
     )
     assert spec.slurm_settings == {"JobSubmitPlugins": "throttle,lua,x", "CliFilterPlugins": "lua"}
     assert spec.plugins[-1].name == "b"
+
+
+@pytest.mark.parametrize(
+    ("keys", "language", "name"),
+    [
+        ("source = 'policy'\ntype = 'job_submit'", "Lua", "lua"),
+        ("source = 'policy'\ntype = 'job_submit'\noutput = 'x.so'", "C", "x"),
+        ("source = 'project'", "Python", "mine"),
+        ("source = 'project/src/mine/.'\ntype = 'cli_filter'", "Python", "mine"),
+        ("source = 'project'\noutput = 'x.so'", "C", "x"),
+    ],
+)
+def test_what_a_folder_holds_gives_its_language(load, keys, language, name):
+    (plugin,) = load(f"[[plugins]]\n{keys}").plugins
+    assert (plugin.language, plugin.name) == (language, name)
+
+
+def test_record_gives_the_spec_back(load):
+    spec = load(
+        """
+        plugins = [{ source = "a.py", args = ["x"] }]
+        files = [{ source = "tree", target = "/opt/x", nodes = "cn1" }]
+        pyxis.conf.container_scope = "job"
+        services = { accounting = true, htcondor = true }
+        nodes = [{ names = "cn[1-3]", gpus = 2, memory = "1G" }]
+        """
+    )
+    stored = record_in(ClusterState("dev", 3, None, record_of(spec).text(), {}))
+    assert spec_of(stored, "dev", with_files=True).model_dump() == spec.model_dump()
+
+
+def test_excerpt_keeps_the_line_that_names_the_cause():
+    tried = [f"\tno file '{number}.lua'" for number in range(30)]
+    text = "\n".join(["starting", "error: x.lua:1: module 'y' not found:", *tried])
+    assert excerpt(text, 2).splitlines() == [
+        "error: x.lua:1: module 'y' not found:",
+        "...",
+        *tried[-2:],
+    ]
+    assert excerpt("\n".join(tried), 2).splitlines() == tried[-2:]
 
 
 def test_source_tree_chooses_the_debian_of_its_time(load):
@@ -170,3 +218,29 @@ def test_new_plugin_overwrites_nothing(slxc):
     (slxc.folder / "test_my_plugin.py").write_text("mine")
     assert "test_my_plugin.py exists" in slxc.error("plugin", "new", "My-plugin")
     assert [path.read_text() for path in slxc.folder.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--language", "lua"], "no SPANK plugin in Lua"),
+        (["--language", "pyton"], "`python`"),
+        (["--type", "job-submit"], "`job_submit`"),
+    ],
+)
+def test_new_plugin_needs_a_language_and_type_that_exist(slxc, options, message):
+    assert message in slxc.error("plugin", "new", "x", *options)
+    assert not list(slxc.folder.iterdir())
+
+
+def test_new_plugin_has_a_cluster_file_unless_there_is_one(slxc):
+    slxc("plugin", "new", "on.lua", "--type", "job_submit")
+    (plugin,) = load_spec(slxc.folder / "cluster.toml").plugins
+    assert (plugin.source.name, plugin.type) == ("on.lua", "job_submit")
+    workflow = yaml.safe_load((slxc.folder / ".github/workflows/on.yml").read_text())
+    assert workflow["name"] == "on"
+    assert workflow["jobs"]["test"]["steps"][-1]["run"].endswith("}} test_on.py")
+
+    said = slxc("plugin", "new", "second", "--type", "cli_filter").stdout
+    assert said.endswith('[[plugins]]\ntype = "cli_filter"\nsource = "second.py"\n')
+    assert len(load_spec(slxc.folder / "cluster.toml").plugins) == 1

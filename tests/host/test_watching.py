@@ -20,7 +20,7 @@ def save(tmp_path):
     (tmp_path / "cluster.toml").write_text(
         "plugins = [{ source = 'one/hello.py' }, { source = 'tree', output = 'x.so' }]"
     )
-    watching = saves(Code.of(load_spec(tmp_path / "cluster.toml")), [tmp_path / "tests"])
+    watching = saves(Code.of(load_spec(tmp_path / "cluster.toml")).sources, [tmp_path / "tests"])
     assert next(watching) == []
 
     def wait_for_one_of(paths, result):

@@ -174,6 +174,7 @@ class ModelCluster:
             case (
                 containers.Build()
                 | daemons.AwaitDaemons()
+                | daemons.Confirm()
                 | files.Reload()
                 | cluster.ReturnToService()
             ):

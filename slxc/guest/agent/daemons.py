@@ -8,6 +8,7 @@ from slxc.guest.agent.system import attempt, names_in, read, remove, run, write
 
 Probe = tuple[list[str], list[str]]
 """A command that succeeds once the daemon takes requests, and texts that it then prints."""
+_SECONDS_TO_STOP = 10
 
 
 def service(daemon: str) -> str:
@@ -16,6 +17,31 @@ def service(daemon: str) -> str:
 
 def is_supervised(daemon: str) -> bool:
     return os.path.exists(f"{service(daemon)}/supervise/stat")
+
+
+def pid_of(daemon: str) -> str:
+    return read(f"{service(daemon)}/supervise/pid").strip()
+
+
+def instance(daemon: str) -> str:
+    """It changes with a restart, and also when a reconfigure has the daemon execute itself."""
+    if not (pid := pid_of(daemon)):
+        return ""
+    fields = read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    start_time, start_of_code = fields[19:20], fields[23:24]
+    return " ".join([pid, *start_time, *start_of_code])
+
+
+def restart(daemon: str) -> None:
+    """It returns once the old process is gone."""
+    if pid := pid_of(daemon):
+        write(f"{service(daemon)}/supervise/control", "t")
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        while os.path.exists(f"/proc/{pid}"):
+            if time.monotonic() > deadline:
+                run("sv", "kill", service(daemon))
+            time.sleep(0.005)
+    remove(f"{LAYOUT['failures']}/{daemon}")
 
 
 def stopped() -> list[str]:
@@ -46,7 +72,7 @@ def await_answers(probes: dict[str, Probe], start: bool, patience: float) -> dic
     while True:
         while to_start and is_supervised(to_start[0]):
             _start(to_start.pop(0))
-        while waiting and not to_start and _answers(probes[waiting[0]]):
+        while waiting and not to_start and answers(probes[waiting[0]]):
             waiting.pop(0)
         if not waiting or (not to_start and failures()) or time.monotonic() >= deadline:
             return {"waiting": waiting, "are_started": not to_start, "failures": failures()}
@@ -59,7 +85,7 @@ def _start(daemon: str) -> None:
     write(f"{service(daemon)}/supervise/control", "u")
 
 
-def _answers(probe: Probe) -> bool:
+def answers(probe: Probe) -> bool:
     command, texts = probe
     done = attempt(*command)
     return done.returncode == 0 and all(text in done.stdout for text in texts)

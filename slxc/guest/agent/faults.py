@@ -40,7 +40,7 @@ def set_for_commands(faults: list[dict[str, Any]], lifted: int | None) -> None:
 
 def pause(daemon: str, is_on: bool) -> None:
     run("sv", "pause" if is_on else "cont", daemons.service(daemon))
-    pid = read(f"{daemons.service(daemon)}/supervise/pid").strip()
+    pid = daemons.pid_of(daemon)
     if is_on and not pid:
         raise Failure(f"{daemon} is not running")
     await_that(lambda: ("\nState:\tT" in read(f"/proc/{pid}/status")) == is_on, f"{daemon} obeys")
@@ -81,19 +81,15 @@ def prepare_job_events() -> bool:
         raise _outdated()
     os.makedirs(LAYOUT["job_events"], exist_ok=True)
     shutil.chown(LAYOUT["job_events"], "slurm")
-    return "job-events.so" not in read(f"/proc/{_slurmctld()}/maps")
+    return "job-events.so" not in read(f"/proc/{daemons.pid_of('slurmctld')}/maps")
 
 
 def send_job_event(request: str, job: int) -> None:
-    path = f"{LAYOUT['job_events']}/{_slurmctld()}"
+    path = f"{LAYOUT['job_events']}/{daemons.pid_of('slurmctld')}"
     write(new := f"{path}.{os.getpid()}", f"{request} {job}\n")
     await_that(lambda: attempt("ln", new, path).returncode == 0, "slurmctld takes a request")
     await_that(lambda: os.stat(new).st_nlink == 1, "slurmctld has acted")
     remove(new)
-
-
-def _slurmctld() -> str:
-    return read(f"{daemons.service('slurmctld')}/supervise/pid").strip()
 
 
 def _require(program: str) -> str:

@@ -6,7 +6,7 @@ import os
 import stat
 from contextlib import suppress
 
-from slxc.guest.agent import daemons
+from slxc.guest.agent import daemons, last_good
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.mounts import without_host_folders
 from slxc.guest.agent.node import lock_updates, set_fingerprint
@@ -100,6 +100,7 @@ def update(
     size: int,
     manifest: Manifest,
     volumes: list[str],
+    changing: list[str],
     given_up: list[str],
     to_stop: list[str],
     removed: list[str],
@@ -115,6 +116,10 @@ def update(
     """
     lock_updates()
     archive = received(size)
+    own = [f"{LAYOUT['fingerprints']}/{name}" for name in fingerprints]
+    own += [LAYOUT["manifest"], LAYOUT["attempted_manifest"]]
+    with without_host_folders():
+        last_good.keep([*changing, *own], [*writing_scripts, *other_scripts])
     set_fingerprint("configuration", "changing")
     users = _Users(manifest, volumes)
     os.close(os.open(LAYOUT["attempted_manifest"], os.O_CREAT, 0o600))

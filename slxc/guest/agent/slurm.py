@@ -1,6 +1,7 @@
 """Requests about Slurm."""
 
 import os
+import time
 
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.system import names_in, read, remove, run
@@ -18,6 +19,18 @@ def reconfigure(fingerprint: str) -> None:
     """The fingerprint is there while slurmctld has yet to read its new files."""
     run("scontrol", "reconfigure")
     remove(f"{LAYOUT['fingerprints']}/{fingerprint}")
+
+
+def await_ending_steps() -> None:
+    """For a moment, until no slurmstepd is left that has no task."""
+    deadline = time.monotonic() + 2
+    while time.monotonic() < deadline:
+        rows = [line.split() for line in run("ps", "-eo", "pid=,ppid=,stat=,args=").splitlines()]
+        parents = {row[1] for row in rows if "slxc.guest.crashes" not in " ".join(row)}
+        steps = {row[0] for row in rows if row[3] == "slurmstepd:" and not row[2].startswith("Z")}
+        if steps <= parents:
+            return
+        time.sleep(0.02)
 
 
 def calls(since: float, most: int) -> list[dict[str, object]]:

@@ -1,18 +1,16 @@
 """Building a part of the software in a node, and installing what was built."""
 
+import json
 import os
 import sys
-import time
 
-from slxc.guest.agent import daemons, mounts
+from slxc.guest.agent import last_good, mounts
 from slxc.guest.agent.layout import LAYOUT
-from slxc.guest.agent.system import Failure, read, received, remove, run
+from slxc.guest.agent.system import Failure, names_in, read, received, remove, run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tarfile import TarFile, TarInfo
-
-_STOP_TIMEOUT = 10
 
 
 def build(size: int, root: str, arguments: list[str]) -> None:
@@ -28,59 +26,64 @@ def build(size: int, root: str, arguments: list[str]) -> None:
     os.execv(sys.executable, [sys.executable, "-B", "-m", "slxc.guest.building", *arguments])
 
 
-def install(size: int, restartable: list[str]) -> list[str]:
-    """Installs the archive's files that differ, and restarts each daemon that had one loaded."""
+def install(size: int) -> None:
+    """Installs the archive's files that differ. `acceptance.confirm` then has them loaded."""
     import tarfile
 
     from slxc.guest.agent.files import record_as_installed
 
     with tarfile.open(fileobj=received(size)) as archive, mounts.without_host_folders():
-        replaced = {
-            f"/{each.name}" for each in archive if not each.isdir() and _install(archive, each)
-        }
-        record_as_installed([each for each in replaced if not each.startswith(LAYOUT["software"])])
-    return [daemon for daemon in restartable if _restart_if_outdated(daemon, replaced)]
+        changed = [f"/{each.name}" for each in archive if _write_if_changed(archive, each)]
+        dropped = _dropped_files([each for each in changed if _is_list(each)])
+        last_good.keep([*changed, *dropped])
+        for path in dropped:
+            remove(path)
+        for path in changed:  # by renaming, so that a step sees the old file or the new one
+            os.rename(_new(path), path)
+        record_as_installed([each for each in changed if not each.startswith(LAYOUT["software"])])
 
 
-def _install(archive: "TarFile", member: "TarInfo") -> bool:
-    """By renaming, so that a step sees the old file or the new one. False if they are the same."""
+def _new(path: str) -> str:
+    folder, name = os.path.split(path)
+    return f"{folder}/.{name}.new"
+
+
+def _write_if_changed(archive: "TarFile", member: "TarInfo") -> bool:
     target = f"/{member.name}"
-    folder, name = os.path.split(target)
-    new = f"{folder}/.{name}.new"
-    os.makedirs(folder, exist_ok=True)
-    remove(new)
     if member.issym():
         if os.path.islink(target) and os.readlink(target) == member.linkname:
             return False
-        os.symlink(member.linkname, new)
     elif file := archive.extractfile(member):
-        content, is_there = file.read(), os.path.isfile(target)
-        if is_there:
+        content = file.read()
+        if os.path.isfile(target) and os.path.getsize(target) == len(content):
             with open(target, "rb") as old:
                 if old.read() == content:
                     return False
+    else:
+        return False
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    remove(new := _new(target))
+    if member.issym():
+        os.symlink(member.linkname, new)
+    else:
         with open(new, "wb") as output:
             output.write(content)
         os.chmod(new, member.mode)
-        # Slurm reads a Lua script again only if it is at least a whole second younger.
-        modified = max(time.time(), os.stat(target).st_mtime + 1 if is_there else 0)
-        os.utime(new, (modified, modified))
-    os.rename(new, target)
     return True
 
 
-def _restart_if_outdated(daemon: str, replaced: set[str]) -> bool:
-    service, failure = daemons.service(daemon), f"{LAYOUT['failures']}/{daemon}"
-    has_failed = os.path.exists(failure)
-    pid = read(f"{service}/supervise/pid").strip()
-    if pid and (has_failed or replaced.intersection(read(f"/proc/{pid}/maps").split())):
-        run("sv", "term", service)
-        deadline = time.monotonic() + _STOP_TIMEOUT
-        while os.path.exists(f"/proc/{pid}"):
-            if time.monotonic() > deadline:
-                run("sv", "kill", service)
-            time.sleep(0.01)
-    elif not has_failed:
-        return False
-    remove(failure)
-    return True
+def _is_list(path: str) -> bool:
+    return os.path.dirname(path) == LAYOUT["part_lists"]
+
+
+def _dropped_files(changed_lists: list[str]) -> list[str]:
+    """Those that a part no longer has, such as a deleted module, which Slurm would still find."""
+
+    def paths_in(lists: list[str]) -> set[str]:
+        return {path for each in lists for path in read(each).split("\0") if path}
+
+    if not changed_lists:
+        return []
+    every = [f"{LAYOUT['part_lists']}/{name}" for name in names_in(LAYOUT["part_lists"])]
+    wanted = paths_in([each for each in every if each not in changed_lists])  # and their .new
+    return sorted(paths_in(changed_lists) - wanted - set(json.loads(read(LAYOUT["manifest"]))))

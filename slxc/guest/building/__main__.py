@@ -5,20 +5,30 @@ import os
 import sys
 import tarfile
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from slxc.guest.building import native, parts
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank.failures import describe
+
+# Each with its module and function. Only one is imported, since a build runs at each save.
+_PARTS = {
+    "guest": ("guest", "build"),
+    "pyxis": ("python", "build_pyxis"),
+    "Python": ("python", "build"),
+    "C": ("native", "build"),
+    "Lua": ("lua", "build"),
+}
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
-    parser.add_argument("part", choices=["guest", "pyxis", "Python", "C", "Lua"])
+    parser.add_argument("part", choices=_PARTS)
     parser.add_argument("--libraries", type=Path, required=True, help="for SPANK plugins")
     parser.add_argument("--for-package", action="store_true", help="leave out what needs slxc")
     parser.add_argument("--upstream", type=Path, metavar="FOLDER", help="with NVIDIA's build")
-    for flag in ("--enroot", "--with-epilog", "--optional"):
+    parser.add_argument("--sanitize", action="append", default=[])
+    for flag in ("--enroot", "--with-epilog", "--optional", "--coverage"):
         parser.add_argument(flag, action="store_true")
     for option in ("--name", "--type", "--source", "--build", "--output"):
         parser.add_argument(option)
@@ -27,13 +37,8 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     choices = parse()
-    build = {
-        "guest": parts.build_guest,
-        "pyxis": parts.build_pyxis,
-        "Python": parts.build_python_plugin,
-        "C": native.build_c_plugin,
-        "Lua": parts.build_lua_plugin,
-    }[choices.part]
+    module, function = _PARTS[choices.part]
+    build = getattr(import_module(f"slxc.guest.building.{module}"), function)
     # A plugin may print as it is imported, and a build surely does.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

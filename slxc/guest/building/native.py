@@ -2,31 +2,43 @@
 
 import os
 import re
+import shutil
 import subprocess
 from argparse import Namespace
 from pathlib import Path
 
-from slxc.guest.building.shim import C_SOURCES, LIBRARY, compile_ours
+from slxc.guest.building.instrumenting import add_coverage_files, instrumented_compilers
+from slxc.guest.building.shim import (
+    C_SOURCES,
+    LIBRARY,
+    compile_ours,
+    internal_headers,
+    slurms_plugin_folder,
+)
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import Plugin, SpankError
 
-_FROM_SOURCE = ("/usr/local/src/slurm-build", "/usr/local/src/slurm")
-_FROM_PACKAGES = "/usr/src/slurm"
+_PROGRAMS = ("slurmctld", "slurmd", "slurmstepd", "srun", "sbatch", "salloc")
 
 
-def build_c_plugin(stage: Stage, choices: Namespace) -> None:
+def build(stage: Stage, choices: Namespace) -> None:
     source = Path(choices.source)
     folder = source if source.is_dir() else source.parent
     for file in folder.rglob("*.[ch]"):  # for the debugger
         stage.copy(file)
     _age_binaries(folder)
-    built = _run_build(source, folder, choices.build, choices.output)
+    variables = {} if choices.for_package else instrumented_compilers(choices)
+    built = _run_build(source, folder, choices.build, choices.output, variables)
+    if choices.coverage and not choices.for_package:
+        add_coverage_files(stage, folder)
+    symbols = subprocess.run(["nm", "-D", built], capture_output=True, text=True).stdout
+    _warn_of_undefined(built, symbols)
 
     name = f"{choices.type}_{choices.name}.so"
     if choices.type != "spank":
-        stage.copy(built, _slurms_plugin_folder() / name)
+        stage.copy(built, slurms_plugin_folder() / name)
         return
-    callbacks = _spank_callbacks(choices.name, built)
+    callbacks = _spank_callbacks(choices.name, built, symbols)
     if choices.for_package:
         stage.copy(built, choices.libraries / name)
     else:
@@ -42,14 +54,15 @@ def _age_binaries(folder: Path) -> None:
                 os.utime(path, (1, 1))
 
 
-def _run_build(source: Path, folder: Path, command: str | None, output: str | None) -> Path:
+def _run_build(
+    source: Path, folder: Path, command: str | None, output: str | None, variables: dict[str, str]
+) -> Path:
     output = output or f"{source.stem}.so"
     default = "make" if source.is_dir() else 'cc -shared -fPIC -g -Og -Wall -o "$1" "$2"'
-    headers = _FROM_SOURCE if os.path.exists(_FROM_SOURCE[0]) else [_FROM_PACKAGES]
     done = subprocess.run(
         ["sh", "-ec", command or default, "build", output, source.name],
         cwd=folder,
-        env={**os.environ, "CPATH": ":".join(headers)},
+        env={**os.environ, **variables, "CPATH": ":".join(internal_headers())},
         stdin=subprocess.DEVNULL,
     )
     if done.returncode != 0:
@@ -62,17 +75,24 @@ def _run_build(source: Path, folder: Path, command: str | None, output: str | No
     return built
 
 
-def _slurms_plugin_folder() -> Path:
-    folders = ("local/lib/slurm", "lib/*/slurm*", "lib64/slurm")
-    plugins = (
-        file for each in folders for file in Path("/usr").glob(f"{each}/select_cons_tres.so")
-    )
-    return next(plugins).parent.resolve()
+def _warn_of_undefined(built: Path, symbols: str) -> None:
+    """Slurm loads such a plugin, and the process ends when it first calls that function."""
+    if not re.search(r"(?m) U (?!slurm_|spank_|__)\w+$", symbols):
+        return
+    loading = subprocess.run(["ldd", "-r", built], capture_output=True, text=True)
+    undefined = set(re.findall(r"undefined symbol: (\w+)", loading.stdout + loading.stderr))
+    of_slurm = [
+        *filter(None, map(shutil.which, _PROGRAMS)),
+        *slurms_plugin_folder().glob("lib*.so"),
+    ]
+    offered = subprocess.run(["nm", "-D", "--defined-only", *of_slurm], capture_output=True)
+    if lacking := sorted(undefined.difference(re.findall(r"\w+", offered.stdout.decode()))):
+        print(f"warning: nothing defines {', '.join(lacking)}. Link {built.name} with its library")
 
 
-def _spank_callbacks(name: str, built: Path) -> list[str]:
-    listing = subprocess.run(["nm", "-D", "--defined-only", built], capture_output=True, text=True)
-    symbols = re.sub(r"@.*", "", listing.stdout)  # a linker script may give them a version
+def _spank_callbacks(name: str, built: Path, listing: str) -> list[str]:
+    # Only those that it defines. A linker script may give them a version.
+    symbols = re.sub(r"(?m)^ .*|@.*", "", listing)
     found = re.findall(r" slurm_spank_(\w+)$", symbols, re.MULTILINE)
     names = symbols.split()
     if "plugin_name" not in names or not (found or "spank_plugin_version" in names):

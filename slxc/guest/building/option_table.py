@@ -4,7 +4,6 @@ spank/on_demand.h describes its format.
 """
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn, cast
@@ -13,6 +12,7 @@ from slxc.guest.building.shim import LIBRARY
 from slxc.guest.building.stage import Stage
 from slxc.guest.spank import OnDemand, Plugin, Spank
 from slxc.guest.spank.handle import CONTEXTS
+from slxc.guest.spank.loading import modules_from
 from slxc.guest.spank.native import Misuse
 from slxc.guest.spank.options import argument_kind
 
@@ -44,15 +44,16 @@ class _Recorder:
         )
 
 
-def write_option_table(stage: Stage, name: str, plugin: type[Plugin]) -> None:
+def write_option_table(stage: Stage, name: str, plugin: type[Plugin], source: str) -> None:
+    """`source` is the plugin's file, or its package's folder."""
     # An earlier plugin may use that name for something else.
     if isinstance(plugin.on_demand, OnDemand):
-        fields = (each for record in _records(plugin) for each in record)
+        fields = (each for record in _records(plugin, source) for each in record)
         table = b"".join(os.fsencode(each).replace(b"\0", b"") + b"\0" for each in fields)
         stage.place(LIBRARY / "options" / name).write_bytes(table)
 
 
-def _records(plugin: type[Plugin]) -> Iterator[list[str]]:
+def _records(plugin: type[Plugin], source: str) -> Iterator[list[str]]:
     assert plugin.on_demand
     for context in ("local", "remote", "allocator"):
         recorder = _Recorder(context)
@@ -63,15 +64,5 @@ def _records(plugin: type[Plugin]) -> Iterator[list[str]]:
     yield from (["p", each] for each in plugin.on_demand.preload)
     yield from (["r", f"^({each})$"] for each in plugin.on_demand.unchecked.one_of)
     yield from (["u", f"^({each})$"] for each in plugin.on_demand.unchecked.others)
-    for source in _sources_of(plugin):
-        yield ["s", source, os.fsdecode(Path(source).read_bytes())]
-
-
-def _sources_of(plugin: type[Plugin]) -> list[str]:
-    """Its own file, and those of its package that it has imported."""
-    package = f"{plugin.__module__.rpartition('.')[0]}."
-    return sorted(
-        str(module.__file__)
-        for name, module in sys.modules.items()
-        if name == plugin.__module__ or name.startswith(package)
-    )
+    for file in sorted(modules_from(source).values()):
+        yield ["s", file, os.fsdecode(Path(file).read_bytes())]

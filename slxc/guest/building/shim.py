@@ -1,6 +1,7 @@
-"""Compiles the shim for one plugin, against this machine's Slurm and Python."""
+"""Compiles slxc's own C, against this machine's Slurm and Python."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,36 +13,33 @@ from pathlib import Path
 from slxc.guest.spank import SpankError
 
 LIBRARY = Path(__file__).parents[3]
-C_SOURCES = LIBRARY / "slxc/guest/spank"
+GUEST = LIBRARY / "slxc/guest"
+C_SOURCES = GUEST / "spank"
 _COMPILED = Path("/var/cache/slxc")
+_IN_NODES = Path("/opt/slxc/lib")
+_FROM_SOURCE = ("/usr/local/src/slurm-build", "/usr/local/src/slurm")
+_FROM_PACKAGES = ("/usr/src/slurm",)
 
 
 def build_shim(
-    name: str,
-    source: str,
-    library: Path,
-    *,
-    exported: Sequence[str],
-    omitted: Sequence[str],
-    revision: str,
+    kind: str, name: str, source: str, library: Path, texts: Mapping[str, str], *options: str
 ) -> None:
-    """The arguments are those that shim.c lists."""
-    texts = {
+    """Each kind's shim.c lists its further macros."""
+    common = {
         "PLUGIN_NAME": name,
         "PLUGIN_SOURCE": source,
-        "PLUGIN_REVISION": revision,
         "LIBRARY_PATH": str(LIBRARY),
         "PYTHON_PROGRAM": sys.executable,
         "PYTHON_LIBRARY": sysconfig.get_config_var("INSTSONAME"),
-        "OMITTED": " ".join(omitted),
     }
-    options = [
-        f"-I{sysconfig.get_path('include')}",
-        *(f"-DWITH_{each.upper()}" for each in exported),
-        # Slurm unloads and reloads plugins, which an interpreter does not survive.
-        "-Wl,-z,nodelete",
-    ]
-    compile_ours(C_SOURCES / "shim.c", library, texts, options)
+    # Slurm unloads and reloads plugins, which an interpreter does not survive.
+    options = (f"-I{sysconfig.get_path('include')}", "-Wl,-z,nodelete", *options)
+    compile_ours(GUEST / kind / "shim.c", library, {**common, **texts}, options)
+
+
+def starter_of(module: str) -> str:
+    """For `python -c`."""
+    return f"import sys; sys.path.insert(0, {str(LIBRARY)!r}); from {module} import main; main()"
 
 
 def compile_ours(
@@ -50,9 +48,10 @@ def compile_ours(
     """Most saves change nothing that it is made from, so the last result is kept."""
     command = [
         *("cc", "-shared", "-fPIC", "-O2", "-Wall", "-Wextra", str(file), *options),
+        *(["-DIN_SLXC"] if LIBRARY == _IN_NODES else []),
         *(f"-D{macro}={json.dumps(text, ensure_ascii=False)}" for macro, text in texts.items()),
     ]
-    headers = [*sorted(C_SOURCES.glob("*.h")), *_slurm_headers()]
+    headers = [*sorted({*C_SOURCES.glob("*.h"), *file.parent.glob("*.h")}), *_slurm_headers()]
     inputs = [each.read_bytes() for each in [file, *headers]]
     compiled = _COMPILED / sha256(repr((command, inputs)).encode()).hexdigest()
     if not compiled.exists():
@@ -61,6 +60,19 @@ def compile_ours(
             raise SpankError(f"{file.name} does not compile")
         compiled.with_suffix(".new").rename(compiled)
     shutil.copy(compiled, library)
+
+
+def internal_headers() -> Sequence[str]:
+    """The folders of those that only Slurm's source has."""
+    return _FROM_SOURCE if os.path.exists(_FROM_SOURCE[0]) else _FROM_PACKAGES
+
+
+def slurms_plugin_folder() -> Path:
+    folders = ("local/lib/slurm", "lib/*/slurm*", "lib64/slurm")
+    plugins = (
+        file for each in folders for file in Path("/usr").glob(f"{each}/select_cons_tres.so")
+    )
+    return next(plugins).parent.resolve()
 
 
 def _slurm_headers() -> list[Path]:

@@ -4,7 +4,9 @@ import os
 
 from slxc.guest.spank.native import Misuse, SpankError
 
-_OUR_PACKAGES = ("slxc.guest", "slxc.guest.spank", "slxc.guest.building")
+_OUR_PACKAGES = [
+    f"slxc.guest{each}" for each in ("", ".spank", ".building", ".job_submit", ".cli_filter")
+]
 _OF_PROLOGS = "/run/slxc-spank"
 
 

@@ -10,6 +10,10 @@ class SpankError(Exception):
     """A refusal, which needs no traceback. Each line of its message is logged as an error."""
 
 
+class Refusal(SpankError):
+    """A job_submit or cli_filter plugin refuses the job, and the user sees the message."""
+
+
 class Misuse(SpankError):
     """The plugin asked for what cannot be had. Uncaught, that is a bug like any other."""
 

@@ -1,23 +1,18 @@
 /*
  * Slurm loads only native plugins. This one embeds CPython and forwards each SPANK callback to
- * slxc.guest.spank.bridge. It is built once for each plugin, by building/shim.py, which defines:
+ * slxc.guest.spank.bridge. It is built once for each plugin, by building/shim.py, which defines
+ * what interpreter.h needs, and:
  *
- *   PLUGIN_NAME      the plugin's name in Slurm
- *   PLUGIN_SOURCE    a module's name, or the path of a .py file
+ *   PLUGIN_SOURCE    a module's name, or the path of a .py file or a package
  *   PLUGIN_REVISION  changes with the code that slurmd runs, so that a reload restarts slurmd
- *   LIBRARY_PATH     the folder that holds the slxc package
- *   PYTHON_PROGRAM   the interpreter whose standard library is used
- *   PYTHON_LIBRARY   its shared library
  *   WITH_JOB_PROLOG, WITH_JOB_EPILOG   optional, since each costs every job a process
  *   OMITTED          those of the two that the plugin lacks
  */
-#include <Python.h>
-#include <dlfcn.h>
+#include "interpreter.h"
 #include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 #include "trace.h"
+#include "sandbox.h"
 #include "on_demand.h"
 #include "unchecked.h"
 
@@ -31,10 +26,6 @@ const unsigned int plugin_version = SLURM_VERSION_NUMBER;
 const unsigned int spank_plugin_version = 1;
 const char plugin_revision[] = PLUGIN_REVISION;
 
-/* Not linked, since merely loading libpython costs each process a millisecond or two. */
-static void *python;
-#define PY(function) ((__typeof__(&function))dlsym(python, #function))
-
 /* Until then the options come from the table, and no callback reaches the plugin. */
 static bool awaits_demand;
 static int plugin_argc;
@@ -47,73 +38,12 @@ static int held_count;
 static pthread_t preloader;
 static bool is_preloading;
 
-/* Isolated: this runs as root, and nothing in the environment may steer it. Never finalised. */
-static bool start_python(void)
-{
-	PyPreConfig preconfig;
-	PyConfig config;
-	PyStatus status;
-
-	/* Slurm loads plugins locally, but extension modules look for libpython's symbols globally. */
-	if (!python && !(python = dlopen(PYTHON_LIBRARY, RTLD_LAZY | RTLD_GLOBAL))) {
-		slurm_error("%s: %s", plugin_name, dlerror());
-		return false;
-	}
-	if (PY(Py_IsInitialized)())
-		return true;
-
-	PY(PyPreConfig_InitIsolatedConfig)(&preconfig);
-	preconfig.utf8_mode = 1;
-	status = PY(Py_PreInitialize)(&preconfig);
-
-	PY(PyConfig_InitIsolatedConfig)(&config);
-	config.site_import = 0;
-	config.buffered_stdio = 0;
-	if (!PY(PyStatus_Exception)(status))
-		status = PY(PyConfig_SetBytesString)(&config, &config.executable, PYTHON_PROGRAM);
-	if (!PY(PyStatus_Exception)(status))
-		status = PY(Py_InitializeFromConfig)(&config);
-	PY(PyConfig_Clear)(&config);
-	if (PY(PyStatus_Exception)(status)) {
-		slurm_error("%s: cannot start Python: %s", plugin_name, status.err_msg);
-		return false;
-	}
-	PY(PyEval_SaveThread)();
-	return true;
-}
-
-/* Only once: pyxis empties the path as a task enters its container. */
-static void add_library(void)
-{
-	static bool is_added;
-	PyObject *path = PY(PySys_GetObject)("path"), *library = PY(PyUnicode_DecodeFSDefault)(LIBRARY_PATH);
-
-	if (!is_added && !PY(PySequence_Contains)(path, library))
-		PY(PyList_Insert)(path, 0, library);
-	is_added = true;
-	PY(Py_DecRef)(library);
-}
-
 /* With no bridge to decide, fail only where that neither drains the node nor stops slurmd. */
 static enum outcome without_bridge(const char *callback)
 {
 	bool is_command = spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
 
 	return is_command || !strcmp(callback, "task_init") ? FAILED : CONTAINED;
-}
-
-/* Slurm forks behind the interpreter's back. The id is kept in sys, which all shims share. */
-static void catch_up_with_fork(void)
-{
-	PyObject *last = PY(PySys_GetObject)("_spank_pid");
-	PyObject *now = PY(PyLong_FromLong)(getpid());
-
-	if (last && PY(PyObject_RichCompareBool)(last, now, Py_NE)) {
-		PY(PyOS_BeforeFork)();
-		PY(PyOS_AfterFork_Child)();
-	}
-	PY(PySys_SetObject)("_spank_pid", now);
-	PY(Py_DecRef)(now);
 }
 
 static enum outcome call_bridge(const char *callback, spank_t spank, int argc, char **argv)
@@ -143,19 +73,12 @@ static enum outcome call_bridge(const char *callback, spank_t spank, int argc, c
 
 static enum outcome call_python(const char *callback, spank_t spank, int argc, char **argv)
 {
-	struct sigaction on_interrupt;
+	struct python_call call;
 
-	if (!start_python())
+	if (!enter_python(&call))
 		return without_bridge(callback);
-
-	/* Importing `signal`, as subprocess does, would take Ctrl-C away from Slurm. */
-	sigaction(SIGINT, NULL, &on_interrupt);
-	PyGILState_STATE gil = PY(PyGILState_Ensure)();
-	catch_up_with_fork();
-	add_library();
 	enum outcome outcome = call_bridge(callback, spank, argc, argv);
-	PY(PyGILState_Release)(gil);
-	sigaction(SIGINT, &on_interrupt, NULL);
+	leave_python(&call);
 	return outcome;
 }
 
@@ -250,6 +173,7 @@ static bool is_demanded(spank_t spank)
 static int forward(const char *callback, spank_t spank, int argc, char **argv)
 {
 	if (!strcmp(callback, "init")) {
+		await_gdb(spank);
 		plugin_argc = argc;
 		plugin_argv = argv;
 		trace_remember(spank);

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from slxc.archive import Entry
 from slxc.connection import ClusterConnection
 from slxc.progress import Progress
 from slxc.reconcile.wanted import Wanted
+from slxc.sandbox.acceptance import Change
 from slxc.sandbox.reloading import SoftwareOn
 from slxc.spec.hostlist import fold
 
@@ -22,6 +24,10 @@ class Work:
     progress: Progress
     built: dict[str, tuple[str, list[Entry]]] = field(default_factory=dict)
     """The image and the software of each new node, once they are built."""
+
+    @cached_property
+    def change(self) -> Change:
+        return Change(self.cluster)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from slxc import faults
 from slxc.connection import NodeConnection
 from slxc.connection.daemons import start_timeout
 from slxc.connection.node_states import give_up_jobs, return_to_service
-from slxc.errors import SlxcError, last_lines
+from slxc.errors import SlxcError, excerpt
 from slxc.layout import LAYOUT
 from slxc.nodes.setup import SetupScript
 from slxc.parallel import in_parallel
@@ -136,7 +136,7 @@ class RunScript(Action):
         if not done.ok:
             raise SlxcError(
                 f"{script.name} failed on {node.name} with status {done.returncode}",
-                details=last_lines(done.stdout + done.stderr),
+                details=excerpt(done.stdout + done.stderr),
                 cure="Mend the script. `slxc up --keep` keeps the cluster for a look.",
             )
         node.call("node.set_fingerprint", name=script.fingerprint, text="done")

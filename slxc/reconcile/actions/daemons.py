@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from slxc.connection.agent import AgentError
-from slxc.errors import SlxcError
+from slxc.connection.daemons import Refused
 from slxc.parallel import in_parallel
 from slxc.reconcile.actions.action import Action, Work, on_nodes
 from slxc.state.fingerprints import RECONFIGURE
@@ -79,8 +79,23 @@ class Reconfigure(Action):
             controller.call("slurm.reconfigure", fingerprint=RECONFIGURE)
         except AgentError as error:
             controller.daemons.raise_if_any_failed()
-            raise SlxcError(
+            raise Refused(
                 "Slurm does not take its new configuration",
                 details=error.details,
                 cure="Mend the setting, and run `slxc up` again. Jobs that run are not affected.",
             ) from None
+
+
+@dataclass(frozen=True)
+class Confirm(Action):
+    """Has Slurm load what has changed on those nodes. Until then, that can be taken back."""
+
+    nodes: tuple[str, ...]
+    is_reconfigured: bool
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.nodes)
+
+    def apply(self, work: Work) -> None:
+        work.change.confirm(self.nodes, is_reconfigured=self.is_reconfigured)

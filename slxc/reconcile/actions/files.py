@@ -123,6 +123,7 @@ def install(
         "files.update",
         manifest=changes.new,
         volumes=volumes.ALL,
+        changing=changes.paths,
         given_up=given_up,
         to_stop=sorted(to_stop, key=lambda name: -node.daemons[name].stage),
         removed=sorted(changes.removed),
