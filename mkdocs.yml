@@ -46,7 +46,8 @@ nav:
       - Fail a launcher: launcher-faults.md
       - Run tests in CI: ci.md
       - Load your plugins: plugins.md
-      - Edit, debug and package: sandbox.md
+      - Edit, trace and package: sandbox.md
+      - Find out why a plugin crashes: debugging.md
       - Rehearse faults: faults.md
       - Rehearse an upgrade: upgrading.md
       - Rehearse a failover: failover.md
@@ -60,6 +61,7 @@ nav:
       - Keys of cluster.toml: reference.md
       - Python API: python-api.md
       - SPANK API: spank-api.md
+      - job_submit and cli_filter API: policy-api.md
       - pyxis: pyxis.md
       - enroot: enroot.md
       - Differences: differences.md

@@ -122,11 +122,17 @@ def plugins(folder: Path, rounds: int) -> None:
             for word in words():
                 edited = c_text.replace("first", word)
                 in_c["save, under slxc watch"].append(time_edit(c, edited, word, next_round))
+                in_c["the step, unedited"].append(
+                    time_edit(c, edited, word, lambda: cluster.login.run(STAMP).stdout)
+                )
 
     report("A plugin in Python", in_python, {"save, and the step": 2})
-    allowed = 1 + 2 / median(in_c["the compile alone"])
-    targets = {case: allowed for case in in_c if case.startswith("save")}
-    report("A plugin in one C file; the target is the compile and 2 s", in_c, targets)
+    compile, step = (median(in_c[each]) for each in ("the compile alone", "the step, unedited"))
+    targets = {
+        "save, slxc reload, slxc exec": 1 + 2 / compile,
+        "save, under slxc watch": 1 + 2 * step / compile,
+    }
+    report("One C file; the targets are the compile, and 2 s or two steps", in_c, targets)
 
 
 def slurm(folder: Path, rounds: int) -> None:

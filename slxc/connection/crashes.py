@@ -50,7 +50,8 @@ def crashes_on(nodes: Iterable[NodeConnection], since: float = 0) -> list[Crash]
         found = []
         with suppress(SlxcError):  # it is gone
             for line in node.read(LAYOUT.crashes).splitlines():
-                with suppress(ValueError, TypeError, LookupError):  # any user may write there
+                # Any user may write there.
+                with suppress(ValueError, TypeError, LookupError, AttributeError):
                     found.append(_crash(node.name, json.loads(line)))
         return [each for each in found if each.time.timestamp() >= since]
 
@@ -74,4 +75,4 @@ def explanation(nodes: Iterable[NodeConnection], since: float) -> str:
 
 
 def _crash(node: str, fields: dict[str, Any]) -> Crash:
-    return Crash(**fields | {"time": datetime.fromtimestamp(fields["time"], UTC), "node": node})
+    return Crash(time=datetime.fromtimestamp(fields.pop("time"), UTC), node=node, **fields)

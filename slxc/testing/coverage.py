@@ -84,12 +84,12 @@ def _sources(code: Code) -> Iterator[tuple[str, Path, str]]:
         module = ".".join(["slxc", "guest", *path.with_suffix("").parts])
         yield f"{IN_NODES.guest}/{path}", file, module
     for plugin in (each for each in code.plugins if each.language == "Python"):
-        path = IN_NODES.source_of(plugin)
+        in_nodes = IN_NODES.source_of(plugin)
         if not (source := plugin.python_source).is_dir():
-            yield path, plugin.source, plugin.name
+            yield in_nodes, plugin.source, plugin.name
         for file in source.rglob("*.py"):
             inner = file.relative_to(source)
-            yield f"{path}/{inner}", file, ".".join([plugin.name, *inner.with_suffix("").parts])
+            yield f"{in_nodes}/{inner}", file, ".".join([plugin.name, *inner.with_suffix("").parts])
 
 
 def _is_chosen(chosen: list[str], file: Path, module: str) -> bool:

@@ -7,7 +7,7 @@ import subprocess
 from typing import Any
 
 from slxc.guest.agent import daemons
-from slxc.guest.agent.files import record_as_installed
+from slxc.guest.agent.installed import record_as_installed
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.system import Failure, attempt, await_that, names_in, read, remove, run, write
 

@@ -1,12 +1,11 @@
 """The files that slxc gives a node: finding what a user has changed, and installing new ones."""
 
-import hashlib
 import json
 import os
-import stat
 from contextlib import suppress
 
 from slxc.guest.agent import daemons, last_good
+from slxc.guest.agent.installed import content_of, record_as_installed
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.mounts import without_host_folders
 from slxc.guest.agent.node import lock_updates, set_fingerprint
@@ -15,26 +14,6 @@ from slxc.guest.agent.system import attempt, read, received, run, write
 Manifest = dict[str, str]
 """Each path with its mode, a blank, and its content as `content_of` gives it."""
 _UNPACK = ("tar", "-xC", "/", "--numeric-owner", "--keep-directory-symlink", "--touch")
-
-
-def content_of(path: str) -> str | None:
-    """None for what holds no data of its own: a folder, a socket, or nothing."""
-    try:
-        mode = os.lstat(path).st_mode
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    if stat.S_ISLNK(mode):
-        return f"link:{os.readlink(path)}"
-    if not stat.S_ISREG(mode):
-        return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def record_as_installed(paths: list[str]) -> None:
-    """These are in no manifest, and would otherwise look like the user's."""
-    lines = (f"{content}  {path}\n" for path in paths if (content := content_of(path)))
-    write(LAYOUT["installed"], "".join(lines), append=True)
 
 
 class _Users:

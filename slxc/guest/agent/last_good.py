@@ -67,7 +67,7 @@ def keep(paths: "Iterable[str]", scripts: "Iterable[str]" = ()) -> None:
 
 def restore(operation: str) -> list[str] | None:
     """Gives the daemons that have to start again, or None if there was nothing to take back."""
-    from slxc.guest.agent.files import record_as_installed
+    from slxc.guest.agent.installed import record_as_installed
     from slxc.guest.agent.mounts import without_host_folders
     from slxc.guest.agent.node import lock_updates
 

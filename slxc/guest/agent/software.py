@@ -30,7 +30,7 @@ def install(size: int) -> None:
     """Installs the archive's files that differ. `acceptance.confirm` then has them loaded."""
     import tarfile
 
-    from slxc.guest.agent.files import record_as_installed
+    from slxc.guest.agent.installed import record_as_installed
 
     with tarfile.open(fileobj=received(size)) as archive, mounts.without_host_folders():
         changed = [f"/{each.name}" for each in archive if _write_if_changed(archive, each)]

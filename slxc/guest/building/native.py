@@ -81,7 +81,7 @@ def _warn_of_undefined(built: Path, symbols: str) -> None:
         return
     loading = subprocess.run(["ldd", "-r", built], capture_output=True, text=True)
     undefined = set(re.findall(r"undefined symbol: (\w+)", loading.stdout + loading.stderr))
-    of_slurm = [
+    of_slurm: list[str | Path] = [
         *filter(None, map(shutil.which, _PROGRAMS)),
         *slurms_plugin_folder().glob("lib*.so"),
     ]

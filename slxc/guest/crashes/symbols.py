@@ -23,7 +23,7 @@ def backtrace(addresses: list[int], maps: str) -> list[str]:
     frames = [each for each in addresses if not _OF_THE_REPORT.search(file_at(each))]
     for address in frames:
         by_file[file_at(address)].append(address)
-    lines = {}
+    lines: dict[int, list[str]] = {}
     for path, own in by_file.items():
         lines |= _described(path, own, starts.get(path, 0))
     found = (line for address in frames for line in lines[address])
