@@ -73,7 +73,9 @@ class Change:
 
     def _new_settings(self) -> str:
         with suppress(SlxcError):
-            if lines := self._cluster.controller.call("acceptance.changed_settings"):
+            if lines := self._cluster.controller.call(
+                "acceptance.changed_settings", operation=self._id
+            ):
                 return "\n".join(["These lines were new:", *(f"  {each}" for each in lines)])
         return ""
 

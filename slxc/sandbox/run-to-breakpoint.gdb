@@ -42,5 +42,4 @@ for other in set(live_inferiors()) - {gdb.selected_inferior().num}:
     quietly(f"detach inferiors {other}")
 quietly("set detach-on-fork on")
 quietly("set schedule-multiple off")
-gdb.execute("frame")
 end

@@ -73,7 +73,7 @@ def test_lua_and_slurm_conf_take_effect_or_are_taken_back(slxc, name, write, sav
     (slxc.folder / "modules/other.lua").unlink()
     save("modules/rules.lua", "return {most = 30}")
     assert (limit_in(cluster), slurmctld(cluster)) == (30, before)
-    assert cluster.sbatch("true").id == running.id + 7  # those of `up` and `limit_in` alone
+    assert cluster.sbatch("true").id == running.id + 2  # only the first job of `up` took an id
 
     write(f'{keys}slurm.conf.PriorityType = "priority/absent"')
     message = slxc.error("up")

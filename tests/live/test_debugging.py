@@ -58,7 +58,7 @@ class TestOnOneCluster:
         typed = f"{pause}backtrace 1\nprint fault\ncontinue\nquit\n"
         command = ["srun", "--fault=none", "--export=NONE", "/bin/hostname"]
         done = slxc("debug", "--node", "cn2", "--break", function, "--", *command, input=typed)
-        assert re.search(rf"#0 +{function} \(.*\) at faulty.c:\d+", done.stdout)
+        assert re.search(rf"#0 +{function} \(.*\)\s+at faulty.c:\d+", done.stdout)
         assert re.search(r"\$1 = ", done.stdout)
         assert "cn2\n" in done.stdout
         assert cluster.node("cn2").info.state.lower() != "down"

@@ -61,10 +61,10 @@ def confirm(
     return restarted
 
 
-def changed_settings() -> list[str]:
+def changed_settings(operation: str) -> list[str]:
     """Each new line of Slurm's files with its place, since Slurm names few of those it refuses."""
-    found = []
-    for path in last_good.Change().paths if last_good.is_unconfirmed() else ():
+    found, change = [], last_good.Change()
+    for path in change.paths if change.is_part_of(operation) else ():
         if re.fullmatch(r"/etc/slurm/(?!slurmdbd).*\.conf", path):
             old = set(read(last_good.copy_of(path)).splitlines())
             lines = enumerate(read(path).splitlines(), 1)

@@ -34,6 +34,9 @@ class Change:
         write(f"{_INDEX}.new", json.dumps(vars(self)))
         os.rename(f"{_INDEX}.new", _INDEX)
 
+    def is_part_of(self, operation: str) -> bool:
+        return is_unconfirmed() or self.confirmed_by == operation
+
     def confirm(self, operation: str) -> None:
         """The files stay, since another node may yet refuse that operation."""
         self.confirmed_by = operation
@@ -73,7 +76,7 @@ def restore(operation: str) -> list[str] | None:
 
     lock_updates()
     change = Change()
-    if not (is_unconfirmed() or change.confirmed_by == operation):
+    if not change.is_part_of(operation):
         return None
     write(_UNCONFIRMED, "yes\n")
     affected = [d for d, was in change.before.items() if was and daemons.instance(d) != was]
