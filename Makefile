@@ -90,6 +90,7 @@ bench: engines
 	$(BIN)/python -m benchmarks.control_plane
 	$(BIN)/python -m benchmarks.host_commands
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
+	$(BIN)/python -m benchmarks.gpus
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reset
 	$(BIN)/python -m benchmarks.edits

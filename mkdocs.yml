@@ -49,6 +49,7 @@ nav:
       - Edit, trace and package: sandbox.md
       - Find out why a plugin crashes: debugging.md
       - Rehearse faults: faults.md
+      - Rehearse a failing GPU: gpu-faults.md
       - Rehearse an upgrade: upgrading.md
       - Rehearse a failover: failover.md
       - Rehearse a change of policy: policy.md
@@ -64,6 +65,7 @@ nav:
       - job_submit and cli_filter API: policy-api.md
       - pyxis: pyxis.md
       - enroot: enroot.md
+      - The simulated GPU driver: gpu-driver.md
       - Differences: differences.md
   - How it works:
       - Architecture: architecture.md

@@ -1,4 +1,7 @@
+import io
 import secrets
+import tarfile
+from importlib import metadata
 from pathlib import Path
 from textwrap import dedent
 
@@ -88,6 +91,23 @@ def gpu_image(make_image):
 def uuids(sh):
     """Of cn1's GPUs."""
     return sh("nvidia-smi --query-gpu=uuid --format=csv,noheader", "cn1").stdout.split()
+
+
+@pytest.fixture
+def python_with(cluster):
+    """Gives the command of a Python in nodes that can import those distributions of ours."""
+
+    def install(*distributions):
+        archive = io.BytesIO()
+        with tarfile.open(fileobj=archive, mode="w") as tar:
+            for file in (each for name in distributions for each in metadata.files(name)):
+                if not {"..", "__pycache__"} & set(file.parts):
+                    tar.add(file.locate(), str(file))
+        unpack = "mkdir -p /shared/python && tar -xC /shared/python"
+        cluster.controller.run(["sh", "-c", unpack], input=archive.getvalue())
+        return ["env", "PYTHONPATH=/shared/python", "python3"]
+
+    return install
 
 
 @pytest.fixture

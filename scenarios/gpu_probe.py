@@ -14,3 +14,18 @@ for device in /dev/nvidia0 /dev/nvidia1; do
     esac
 done
 """
+
+# The status of cuInit, each device's name, memory and UUID, and the status of making a context.
+ASK_CUDA = """
+import ctypes, uuid
+cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+print(cuda.cuInit(0))
+cuda.cuDeviceGetCount(ctypes.byref(count))
+for device in range(count.value):
+    name, id, size = ctypes.create_string_buffer(64), (ctypes.c_char * 16)(), ctypes.c_size_t()
+    cuda.cuDeviceGetName(name, 64, device)
+    cuda.cuDeviceGetUuid_v2(id, device)
+    cuda.cuDeviceTotalMem_v2(ctypes.byref(size), device)
+    print(name.value.decode(), size.value >> 20, uuid.UUID(bytes=id.raw), sep=",")
+print(cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0))
+"""

@@ -6,7 +6,7 @@ libraries, and they start once for every job step.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.cluster import Call, Cluster, Crash, Fault, Mail, Node, attach, down, up
+    from slxc.cluster import Call, Cluster, Crash, Fault, Gpu, Mail, Node, attach, down, up
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
     from slxc.slurm import Allocation, BatchJob, JobInfo, JobRecord, NodeInfo, StepInfo
@@ -23,6 +23,7 @@ __all__ = [
     "CommandError",
     "Crash",
     "Fault",
+    "Gpu",
     "JobInfo",
     "JobRecord",
     "Mail",

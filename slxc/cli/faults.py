@@ -76,6 +76,18 @@ def fail_resume(nodes: Nodes, name: Name = None) -> None:
 
 
 @app.command()
+def gpu(
+    nodes: Nodes,
+    index: Annotated[int, Argument(help="The GPU's, in each of the nodes.")],
+    kind: Annotated[str, Argument(help="lost, xid, ecc, hot, hang or mismatch.")],
+    xid: Annotated[int | None, Option(help="For the kind xid. Default: 62.")] = None,
+    name: Name = None,
+) -> None:
+    """Have a simulated GPU fail."""
+    _announce(attach(name).faults.gpu(nodes, index, kind, xid=xid))
+
+
+@app.command()
 def lose_reply(command: Command, times: Times = 1, name: Name = None) -> None:
     """Have a command's request take effect, and the command time out."""
     _announce(attach(name).faults.lose_reply(command, times or None))

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from slxc.cluster.calls import Call
 from slxc.cluster.cluster import Cluster, attach
 from slxc.cluster.faults import Fault
+from slxc.cluster.gpu import Gpu
 from slxc.cluster.node import Node
+from slxc.connection.crashes import Crash
 from slxc.lazy import from_modules
 from slxc.services.mail import Mail
 
@@ -13,6 +15,5 @@ if TYPE_CHECKING:
     from slxc.cluster.lifecycle import down, up
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
-from slxc.connection.crashes import Crash
 
-__all__ = ["Call", "Cluster", "Crash", "Fault", "Mail", "Node", "attach", "down", "up"]
+__all__ = ["Call", "Cluster", "Crash", "Fault", "Gpu", "Mail", "Node", "attach", "down", "up"]

@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Self
 
 from slxc import faults
+from slxc.cluster.gpu import gpus_of
 from slxc.cluster.node import Node
 from slxc.connection import ClusterConnection
 from slxc.connection.accounting import require_accounting, wait_for_accounting
 from slxc.errors import SlxcError, suggest
+from slxc.parallel import in_parallel
 from slxc.services import Role
 from slxc.spec.basics import COMMANDS
-from slxc.state.faults import FaultRecord, Kind, in_force
+from slxc.state.faults import GPU_FAULTS, FaultRecord, Kind, in_force
 
 Nodes = str | Node | Iterable[str | Node]
 """A hostlist, a node, or several of either."""
 _SCRATCH = ("/local", "/tmp")
 _ERRORS = ("unreachable", "timeout")
 _WAIT_FOR_THEIR_JOB = ("srun", "salloc", "sattach")
+_HALTED_MICROCONTROLLER = 62
+_NO_GPUS = "Give its [[nodes]] simulated `gpus`, with their driver."
 _MOST_TIMES, _MOST_SECONDS = 1000, 86400
 
 
@@ -109,6 +113,22 @@ class Faults:
                     f"{name} is not a cloud node", cure="Add cloud = true to its [[nodes]]."
                 )
         return self._inject("fail-resume", names)
+
+    def gpu(self, nodes: Nodes, index: int, kind: str, *, xid: int | None = None) -> Fault:
+        """A simulated GPU fails as "lost", "xid", "ecc", "hot", "hang" or "mismatch"."""
+        if kind not in GPU_FAULTS:
+            raise SlxcError(f"a GPU has no fault {kind!r}", cure=suggest(str(kind), GPU_FAULTS))
+        if xid is not None and not (kind == "xid" and isinstance(xid, int) and 0 < xid < 1000):
+            cure = 'Give a number from 1 to 999, and only with the kind "xid".'
+            raise SlxcError(f"the fault {kind} cannot have the Xid {xid!r}", cure=cure)
+        names = self._names(nodes)
+        for name, gpus in zip(
+            names, in_parallel(gpus_of, map(self._cluster.node, names)), strict=True
+        ):
+            if not isinstance(index, int) or index not in range(len(gpus)):
+                cure = f"Give an index from 0 to {len(gpus) - 1}." if gpus else _NO_GPUS
+                raise SlxcError(f"{name} has no simulated GPU {index!r}", cure=cure)
+        return self._inject("gpu", names, [kind], index=index, xid=xid or _HALTED_MICROCONTROLLER)
 
     def lose_reply(self, command: str, times: int | None = 1) -> Fault:
         """The command's request takes effect, and the command times out. None is every time."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from slxc.cluster import calls
 from slxc.cluster.access import forwarded
+from slxc.cluster.gpu import Gpu, gpus_of
 from slxc.connection import ClusterConnection, copying
 from slxc.errors import SlxcError, last_lines
 from slxc.result import Result
@@ -60,6 +61,11 @@ class Node:
             if each.name == self.name:
                 return each
         raise SlxcError(f"{self.name} is not a compute node")
+
+    @property
+    def gpus(self) -> list[Gpu]:
+        """Its simulated ones."""
+        return gpus_of(self._connection)
 
     @property
     def daemons(self) -> tuple[str, ...]:

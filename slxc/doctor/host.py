@@ -48,7 +48,7 @@ def check_gpu_limits(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:
     crowded = [
         name
         for group in spec.nodes
-        if (len(group.host_gpus) or group.gpus.count) > _MOST_GPUS_OF_22_05
+        if len(group.host_gpus or group.simulated_gpus) > _MOST_GPUS_OF_22_05
         for name in group.hostnames
         if not release_named(specs[name].slurm.release).confines_many_gpus
     ]

@@ -96,6 +96,8 @@ class Effects:
                 raise SlxcError(f"cannot change {node.name}", details=done.stderr)
         elif fault.kind == "fail-resume":
             node.ask([*(["touch"] if is_on else ["rm", "-f"]), LAYOUT.failing_resume]).check()
+        elif fault.kind == "gpu":
+            node.call("gpus.set_fault", kind=fault.targets[0], is_on=is_on, **fault.options)
         elif fault.kind == "cut":
             unreachable = [name for each in self._in_force for name in each.cuts_off(node.name)]
             node.call("node.cut_off", nodes=unreachable)

@@ -14,6 +14,6 @@ def hardware_of(spec: ClusterSpec) -> dict[str, Hardware]:
     for group in spec.nodes:
         if group.host_gpus:
             found |= dict.fromkeys(group.hostnames, passed_through(group.host_gpus))
-        elif group.gpus.count:
-            found |= {name: simulated(name, group.gpus) for name in group.hostnames}
+        elif group.simulated_gpus:
+            found |= {name: simulated(name, group) for name in group.hostnames}
     return found

@@ -10,15 +10,16 @@ from slxc.services.service import Service
 if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
 
-_LIBRARY = f"{LAYOUT.software}/lib"
-_NEEDED_BY_SMI = ("/usr", _LIBRARY, LAYOUT.gpu_driver, f"{LAYOUT.runtime}/gpu-settings")
-# --nv binds a path at that same path, where the node's /usr would hide the image's. It is given
-# links in this folder instead.
-_ROOT = LAYOUT.driver_links
+# --nv binds a path at that same path, where it would hide the image's. So it is given links.
+_LINKS = [
+    Entry(f"{LAYOUT.driver_links}{path}", link=path)
+    for path in (LAYOUT.gpu_driver, LAYOUT.gpu_settings)
+]
+_DRIVER = ("nvidia-smi", "libnvidia-ml.so", "libcuda.so", *(each.path for each in _LINKS))
 
 
 class Apptainer(Service):
-    name, order = "apptainer", 101  # its nvidia-smi takes the place of that of `gpus`
+    name, order = "apptainer", 101
     roles = frozenset({Role.COMPUTE})
 
     def packages(self, spec: "ClusterSpec") -> set[str]:
@@ -27,16 +28,9 @@ class Apptainer(Service):
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         if not (node.group and node.hardware and node.hardware.is_simulated):
             return []
-        targets, links, bound = (
-            {"apptainer/nvliblist.conf": "/etc/apptainer/nvliblist.conf"},
-            [],
-            [],
-        )
-        if node.group.gpu_driver:
-            targets["apptainer/nvidia-smi"] = "/usr/bin/nvidia-smi"
-            links = [Entry(f"{_ROOT}{path}", link=path) for path in _NEEDED_BY_SMI]
-            bound = ["nvidia-smi", *(each.path for each in links)]
-        return links + cluster.render(targets, root=_ROOT, library=_LIBRARY, bound=bound)
+        has_driver, target = node.group.gpu_driver, "/etc/apptainer/nvliblist.conf"
+        listing = cluster.render({"apptainer/nvliblist.conf": target}, bound=_DRIVER * has_driver)
+        return listing + _LINKS * has_driver
 
 
 SERVICE = Apptainer()

@@ -1,9 +1,15 @@
 """A node's GPUs, their driver and NVIDIA's container toolkit."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from slxc.archive import Entry
 from slxc.layout import LAYOUT
 from slxc.services.context import Context, Member, Role
 from slxc.services.service import BootScript, CoreService
+
+if TYPE_CHECKING:
+    from slxc.gpus import Hardware
 
 _TOOLKIT = ("nvidia-container-cli", "nvidia-container-runtime", "nvidia-container-runtime-hook")
 
@@ -11,18 +17,33 @@ _TOOLKIT = ("nvidia-container-cli", "nvidia-container-runtime", "nvidia-containe
 class Gpus(CoreService):
     name = "gpus"
     roles = frozenset(Role)
-    boot_scripts = (BootScript("prepare-gpus"),)
+    boot_scripts = (BootScript("prepare-gpus", reads=(LAYOUT.gpu_driver,)),)
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         group, hardware, targets = node.group, node.hardware, {}
         programs = list(_TOOLKIT if not group or group.gpu_toolkit else ())
+        links: list[Entry] = []
         if hardware and hardware.is_simulated:
             targets["boot/devices"] = LAYOUT.devices
         if hardware and group and group.gpu_driver:
             targets["boot/gpu-driver"] = LAYOUT.gpu_driver
-            programs += ["nvidia-smi"] if hardware.is_simulated else []
-        links = [Entry(f"/usr/bin/{name}", link=f"{LAYOUT.programs}/{name}") for name in programs]
+            links = list(_simulated_driver(hardware)) if hardware.is_simulated else []
+            if any(gpu.instances for gpu in hardware.gpus):
+                targets["boot/mig-minors"] = LAYOUT.mig_minors
+        links += [Entry(f"/usr/bin/{name}", link=f"{LAYOUT.programs}/{name}") for name in programs]
         return links + cluster.render(targets, node=node)
+
+
+def _simulated_driver(hardware: "Hardware") -> Iterator[Entry]:
+    for file in hardware.files:
+        stem, is_library, _ = file.path.partition(".so.")
+        name = stem.rpartition("/")[2]
+        if is_library:
+            yield Entry(file.path, link=f"{LAYOUT.software}/lib/{name}.so")
+            yield Entry(f"{stem}.so.1", link=file.path.rpartition("/")[2])
+            yield Entry(f"{stem}.so", link=f"{name}.so.1")
+        else:
+            yield Entry(file.path, link=f"{LAYOUT.programs}/{name}")
 
 
 SERVICE = Gpus()

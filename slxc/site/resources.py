@@ -1,12 +1,13 @@
 """Generic resources, as a NodeName line, gres.conf and a job name them."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from slxc.site import hostlists
 from slxc.site.draft import Draft, Place, Table
+from slxc.site.gpus import gpus_for
 from slxc.site.syntax import Row
-from slxc.spec.nodes import MAX_GPUS
 
 _SIMULATED = "the cluster's GPUs are simulated, and slxc writes their gres.conf"
 _UNITS = "kmgtp"
@@ -51,31 +52,14 @@ def parse_resources(text: str, place: Place) -> list[Resource]:
 def resource_keys(resources: list[Resource], place: Place, draft: Draft) -> Table:
     """`gpus` and `gres` of a node group."""
     table: Table = {}
-    gpus = [each for each in resources if each.name == "gpu"]
-    if total := sum(each.amount for each in gpus):
-        types = list(dict.fromkeys(each.type for each in gpus if each.type))
-        table["gpus"] = count = min(total, MAX_GPUS)
-        if total > MAX_GPUS:
-            draft.changed(place, f"{total} GPUs", f"a node has at most {MAX_GPUS}")
-        if types:
-            table["gpus"] = {"count": count, "model": (model := _model(types[0])).lower()}
-            table["gpus"] |= {} if model == model.lower() else {"type": model}
-            if types != [model]:
-                reason = "a node has one type of GPU, of up to 32 letters, digits, _, . and -"
-                draft.changed(place, f"{', '.join(types)} is {model}", reason)
-        if not any(each.shows_type for each in gpus):
-            model_only = {"model": _model(types[0]).lower()} if types else {}
-            table["gpus"] = {"count": count, **model_only, "type": False}
+    if gpus := [each for each in resources if each.name == "gpu" and each.amount]:
+        amounts: Counter[str] = Counter()
+        for each in gpus:
+            amounts[each.type] += each.amount
+        table["gpus"] = gpus_for(amounts, any(each.shows_type for each in gpus), place, draft)
     if others := [str(each) for each in resources if each.name != "gpu"]:
         table["gres"] = others
     return table
-
-
-def _model(type_: str) -> str:
-    model = re.sub(r"[^A-Za-z0-9_.-]", "_", type_)
-    return (f"gpu{model}" if re.fullmatch(rf"[0-9]+[{_UNITS}]?|[_.-].*", model, re.I) else model)[
-        :32
-    ]
 
 
 def gpu_types(gres_conf: list[Row], draft: Draft) -> dict[str | None, str]:
@@ -85,7 +69,8 @@ def gpu_types(gres_conf: list[Row], draft: Draft) -> dict[str | None, str]:
         nodes = row.get("nodename")
         names = hostlists.expand(nodes.value, nodes.place) if nodes else [None]
         if "autodetect" in row:
-            draft.changed(row["autodetect"].place, str(row["autodetect"]), _SIMULATED)
+            reason = f"{_SIMULATED}. To rehearse it, add nvml = true under [services]"
+            draft.changed(row["autodetect"].place, str(row["autodetect"]), reason)
         if name := row.get("name"):
             if name.value.lower() != "gpu":
                 reason = "it is counted as slurm.conf says, with no device behind it"

@@ -71,7 +71,15 @@ def _tidied(value: Any, is_listed: bool = False) -> Any:
     table = {key: tidy for key in value if (tidy := _tidied(value[key])) not in ({}, [])}
     for key in _INLINE if is_listed else ():
         if isinstance(table.get(key), dict):
-            inline = tomlkit.inline_table()
-            inline.update(table[key])
-            table[key] = inline
+            table[key] = _inline(table[key])
+        elif key == "gpus" and isinstance(table.get(key), list):
+            array = tomlkit.array().multiline(True)
+            array.extend(map(_inline, table[key]))
+            table[key] = array
     return table
+
+
+def _inline(table: dict[str, Any]) -> Any:
+    inline = tomlkit.inline_table()
+    inline.update(table)
+    return inline

@@ -45,7 +45,7 @@ def _nodes_are_distinct(spec: "ClusterSpec") -> None:
 
 def _gpus_are_of_one_kind(spec: "ClusterSpec") -> None:
     for index, group in enumerate(spec.nodes):
-        if group.gpus.count and group.host_gpus:
+        if group.simulated_gpus and group.host_gpus:
             message = "cannot stand beside gpus. Remove one, or give each a group of nodes"
             raise Conflict(message, "nodes", index, "host_gpus")
 

@@ -234,7 +234,7 @@ class ClusterSpec(Table):
 
     @property
     def has_gpus(self) -> bool:
-        return any(group.gpus.count or group.host_gpus for group in self.nodes)
+        return any(group.simulated_gpus or group.host_gpus for group in self.nodes)
 
     @property
     def has_docker(self) -> bool:

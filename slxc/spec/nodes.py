@@ -1,13 +1,11 @@
-"""A group of like nodes, and its GPUs."""
+"""A group of like nodes."""
 
 import re
-from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     PlainValidator,
     StrictBool,
@@ -15,15 +13,16 @@ from pydantic import (
 )
 
 from slxc.spec import hostlist
+from slxc.spec.gpus import MAX_GPUS, Gpus, GpusOfNode
 from slxc.spec.hosts import LOCAL, Hosts
 from slxc.spec.settings import Options, without_keys
-from slxc.spec.short_forms import short_form
 from slxc.spec.site import Capabilities
 from slxc.spec.slurm import OwnSlurm
 from slxc.spec.tables import Table
 from slxc.spec.values import DockerImage, Mebibytes, NodeNames, SlurmName
 
-MAX_GPUS = 32
+__all__ = ["MAX_GPUS", "Gpus", "NodeGroup"]
+
 _OURS = {
     "nodename": "names",
     "nodeaddr": "names",
@@ -35,63 +34,6 @@ _OURS = {
     "feature": "features",
     "features": "features",
 }
-
-
-def _type(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,31}", text):
-        raise ValueError(f'{text!r} cannot be a type in Slurm. Write one short word: "h100"')
-    if re.fullmatch(r"[0-9]+[kmgtp]?", text.lower()):
-        raise ValueError(f'Slurm would read {text!r} as a count. Start it with a letter: "rtx4090"')
-    return text
-
-
-def _type_or_false(value: object) -> str | Literal[False] | None:
-    if value is None or value is False:
-        return value
-    if not isinstance(value, str):
-        raise ValueError('must be a word in quotes, such as "H100", or false for no type')
-    return _type(value)
-
-
-class Gpus(Table):
-    """Simulated ones."""
-
-    count: int = Field(
-        default=1,
-        ge=0,
-        le=MAX_GPUS,
-        strict=True,
-        description="The number of GPUs in each node, up to 32",
-    )
-    model: Annotated[str, AfterValidator(_type), AfterValidator(str.lower)] = Field(
-        default="a100",
-        description="The GPUs' model, which is also their type in Slurm unless you give `type`",
-    )
-    memory: Mebibytes = Field(
-        default=40 << 10,
-        description="The memory that nvidia-smi reports for each GPU",
-        json_schema_extra={"default": "40G"},
-    )
-    type: Annotated[
-        str | Literal[False] | None,
-        PlainValidator(_type_or_false),
-        WithJsonSchema({"anyOf": [{"type": "string"}, {"const": False}]}),
-    ] = Field(
-        default=None,
-        description="The GPUs' type in Slurm, where letter case counts. By default it is the "
-        "model in lower case. With `false` they have no type",
-    )
-
-
-def _count_or_table(value: object) -> object:
-    if isinstance(value, Mapping | Gpus):
-        return value
-    if type(value) is not int or not 0 <= value <= MAX_GPUS:
-        raise ValueError(
-            f"must be a number up to {MAX_GPUS} without quotes, or a table such as "
-            '{ count = 2, model = "h100" }. Real ones go in host_gpus'
-        )
-    return {"count": value}
 
 
 def _host_gpu(value: object) -> int | str:
@@ -116,11 +58,6 @@ def _resource(text: str) -> str:
     return text
 
 
-_CountOrGpus = Annotated[
-    Gpus,
-    BeforeValidator(_count_or_table),
-    short_form({"type": "integer", "minimum": 0, "maximum": MAX_GPUS}),
-]
 _HostGpu = Annotated[
     int | str,
     PlainValidator(_host_gpu),
@@ -147,10 +84,10 @@ class NodeGroup(Table):
         '`"2GB"` and `"2 GiB"` are the same. A bare number is in MiB',
         json_schema_extra={"default": "2G"},
     )
-    gpus: _CountOrGpus = Field(
+    gpus: GpusOfNode = Field(
         default_factory=lambda: Gpus(count=0),
-        description="The simulated GPUs in each node. Give their number, or a table that "
-        "describes them",
+        description="The simulated GPUs in each node. Give their number, a table that "
+        "describes them, or a list of such tables",
         json_schema_extra={"default": 0},
     )
     host_gpus: tuple[_HostGpu, ...] = Field(
@@ -208,3 +145,9 @@ class NodeGroup(Table):
     @property
     def hostnames(self) -> tuple[str, ...]:
         return hostlist.expand(self.names)
+
+    @property
+    def simulated_gpus(self) -> tuple[Gpus, ...]:
+        """One for each GPU of a node."""
+        kinds = self.gpus if isinstance(self.gpus, tuple) else (self.gpus,)
+        return tuple(each for each in kinds for _ in range(each.count))

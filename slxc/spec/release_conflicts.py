@@ -93,6 +93,9 @@ def _has_the_services(spec: "ClusterSpec") -> None:
         if getattr(spec.services, service) and spec.debian == debian:
             cure = 'Choose another [slurm] version, such as "24.11"'
             raise Conflict(f"{reason.format(spec.slurm.release)}. {cure}", "services", service)
+    if spec.services.nvml and (spec.slurm.source or not spec.wants_packaged_slurm):
+        message = 'needs Debian\'s build of Slurm and its plugin. Write version = "24.11"'
+        raise Conflict(message, "services", "nvml")
     if spec.services.ssh_options.adopt and spec.slurm.source:
         message = "needs Debian's pam_slurm_adopt, which fits no other build. Remove [slurm] source"
         raise Conflict(message, "services", "ssh", "adopt")

@@ -131,6 +131,10 @@ class Services(Table):
         default=False,
         description="Installs Apptainer on every node. It needs Slurm 24.05 or later",
     )
+    nvml: StrictBool = Field(
+        default=False,
+        description="Installs Slurm's NVML plugin, and has `AutoDetect=nvml` find the GPUs",
+    )
 
     @property
     def ssh_options(self) -> Ssh:

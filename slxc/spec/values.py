@@ -30,13 +30,17 @@ _MIB_PER_UNIT = {"": 1, "k": 1 / 1024, "m": 1, "g": 1024, "t": 1024**2}
 _VOLATILE_FOLDERS = ("/dev", "/proc", "/run", "/sys", "/var/lock", "/var/run")
 
 
-def _mebibytes(size: object) -> int:
+def mebibytes_in(size: object) -> float:
     """As in Slurm, units are binary and a bare number is mebibytes."""
     text = f"{size:f}" if isinstance(size, float) else str(size)
     match = re.fullmatch(_SIZE, text.strip().lower())
     if not match:
         raise ValueError(f'{size!r} is not a size. Write a number and a unit: "2G" or "512M"')
-    exact = float(match[1]) * _MIB_PER_UNIT[match[2] or ""]
+    return float(match[1]) * _MIB_PER_UNIT[match[2] or ""]
+
+
+def _mebibytes(size: object) -> int:
+    exact = mebibytes_in(size)
     if exact > MAX_MEMORY_TIB << 20:
         raise ValueError(f'{size!r} is too large. The limit is "{MAX_MEMORY_TIB}T"')
     if (mebibytes := int(exact)) < MIN_MEMORY_MIB:

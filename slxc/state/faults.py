@@ -16,10 +16,19 @@ Kind = Literal[
     "cut",
     "fill-disk",
     "fail-resume",
+    "gpu",
     "delay-accounting",
     "delay-files",
     OfCommand,
 ]
+GPU_FAULTS = {
+    "lost": "is lost",
+    "xid": "has Xid {xid}",
+    "ecc": "has an uncorrectable ECC error",
+    "hot": "is too hot",
+    "hang": "hangs",
+    "mismatch": "has a driver that does not match its library",
+}
 _ANNOTATION = "faults"
 _MOST_ENDED = 200
 
@@ -30,12 +39,12 @@ class FaultRecord:
     kind: Kind
     nodes: list[str]
     targets: list[str]
-    """The daemon, the folder, the command, or the nodes on the other side of the cut."""
+    """The daemon, the folder, the command, a GPU's failure, or the nodes beyond the cut."""
     began: float
     """In seconds since 1970."""
     ended: float | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    """Any of times, seconds and error."""
+    """Any of times, seconds, error, index and xid."""
 
     @property
     def touches(self) -> list[str]:
@@ -71,6 +80,9 @@ class FaultRecord:
                 return f"what jobs write in {targets[0]} shows {options['seconds']:g} s late"
             case "fill-disk":
                 return f"{targets[0]} full on {nodes}"
+            case "gpu":
+                what = GPU_FAULTS[targets[0]].format(**options)
+                return f"GPU {options['index']} of {nodes} {what}"
             case "fail-resume":
                 return f"{nodes} cannot be powered up"
         return f"{nodes} " + {"kill": "killed", "freeze": "frozen", "reboot": "rebooted"}[self.kind]

@@ -19,7 +19,7 @@ _STOPPED = [("stopped",)]
 # A resumed node waits up to a second for Slurm's ping, unless it reports a job's end before that.
 _THE_REST = [
     ("job", "node", "powered", "condor", "process"),
-    ("reservation", "partition", "container", "docker"),
+    ("reservation", "partition", "container", "docker", "reading"),
 ]
 
 
@@ -124,6 +124,7 @@ class Baseline:
             ("condor", ["condor_rm"]),
             ("process", ["busybox", "kill", "-KILL"]),
             ("docker", ["docker", "rm", "--force"]),
+            ("reading", ["rm", "-f"]),
         ]
         yield from (("root", [*words, *ids]) for kind, words in together if (ids := all_of(kind)))
         for fact in facts:

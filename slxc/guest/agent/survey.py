@@ -5,7 +5,7 @@ import pwd
 import re
 import zlib
 
-from slxc.guest.agent import daemons
+from slxc.guest.agent import daemons, gpus
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.node import sizes
 from slxc.guest.agent.system import attempt, names_in, read
@@ -25,6 +25,7 @@ def facts(logs: list[str], cloud_nodes: list[str] | None) -> dict[str, object]:
     users = [each for each in _all_users() if each.pw_dir.startswith("/home/") or not each.pw_uid]
     found: list[Fact] = [("stopped", each) for each in daemons.stopped()]
     found += [("process", pid) for pid in _stray_processes({each.pw_uid for each in users})]
+    found += [("reading", path) for path in gpus.readings()]
     others = [_configuration(), *_containers(users), *_of_other_daemons()]
     others += [] if cloud_nodes is None else _of_slurm(cloud_nodes)
     return {"facts": [*found, *others], "log_sizes": sizes(logs)}

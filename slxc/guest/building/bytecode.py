@@ -15,7 +15,7 @@ def add_library(stage: Stage, sources: Iterable[Path]) -> None:
     stage.copy(root)
     _compile(root, stage.place(cache_from_source(str(root))))
     files = (file for each in sources for file in [each, *each.rglob("*")] if file.is_file())
-    for file in files:
+    for file in (each for each in files if "simulated" not in each.parts):  # which is all C
         stage.copy(file)
         if file.suffix == ".py":
             module = ".".join(file.relative_to(LIBRARY).with_suffix("").parts)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slxc.guest.building import upstream
 from slxc.guest.building.bytecode import add_library
+from slxc.guest.building.gpu_driver import add_gpu_driver
 from slxc.guest.building.shim import GUEST, LIBRARY, compile_ours, starter_of
 from slxc.guest.building.stage import Stage
 from slxc.guest.enroot.install import enroot_files
@@ -24,6 +25,7 @@ def build(stage: Stage, choices: Namespace) -> None:
             name = (GUEST / source).stem.replace("_", "-")
             compile_ours(GUEST / source, stage.place(LIBRARY / f"{name}.so"), {}, _THREADS)
         _add_crash_handler(stage, choices)
+        add_gpu_driver(stage)
     if choices.enroot:
         stage.write(enroot_files())
     if choices.upstream:

@@ -45,21 +45,25 @@ def starter_of(module: str) -> str:
 def compile_ours(
     file: Path, library: Path, texts: Mapping[str, str], options: Sequence[str]
 ) -> None:
-    """Most saves change nothing that it is made from, so the last result is kept."""
     command = [
         *("cc", "-shared", "-fPIC", "-O2", "-Wall", "-Wextra", str(file), *options),
         *(["-DIN_SLXC"] if LIBRARY == _IN_NODES else []),
         *(f"-D{macro}={json.dumps(text, ensure_ascii=False)}" for macro, text in texts.items()),
     ]
     headers = [*sorted({*C_SOURCES.glob("*.h"), *file.parent.glob("*.h")}), *_slurm_headers()]
-    inputs = [each.read_bytes() for each in [file, *headers]]
-    compiled = _COMPILED / sha256(repr((command, inputs)).encode()).hexdigest()
-    if not compiled.exists():
+    compiled(command, [file, *headers], library)
+
+
+def compiled(command: Sequence[str], inputs: Sequence[Path], output: Path) -> None:
+    """Most saves change nothing that it is made from, so the last result is kept."""
+    contents = [each.read_bytes() for each in inputs]
+    kept = _COMPILED / sha256(repr((command, contents)).encode()).hexdigest()
+    if not kept.exists():
         _COMPILED.mkdir(exist_ok=True)
-        if subprocess.run([*command, "-o", compiled.with_suffix(".new")]).returncode != 0:
-            raise SpankError(f"{file.name} does not compile")
-        compiled.with_suffix(".new").rename(compiled)
-    shutil.copy(compiled, library)
+        if subprocess.run([*command, "-o", kept.with_suffix(".new")]).returncode != 0:
+            raise SpankError(f"{output.name} does not compile")
+        kept.with_suffix(".new").rename(kept)
+    shutil.copy(kept, output)
 
 
 def internal_headers() -> Sequence[str]:

@@ -8,13 +8,11 @@ from slxc.guest.enroot.mounting import mount_all
 from slxc.guest.gpu.driver import DESCRIPTION, SETTINGS
 from slxc.guest.gpu.request import Grant
 
-NODE_IN_CONTAINER = "/proc/driver"
-"""The simulated nvidia-smi runs on the node's Python, since an image may have none.
+_NODE_IN_CONTAINER = "/proc/driver"
+"""Where the simulated driver finds its GPUs.
 
 The real toolkit mounts there too, and it leaves no mount point among the container's files.
 """
-PORTABLE_SMI = "/opt/slxc/bin/nvidia-smi-in-container"
-LIBRARY_PATH = __file__.rsplit("/", 4)[0]
 _COMPAT = "/usr/local/cuda/compat"
 _DEVICE = "x-create=file,bind,nosuid,noexec,private"
 _READ_ONLY = "x-create=auto,rbind,ro,nosuid,nodev,rprivate"
@@ -24,16 +22,25 @@ def mount_grant(root: str, grant: Grant) -> None:
     mounts = [Mount(device, device, "none", _DEVICE) for device in grant.devices]
     libraries = [path for path in grant.files if ".so." in path]
     tools = [path for path in grant.files if path not in libraries]
-    if grant.driver.is_simulated and tools:
-        mounts.append(Mount("tmpfs", NODE_IN_CONTAINER, "tmpfs", "x-create=dir,mode=755"))
-        for path in ("/usr", LIBRARY_PATH, DESCRIPTION, SETTINGS):
-            mounts.append(Mount(path, NODE_IN_CONTAINER + path, "none", _READ_ONLY))
-        mounts.append(Mount(PORTABLE_SMI, "/usr/bin/nvidia-smi", "none", _READ_ONLY))
-    else:
-        mounts += [Mount(path, path, "none", _READ_ONLY) for path in tools]
-    mount_all(root, mounts)
-    if libraries:
+    mounts += [Mount(path, path, "none", _READ_ONLY) for path in tools]
+    is_simulated = grant.driver.is_simulated
+    mount_all(root, mounts + (_simulated_driver(root, libraries) if is_simulated else []))
+    if libraries and not is_simulated:
         _mount_libraries(root, libraries, grant.driver.version)
+
+
+def _simulated_driver(root: str, libraries: list[str]) -> list[Mount]:
+    """The libraries get the names that programs ask for, which saves a call of ldconfig."""
+    mounts = [Mount("tmpfs", _NODE_IN_CONTAINER, "tmpfs", "x-create=dir,mode=755")]
+    for path in (DESCRIPTION, SETTINGS):
+        mounts.append(Mount(path, _NODE_IN_CONTAINER + path, "none", _READ_ONLY))
+    usual = (f"/usr/lib/{os.uname().machine}-linux-gnu", "/usr/lib64")
+    folder = next((each for each in usual if os.path.isdir(files.resolve(root, each))), "/usr/lib")
+    for path in libraries:
+        name = os.path.basename(path).partition(".so.")[0]
+        for suffix in (".so.1", ".so") if name == "libcuda" else (".so.1",):
+            mounts.append(Mount(path, f"{folder}/{name}{suffix}", "none", _READ_ONLY))
+    return mounts
 
 
 def _mount_libraries(root: str, libraries: list[str], version: str) -> None:

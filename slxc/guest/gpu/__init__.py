@@ -1,4 +1,4 @@
-"""A node's GPU driver, as the host program described it, and the simulated driver's nvidia-smi."""
+"""A node's GPU driver, as the host program described it, for what brings it into containers."""
 
 TOOLKIT_MARK = "# The simulated container toolkit of slxc."
 """By this line the NVIDIA hook knows that nvidia-container-cli is ours, and starts no program."""

@@ -35,6 +35,7 @@ class Grant:
 
     def __init__(self, options: list[str]) -> None:
         given: dict[str, list[str]] = {"--device": [], "--require": []}
+        given |= {"--mig-config": [], "--mig-monitor": []}
         self.capabilities = set()
         for option in options:
             name, equals, value = option.partition("=")
@@ -47,6 +48,10 @@ class Grant:
 
         self.driver = driver = Driver()
         self.gpus = driver.select(",".join(given["--device"]))
+        # The layout is fixed, so a container that may change it has nothing more to get.
+        for name in ("--mig-config", "--mig-monitor"):
+            if given[name] and not any(gpu.is_divided for gpu in self.gpus):
+                raise GpuError(f"input error: {name}={given[name][0]} is not supported without MIG")
         versions = {"cuda": driver.cuda, "driver": driver.version}
         for facts in [{"arch": gpu.arch, "brand": gpu.brand} for gpu in self.gpus] or [{}]:
             for expression in given["--require"]:
@@ -55,7 +60,8 @@ class Grant:
     @property
     def devices(self) -> list[str]:
         shared = [CONTROL_DEVICE, *(_COMPUTE_DEVICES if "compute" in self.capabilities else ())]
-        return [*filter(os.path.exists, shared), *(gpu.device for gpu in self.gpus)]
+        own = dict.fromkeys(device for gpu in self.gpus for device in gpu.devices)
+        return [*filter(os.path.exists, shared), *own]
 
     @property
     def files(self) -> list[str]:

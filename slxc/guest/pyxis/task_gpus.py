@@ -19,9 +19,8 @@ def wanted_by(environ: dict[str, str]) -> list[str]:
     except GpuError:
         return []
     names = environ["NVIDIA_VISIBLE_DEVICES"].lower().split(",")
-    return [
-        gpu.device for gpu in (driver.gpus if "all" in names else map(driver.find, names)) if gpu
-    ]
+    gpus = driver.gpus if "all" in names else filter(None, map(driver.find, names))
+    return list(dict.fromkeys(device for gpu in gpus for device in gpu.devices))
 
 
 def pick_up(devices: list[str]) -> dict[str, int]:
@@ -35,6 +34,7 @@ def put_down(mounts: dict[str, int]) -> None:
     """Call in the container. One that was started without the driver stays so."""
     for device, mount in mounts.items():
         if os.path.exists(CONTROL_DEVICE) and not files.is_same(mount, device):
+            os.makedirs(os.path.dirname(device), exist_ok=True)
             try:
                 os.mknod(device)  # an empty file to mount on
             except FileExistsError:
