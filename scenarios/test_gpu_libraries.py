@@ -131,8 +131,8 @@ def test_nothing_of_the_driver_asks_for_a_version_of_glibc(sh):
 def test_driver_works_in_an_image_with_an_older_glibc(cluster, crun, name):
     spec = slxc.ClusterSpec(name=f"test-{name}", slurm={"version": "22.05"}, internet=False)
     with slxc.up(spec) as older:
-        pack = "tar -C / -cf - bin lib lib64 etc/passwd usr/bin usr/lib usr/lib64 --exclude=gcc"
-        root = older.controller.run(["sh", "-c", f"{pack} --ignore-failed-read"], user="root")
+        pack = "cd /; tar -c --exclude=gcc --exclude=slurm-wlm bin lib* etc/passwd usr/bin usr/lib*"
+        root = older.controller.run(["sh", "-c", pack], user="root")
     unpack = f"mkdir /local/{name}; cd /local/{name}; tar -x; mkdir proc dev sys tmp"
     cluster.node("cn1").run(["sh", "-ec", unpack], input=root.stdout_bytes)
     squash = ["mksquashfs", f"/local/{name}", f"/local/{name}.sqsh", "-noD", "-noF", "-quiet"]

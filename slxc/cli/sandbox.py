@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -59,24 +59,31 @@ def watch(
     pytest = [*(scenario or []), *(["-k", keyword] if keyword else [])]
 
     sources = [*code_of(cluster.record, cluster.name).sources, *sources_of_files(cluster.record)]
-    for changed in saves(sources, tests):
-        began = time.time()
-        if changed:
-            more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
-            echo(style(f"\nSaved: {os.path.relpath(changed[0])}{more}", bold=True), err=True)
-        try:
-            _reload(cluster)
-            status = run_shown(target, command, user=user) if command else 0
-            status = print_crashes(cluster, began) or status
-            status = status or (_run_scenarios(cluster, pytest) if pytest else 0)
-        except SlxcError as error:
-            print_error(error)
-            status = 1
-        except OSError as error:  # a file went away as it was read, so there is a save to come
-            print_warnings([str(error)])
-            status = 1
-        verdict = style("Failed", fg="red") if status else style("Passed", fg="green")
-        echo(f"{verdict} after {time.time() - began:.1f} s. Waiting for a save.", err=True)
+    with ExitStack() as agents:
+        for each in cluster.nodes.values():
+            agents.enter_context(each.keeping_its_agent())
+        for changed in saves(sources, tests):
+            if changed:
+                more = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
+                echo(style(f"\nSaved: {os.path.relpath(changed[0])}{more}", bold=True), err=True)
+            _round(cluster, lambda: run_shown(target, command, user=user) if command else 0, pytest)
+
+
+def _round(cluster: ClusterConnection, run: Callable[[], int], pytest: Sequence[str]) -> None:
+    began = time.time()
+    try:
+        _reload(cluster)
+        status = run()
+        status = print_crashes(cluster, began) or status
+        status = status or (_run_scenarios(cluster, pytest) if pytest else 0)
+    except SlxcError as error:
+        print_error(error)
+        status = 1
+    except OSError as error:  # a file went away as it was read, so there is a save to come
+        print_warnings([str(error)])
+        status = 1
+    verdict = style("Failed", fg="red") if status else style("Passed", fg="green")
+    echo(f"{verdict} after {time.time() - began:.1f} s. Waiting for a save.", err=True)
 
 
 def trace(

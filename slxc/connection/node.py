@@ -1,7 +1,7 @@
 """One node: its commands, its agent and its files."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import IO, Any, Literal
 
 from slxc.archive import Entry, pack
@@ -10,6 +10,7 @@ from slxc.backends.protocol import NodeStopped
 from slxc.connection import agent
 from slxc.connection.command import RunningCommand
 from slxc.connection.daemons import Daemons
+from slxc.connection.lasting_agent import LastingAgent
 from slxc.errors import SlxcError
 from slxc.result import Result
 from slxc.services import Daemon
@@ -30,6 +31,16 @@ class NodeConnection:
     ) -> None:
         self.backend, self.cluster, self.name = backend, cluster, name
         self.daemons = Daemons(self, daemons, more_patience)
+        self._lasting: LastingAgent | None = None
+
+    @contextmanager
+    def keeping_its_agent(self) -> Iterator[None]:
+        """For a caller with many short requests, which it makes one at a time."""
+        with closing(LastingAgent(self.begin)) as self._lasting:
+            try:
+                yield
+            finally:
+                self._lasting = None
 
     def start(
         self,
@@ -78,13 +89,18 @@ class NodeConnection:
 
     def call(self, function: str, *, timeout: float | None = None, **arguments: object) -> Any:
         """What a function of the agent returns."""
-        request = agent.request(function, arguments)
-        return agent.result_of(function, self._request(function, request, timeout))
+        done = self._ask_lasting(function, arguments, b"", timeout)
+        done = done or self._request(function, agent.request(function, arguments), timeout)
+        return agent.result_of(function, done)
 
     def send(self, files: Iterable[Entry], function: str, **arguments: object) -> Result:
         """Give a function of the agent an archive. `agent.result_of` reads the reply."""
-        with pack(files) as archive, agent.request_with(archive, function, arguments) as request:
-            return self._request(function, request, None)
+        with pack(files) as archive:
+            data = archive.read() if self._lasting else b""
+            if done := self._ask_lasting(function, {**arguments, "size": len(data)}, data, None):
+                return done
+            with agent.request_with(archive, function, arguments) as request:
+                return self._request(function, request, None)
 
     def begin(self, function: str, **arguments: object) -> RunningCommand:
         """Start a function of the agent that lasts until its input is closed."""
@@ -109,6 +125,12 @@ class NodeConnection:
 
     def disrupt(self, how: Literal["kill", "freeze"]) -> None:
         self.backend.disrupt(self.cluster, self.name, how)
+
+    def _ask_lasting(
+        self, function: str, arguments: Mapping[str, object], archive: bytes, timeout: float | None
+    ) -> Result | None:
+        reply = self._lasting and self._lasting.ask(function, arguments, archive, timeout)
+        return Result((function,), self.name, "root", *reply) if reply else None
 
     def _request(self, function: str, request: bytes | IO[bytes], timeout: float | None) -> Result:
         done = self.ask(agent.command_for(function), request, timeout=timeout)

@@ -112,7 +112,8 @@ class Parts:
         # The rest of the guest code is there for a plugin to import, and changes no build of it.
         tools = [each for each in self._guest if name == "guest" or _TOOLS.search(each.path)]
         version = digest(tools + sources, self._built_against, *arguments)
-        return Part(name, title, self._guest + sources, arguments, installation.root, version)
+        guest = tools if arguments[0] in ("C", "Lua") else self._guest
+        return Part(name, title, guest + sources, arguments, installation.root, version)
 
 
 def headers_of(plugin: Plugin) -> list[Path]:

@@ -102,7 +102,7 @@ def test_record_gives_the_spec_back(load):
         files = [{ source = "tree", target = "/opt/x", nodes = "cn1" }]
         pyxis.conf.container_scope = "job"
         services = { accounting = true, htcondor = true }
-        nodes = [{ names = "cn[1-3]", gpus = 2, memory = "1G" }]
+        nodes = [{ names = "cn[1-3]", docker = true, gpus = [{ mig = ["3g.40gb"] }, {}] }]
         """
     )
     stored = record_in(ClusterState("dev", 3, None, record_of(spec).text(), {}))

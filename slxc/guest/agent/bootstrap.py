@@ -38,15 +38,9 @@ class _Importer:
 def main() -> None:
     request = json.loads(sys.stdin.buffer.readline())
     sys.meta_path.insert(0, _Importer(request["files"]))
-    module, _, name = request["function"].partition(".")
-    function = getattr(__import__(f"{_PACKAGE}.{module}", fromlist=[name]), name)
-    from slxc.guest.agent.system import Failure
+    from slxc.guest.agent.system import answer
 
-    try:
-        reply = {"result": function(**request["arguments"])}
-    except (Failure, OSError) as error:
-        reply = {"error": str(error)}
-    print(json.dumps(reply))
+    answer(request["function"], request["arguments"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Small files and other programs."""
 
+import json
 import os
 import sys
 import time
@@ -13,6 +14,17 @@ if TYPE_CHECKING:
 
 class Failure(Exception):
     """Its text goes to the host, as the reason why a request failed."""
+
+
+def answer(function: str, arguments: dict[str, object]) -> None:
+    """Calls that of the agent, and prints the reply."""
+    module, _, name = function.partition(".")
+    call = getattr(__import__(f"slxc.guest.agent.{module}", fromlist=[name]), name)
+    try:
+        reply = {"result": call(**arguments)}
+    except (Failure, OSError) as error:
+        reply = {"error": str(error)}
+    print(json.dumps(reply))
 
 
 def read(path: str) -> str:

@@ -12,6 +12,7 @@ from slxc.guest.building.shim import (
     C_SOURCES,
     LIBRARY,
     compile_ours,
+    compiled,
     internal_headers,
     slurms_plugin_folder,
 )
@@ -108,6 +109,6 @@ def _build_proxy(name: str, forwarded: list[str], installed: Path, proxy: Path) 
     # The linker records a library by the name that it gives itself, so link against a stand-in.
     stand_in = LIBRARY / "stand-in"
     empty = ["cc", "-shared", "-nostdlib", "-xassembler", os.devnull, f"-Wl,-soname,{installed}"]
-    subprocess.run([*empty, "-Wa,--noexecstack", "-o", stand_in], check=True)
+    compiled([*empty, "-Wa,--noexecstack"], [], stand_in)
     options = [f"-DCALLBACKS={callbacks}", "-Wno-unused", "-Wl,--no-as-needed", str(stand_in)]
     compile_ours(C_SOURCES / "proxy.c", proxy, {"PLUGIN_NAME": name}, options)
