@@ -70,6 +70,8 @@ print(nvmlDeviceGetIndex(event.device), event.eventData)
     assert str(cluster.faults.gpu("cn1", 1, "xid", xid=74)) == "GPU 1 of cn1 has Xid 74"
     assert job.wait().stdout == "waiting\n1 74\n"
     cluster.node("cn1").recent_log("syslog", until="NVRM: Xid (PCI:0000:02:00): 74,")
+    cluster.faults.gpu("cn1", 1, "xid", xid=31)
+    assert cluster.node("cn1").recent_log("syslog", until="): 31,").count("): 74,") == 1
 
 
 def test_container_does_not_start_with_a_mismatched_driver(cluster, crun):

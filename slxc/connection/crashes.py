@@ -49,7 +49,7 @@ def crashes_on(nodes: Iterable[NodeConnection], since: float = 0) -> list[Crash]
     def read(node: NodeConnection) -> list[Crash]:
         found = []
         with suppress(SlxcError):  # it is gone
-            for line in node.read(LAYOUT.crashes).splitlines():
+            for line in node.read_all([LAYOUT.crashes]).get(LAYOUT.crashes, b"").splitlines():
                 # Any user may write there.
                 with suppress(ValueError, TypeError, LookupError, AttributeError):
                     found.append(_crash(node.name, json.loads(line)))

@@ -1,7 +1,7 @@
 """One node: its commands, its agent and its files."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import IO, Any, Literal
 
 from slxc.archive import Entry, pack
@@ -36,11 +36,12 @@ class NodeConnection:
     @contextmanager
     def keeping_its_agent(self) -> Iterator[None]:
         """For a caller with many short requests, which it makes one at a time."""
-        with closing(LastingAgent(self.begin)) as self._lasting:
-            try:
-                yield
-            finally:
-                self._lasting = None
+        self._lasting = lasting = LastingAgent(self.begin)
+        try:
+            yield
+        finally:
+            self._lasting = None
+            lasting.close()
 
     def start(
         self,

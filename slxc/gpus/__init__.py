@@ -15,5 +15,6 @@ def hardware_of(spec: ClusterSpec) -> dict[str, Hardware]:
         if group.host_gpus:
             found |= dict.fromkeys(group.hostnames, passed_through(group.host_gpus))
         elif group.simulated_gpus:
-            found |= {name: simulated(name, group) for name in group.hostnames}
+            for name in group.hostnames:
+                found[name] = simulated(name, group, is_detected=spec.services.nvml)
     return found

@@ -1,6 +1,7 @@
 """Simulated GPUs: device files with no driver behind them, which the kernel confines for real."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from uuid import NAMESPACE_DNS, uuid5
@@ -47,9 +48,12 @@ _CUDA_SINCE = {
 }
 
 
-def simulated(node: str, group: NodeGroup) -> Hardware:
+def simulated(node: str, group: NodeGroup, *, is_detected: bool) -> Hardware:
+    """`is_detected` says that Slurm's AutoDetect has to find each GPU's type in its name."""
     wanted = group.simulated_gpus
     gpus = tuple(_gpu(node, index, each, group) for index, each in enumerate(wanted))
+    if is_detected:
+        gpus = tuple(replace(g, name=f"Simulated {g.type.upper()}") if g.type else g for g in gpus)
     instances = [each for gpu in gpus for each in gpu.instances]
     devices: dict[str, Path | tuple[int, int]] = {
         **{gpu.device: (_MAJOR, minor) for minor, gpu in enumerate(gpus)},

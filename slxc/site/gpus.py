@@ -55,7 +55,7 @@ def _whole_gpus(type_: str, count: int, place: Place, draft: Draft) -> Table:
 
 
 def _divided_gpus(prefix: str, profiles: Counter[str], hints: str) -> list[Table]:
-    """On as few GPUs as will do, and of the model that the node's types name if that has them."""
+    """On few GPUs, and of the model that the node's types name if that has them."""
     tables: list[Table] = []
     while profiles := +profiles:
 
@@ -72,13 +72,18 @@ def _divided_gpus(prefix: str, profiles: Counter[str], hints: str) -> list[Table
 
 
 def _packed(board: Board, profiles: Counter[str]) -> list[list[str]]:
-    """Those that it has. The largest go first, each into the first GPU that has room."""
-    layouts: list[list[str]] = []
+    """Those that it has. A site mostly gives its GPUs one layout, or else fills each in turn."""
     known = [name for name in profiles.elements() if name in board.profiles]
-    for name in sorted(known, key=lambda name: -board.profiles[name].slices):
-        with_room = (each for each in layouts if board.placements([*each, name]) is not None)
+    known.sort(key=lambda name: -board.profiles[name].slices)
+    in_turn: list[list[str]] = []
+    for name in known:
+        with_room = (each for each in in_turn if board.placements([*each, name]) is not None)
         if layout := next(with_room, None):
             layout.append(name)
         else:
-            layouts.append([name])
-    return layouts
+            in_turn.append([name])
+    for count in range(1, len(in_turn)):
+        alike = [known[first::count] for first in range(count)]
+        if all(board.placements(each) is not None for each in alike):
+            return alike
+    return in_turn

@@ -1,7 +1,7 @@
 """A node's simulated GPUs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -124,17 +124,26 @@ def _count_or_table(value: object) -> object:
 def _one_kind_or_several(value: object) -> Gpus | tuple[Gpus, ...]:
     """Here, since the errors of a union would name each of its members."""
     if not isinstance(value, list | tuple):
-        return Gpus.model_validate(_count_or_table(value))
+        _check_driver([only := Gpus.model_validate(_count_or_table(value))])
+        return only
     if not all(isinstance(each, Mapping | Gpus) for each in value):
         raise ValueError('must list tables, such as [{ model = "t4" }]. Real ones go in host_gpus')
     kinds = TypeAdapter(tuple[Gpus, ...]).validate_python(value)
     if (total := sum(each.count for each in kinds)) > MAX_GPUS:
         raise ValueError(f"has {total} GPUs, and the limit is {MAX_GPUS}")
-    if len(drivers := {each.driver for each in kinds} - {DEFAULT_DRIVER}) > 1:
-        raise ValueError(f"has the drivers {' and '.join(sorted(drivers))}, and a node has one")
+    _check_driver(kinds)
     if len({each.type is False for each in kinds if each.count}) > 1:
         raise ValueError("has GPUs with a type and without, which Slurm refuses. Give each a type")
     return kinds
+
+
+def _check_driver(kinds: Sequence[Gpus]) -> None:
+    drivers = sorted({each.driver for each in kinds if "driver" in each.model_fields_set})
+    if len(drivers) > 1:
+        raise ValueError(f"has the drivers {' and '.join(drivers)}, and a node has one")
+    is_old = drivers and tuple(map(int, drivers[0].split("."))) < (470, 42)
+    if is_old and any(each.mig for each in kinds):  # earlier ones give instances no UUIDs
+        raise ValueError("MIG needs the driver 470.42.01 or a later one")
 
 
 GpusOfNode = Annotated[

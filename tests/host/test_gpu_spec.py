@@ -34,6 +34,8 @@ def hardware(tmp_path):
         ('{ mig = ["1g.5gb"], memory = "32G" }', '"40G" or "80G"'),
         ("{ driver = 550.54 }", "nodes.gpus.driver: must be a whole version in quotes"),
         ('[{ driver = "535.1" }, { driver = "550.2" }]', "a node has one"),
+        ('[{ driver = "570.124.06" }, { driver = "550.2" }]', "a node has one"),
+        ('[{ driver = "460.32.03" }, { mig = ["1g.5gb"] }]', "MIG needs the driver 470.42.01"),
         ("[{ count = 20 }, { count = 20 }]", "has 40 GPUs, and the limit is 32"),
         ("[{}, { type = false }]", "with a type and without"),
         ("[{}, { modle = 't4' }]", "line 2: nodes.gpus.modle: unknown key. Did you mean `model`?"),
@@ -50,6 +52,12 @@ def test_profiles_choose_the_memory_and_the_driver_chooses_cuda(hardware):
     found = hardware('{ mig = ["3G.40GB", "1g.10gb"], type = "a100", driver = "580.65.06" }')
     assert (found.gpus[0].memory, found.cuda_version) == (80 << 10, "13.0")
     assert found.gres == "gpu:a100_3g.40gb:1,gpu:a100_1g.10gb:1"
+
+
+def test_autodetect_finds_the_type_in_the_name(hardware):
+    gpus = '[{ type = "A100" }, { type = "nvidia_a100_80gb", mig = ["1g.10gb"] }]'
+    names = [each.name for each in hardware(gpus, "[services]\nnvml = true").gpus]
+    assert names == ["Simulated A100", "Simulated NVIDIA_A100_80GB"]
 
 
 def test_gpus_are_spread_over_the_sockets(hardware):
@@ -72,6 +80,7 @@ def test_instances_never_overlap(data):
     ("gres", "gpus"),
     [
         ("gpu:a100:2,gpu:1g.10gb:7,gpu:3g.40gb:2", 4),
+        ("gpu:3g.40gb:2,gpu:2g.20gb:4", 2),
         ("gpu:V100:2,gpu:t4:1", 3),
         ("gpu:nvidia_h100_80gb_hbm3_1g.10gb:14", 2),
         ("gpu:a30_1g.6gb:5,gpu:2g.35gb:1,gpu:9g.1gb:1", 4),

@@ -40,10 +40,15 @@ def set_fault(index: int, kind: str, xid: int, is_on: bool) -> None:
         return
     uuid, bus = gpus[index][1], gpus[index][6]
     name = f"{'driver' if kind == 'mismatch' else uuid}.fault.{kind}"
+    # A fault may be set again while it is in force, and a GPU may have several Xids.
+    announced = f"{LAYOUT['gpu_settings']}/{name}.{xid}"
     if not is_on:
         remove(f"{LAYOUT['gpu_settings']}/{name}")
-    elif not os.path.exists(f"{LAYOUT['gpu_settings']}/{name}"):
-        _replace(name, "1")
+        remove(announced)
+        return
+    _replace(name, "1")
+    if not os.path.exists(announced):
+        write(announced, "")
         types, own_xid, words = _SIGNS.get(kind, ([], 0, ""))
         events = (f"{uuid} {each} {(own_xid or xid) * (each == _XID)}\n" for each in types)
         write(f"{LAYOUT['gpu_settings']}/events", "".join(events), append=True)
@@ -53,5 +58,7 @@ def set_fault(index: int, kind: str, xid: int, is_on: bool) -> None:
 
 
 def _replace(name: str, text: str) -> None:
+    if not os.path.exists(f"{LAYOUT['software']}/lib/libnvidia-ml.so"):
+        raise Failure("an earlier slxc made this node. Run `slxc up` to bring it up to date")
     write(draft := f"{LAYOUT['gpu_settings']}/draft.{os.getpid()}", text)
     os.rename(draft, f"{LAYOUT['gpu_settings']}/{name}")

@@ -22,8 +22,14 @@ def build(size: int, root: str, arguments: list[str]) -> None:
         run("tar", "-xC", "/", stdin=received(size))
     except (Failure, OSError) as error:
         sys.exit(str(error))
-    os.chdir(f"{root}/lib")
-    os.execv(sys.executable, [sys.executable, "-B", "-m", "slxc.guest.building", *arguments])
+    # In this interpreter, whose imports a lasting agent has made already.
+    del sys.meta_path[0]
+    for name in [each for each in sys.modules if each.partition(".")[0] == "slxc"]:
+        del sys.modules[name]
+    sys.path.insert(0, f"{root}/lib")
+    sys.argv[1:], sys.dont_write_bytecode = arguments, True
+    __import__("slxc.guest.building.__main__", fromlist=["main"]).main()
+    sys.exit()
 
 
 def install(size: int) -> None:

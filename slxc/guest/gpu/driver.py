@@ -16,13 +16,14 @@ class Gpu:
     def __init__(self, fields: list[str], more_devices: tuple[str, ...] = ()) -> None:
         self._fields, self._own_devices = fields, (fields[0], *more_devices)
         self.device, self.uuid, self.name, _, self.arch, self.brand, self.bus_id = fields
-        self.is_divided = False
+        self.is_divided, self.whole = False, self
         self.instances: list[Gpu] = []
 
     def add_instance(self, uuid: str, *devices: str) -> None:
         self.is_divided = True
         if all(map(may_open, devices)):
             self.instances.append(Gpu([self.device, uuid, *self._fields[2:]], devices))
+            self.instances[-1].whole = self
 
     @property
     def devices(self) -> list[str]:
@@ -76,7 +77,7 @@ class Driver:
             if not (gpu := self.find(name)):
                 raise GpuError(f"device error: {name}: unknown device")
             chosen += [] if gpu in chosen else [gpu]
-        if any(_has_fault(gpu.uuid, "lost") for gpu in chosen):
+        if any(_has_fault(gpu.whole.uuid, "lost") for gpu in chosen):
             raise GpuError("detection error: nvml error: gpu is lost")
         return chosen
 

@@ -91,7 +91,8 @@ int nvmlDeviceGetNvLinkState(struct gpu *gpu, unsigned link, unsigned *is_active
 int nvmlDeviceGetNvLinkVersion(struct gpu *gpu, unsigned link, unsigned *version)
 {
 	BEGIN_ON_LINK(gpu, link, version);
-	*version = gpu->major_capability - 5;
+	/* NVML's numbers for NVLink 2, 3, 4 and 5. */
+	*version = (unsigned[]){ 2, 4, 6, 7 }[gpu->major_capability - 7];
 	return NVML_SUCCESS;
 }
 

@@ -1,4 +1,5 @@
 /* The command line, and the choice of GPUs. */
+#include <signal.h>
 #include <stdarg.h>
 #include "smi.h"
 
@@ -198,6 +199,21 @@ static struct gpu *find_gpu(const char *name)
 	return gpu;
 }
 
+bool answers(const struct gpu *gpu)
+{
+	await_gpu(gpu);
+	if (!has_fault(gpu, "lost"))
+		return true;
+	printf("Unable to determine the device handle for GPU %s: GPU is lost.  "
+	       "Reboot the system to recover this GPU\n", gpu->bus_id + 4);
+	return false;
+}
+
+static void end_well(int signal)
+{
+	_exit(0);
+}
+
 /* Gives the exit status. The other GPUs are still shown when one is lost. */
 static int choose_gpus(void)
 {
@@ -217,14 +233,10 @@ static int choose_gpus(void)
 		refuse(NOT_FOUND, "No devices were found");
 	chosen_count = 0;
 	for (unsigned i = 0; i < count; i++) {
-		await_gpu(named[i]);
-		if (!has_fault(named[i], "lost")) {
+		if (answers(named[i]))
 			chosen[chosen_count++] = named[i];
-			continue;
-		}
-		printf("Unable to determine the device handle for GPU %s: GPU is lost.  "
-		       "Reboot the system to recover this GPU\n", named[i]->bus_id + 4);
-		status = LOST;
+		else
+			status = LOST;
 	}
 	return status;
 }
@@ -247,6 +259,8 @@ int main(int argc, char **argv)
 		action();
 		return 0;
 	}
+	if (pause || action == monitor_devices || action == monitor_processes)
+		signal(SIGINT, end_well); /* which is how a loop is meant to end */
 	for (;; nanosleep(&(struct timespec){ pause / 1000, pause % 1000 * 1000000 }, NULL)) {
 		int status = choose_gpus();
 

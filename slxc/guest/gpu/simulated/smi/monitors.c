@@ -90,7 +90,8 @@ static void repeat(void (*print_headings)(void), void (*print)(const struct gpu 
 	print_headings();
 	for (; count--; sleep(count ? delay : 0)) {
 		FOR_EACH_CHOSEN(gpu) {
-			await_gpu(gpu);
+			if (!answers(gpu))
+				exit(LOST);
 			print(gpu);
 		}
 		if (fflush(stdout))

@@ -16,7 +16,8 @@ static unsigned split(const char *list, char **words)
 
 	while (count < MOST_COLUMNS && (word = strsep(&rest, ","))) {
 		word += strspn(word, " ");
-		word[strcspn(word, " ")] = 0;
+		for (char *end = strchr(word, 0); end > word && end[-1] == ' '; end--)
+			end[-1] = 0;
 		words[count++] = word;
 	}
 	return count;

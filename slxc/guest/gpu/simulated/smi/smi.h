@@ -17,6 +17,9 @@ extern unsigned chosen_count;
 #define FOR_EACH_CHOSEN(gpu) \
 	for (struct gpu **each = chosen, *gpu; each < chosen + chosen_count && (gpu = *each); each++)
 
+/* If it is lost, this says so. */
+bool answers(const struct gpu *gpu);
+
 /* By its long name. It is empty for a flag, and NULL if it was not given. */
 const char *option(const char *name);
 /* That of an option which must be a whole number above 0. */
