@@ -14,7 +14,7 @@ from slxc.reconcile.actions.containers import Add, Build, Remove, Replace
 from slxc.reconcile.actions.daemons import Confirm
 from slxc.reconcile.actions.releases import BeginReleaseChange
 from slxc.spec import ClusterSpec, parse_spec
-from slxc.spec.hostlist import expand
+from slxc.spec.hostlist import expand, fold
 from slxc.spec.nodes import NodeGroup
 from slxc.spec.releases import DEFAULT_RELEASE
 from slxc.state.observed import EARLIER_RELEASES
@@ -42,21 +42,24 @@ def apply_or_go_back(actions: list[Action], work: Work, planner: Planner, *, kee
     undoable = actions[: ends[0]] if ends and not keep else []
     if undoable and isinstance(last := undoable[-1], Confirm):
         on_undo = partial(_restore_record, undoable, work, planner)
-        with work.change.undone_if_refused(last.nodes, work.progress, on_undo):
+        with work.change.undone_if_refused(last.nodes, on_undo, fold(_departed(undoable))):
             reconcile.apply(undoable, work)
     reconcile.apply(actions[len(undoable) :], work)
 
 
+def _departed(actions: list[Action]) -> list[str]:
+    removed = [node for each in actions if isinstance(each, Remove) for node in each.nodes]
+    replaced = [node for each in actions if isinstance(each, Replace) for node in each.old]
+    return [each.name for each in removed + replaced]
+
+
 def _restore_record(done: list[Action], work: Work, planner: Planner) -> None:
-    if not (planner.found and any(isinstance(each, SaveRecord) for each in done)):
-        return
-    old, new = record_in(planner.found), work.wanted.record
-    if any(isinstance(each, Add | Remove | Replace) for each in done):
-        record = new.model_copy(update={"contents": new.contents | {"files": None}})
-    else:  # the new users have their homes by now
+    has_other_nodes = any(isinstance(each, Add | Remove | Replace) for each in done)
+    if planner.found and not has_other_nodes and any(isinstance(e, SaveRecord) for e in done):
+        old, new = record_in(planner.found), work.wanted.record
+        # The new users have their homes by now.
         numbers = old.numbers.model_copy(update=new.numbers.model_dump(include={"users", "groups"}))
-        record = old.model_copy(update={"numbers": numbers})
-    SaveRecord(record).apply(work)
+        SaveRecord(old.model_copy(update={"numbers": numbers})).apply(work)
 
 
 def _change_release(actions: list[Action], work: Work, planner: Planner, *, keep: bool) -> None:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from slxc import reconcile
+from slxc.archive import digest
 from slxc.cluster.planning import Planner
-from slxc.connection import ClusterConnection
+from slxc.connection import ClusterConnection, NodeConnection
 from slxc.connection.inspection import inspect
 from slxc.connection.lock import cluster_lock
 from slxc.layout import LAYOUT
@@ -17,9 +18,12 @@ from slxc.reconcile.diff import diff_of_files
 from slxc.sandbox.acceptance import Change
 from slxc.sandbox.reloading import Fingerprints, Reloaded, SoftwareOn, reload_nodes, software_of
 from slxc.spec.hostlist import fold
-from slxc.state.fingerprints import UNCONFIRMED
+from slxc.state.fingerprints import CONFIGURATION, UNCONFIRMED
 from slxc.state.record import ANNOTATION, Record, record_in
 from slxc.state.recording import code_of, digests_of, sources_of_files, spec_of
+
+_SITE_FILES = "site-files"
+"""A fingerprint that spares the next reload the comparison, until either side has changed."""
 
 
 def reload_cluster(cluster: ClusterConnection, progress: Progress) -> Reloaded:
@@ -32,16 +36,18 @@ def reload_cluster(cluster: ClusterConnection, progress: Progress) -> Reloaded:
         missed = [name for name, node in cluster.nodes.items() if node not in running]
         sources = sources_of_files(record)
         gone = [each for each in sources if not each.exists()]
-        digests = digests_of(sources) if sources and not gone else record.contents.get("files")
-        if digests == record.contents.get("files"):
+        digests = digests_of(sources) if not gone else []
+        marks = (
+            each.get(_SITE_FILES) == _mark(digests, each.get(CONFIGURATION, "")) for each in found
+        )
+        if not digests or all(marks):
             outcome = _reload_software(cluster, nodes, software, progress)
         else:
-            outcome = _reload_with_files(cluster, record, nodes, software, progress)
-            if not missed:
-                record = record.model_copy(
-                    update={"contents": record.contents | {"files": digests}}
-                )
-                cluster.backend.set_annotation(cluster.name, ANNOTATION, record.text())
+            outcome = _reload_with_files(cluster, record, digests, nodes, software, progress)
+            if not missed and digests != record.contents.get("files"):
+                contents = record.contents | {"files": digests}
+                text = record.model_copy(update={"contents": contents}).text()
+                cluster.backend.set_annotation(cluster.name, ANNOTATION, text)
     if gone:
         outcome.warnings.append(f"[[files]] are left as they are, since {gone[0]} is gone.")
     if missed:
@@ -52,10 +58,10 @@ def reload_cluster(cluster: ClusterConnection, progress: Progress) -> Reloaded:
 def _reload_software(
     cluster: ClusterConnection, nodes: Fingerprints, software: SoftwareOn, progress: Progress
 ) -> Reloaded:
-    outcome, change = reload_nodes(nodes, software), Change(cluster)
+    outcome, change = reload_nodes(nodes, software), Change(cluster, progress)
     unconfirmed = {node.name for node, each in nodes.items() if UNCONFIRMED in each}
     if changed := outcome.changed_nodes | unconfirmed:
-        with change.undone_if_refused(changed, progress):
+        with change.undone_if_refused(changed):
             change.confirm(changed)
     return replace(outcome, restarted=change.restarted)
 
@@ -63,6 +69,7 @@ def _reload_software(
 def _reload_with_files(
     cluster: ClusterConnection,
     record: Record,
+    digests: list[str | None],
     nodes: Fingerprints,
     software: SoftwareOn,
     progress: Progress,
@@ -72,9 +79,16 @@ def _reload_with_files(
     comparison = site_files.compare(planner.wanted(planner.found), nodes, planner.found.format)
     work = reconcile.Work(cluster, comparison.wanted, software, progress)
     outcome = reload_nodes(nodes, software)
-    with work.change.undone_if_refused(comparison.kept, progress):
+    with work.change.undone_if_refused(comparison.kept):
         reconcile.apply(diff_of_files(comparison, outcome.changed_nodes), work)
 
+    def mark(node: NodeConnection) -> None:
+        has_changed = node.name in comparison.changes
+        now = comparison.wanted.nodes[node.name].configuration
+        text = _mark(digests, now if has_changed else nodes[node].get(CONFIGURATION, ""))
+        node.call("node.set_fingerprint", name=_SITE_FILES, text=text)
+
+    in_parallel(mark, nodes)
     paths = {path for each in comparison.changes.values() for path in each.paths}
     if names := sorted(as_users_see_it(path) for path in paths - {LAYOUT.served_version}):
         outcome.rebuilt.append(some_of(names))
@@ -83,3 +97,7 @@ def _reload_with_files(
         for daemon in comparison.restarts(name):
             restarted.setdefault(daemon, []).append(name)
     return replace(outcome, restarted=restarted)
+
+
+def _mark(digests: list[str | None], configuration: str) -> str:
+    return digest([], *map(str, digests), configuration)

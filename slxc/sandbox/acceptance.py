@@ -18,7 +18,8 @@ from slxc.waiting import TimedOut
 class Change:
     """What one `up` or `reload` installs in nodes that stay."""
 
-    def __init__(self, cluster: ClusterConnection) -> None:
+    def __init__(self, cluster: ClusterConnection, progress: Progress) -> None:
+        self._progress = progress
         self._cluster, self._id, self._began = cluster, secrets.token_hex(8), time.time()
         self.restarted: dict[str, list[str]] = {}
         """Each daemon with its nodes."""
@@ -27,10 +28,10 @@ class Change:
         cluster = self._cluster
         in_control = cluster.answering_controller()
 
-        def confirm(node: NodeConnection) -> list[str]:
+        def confirm(node: NodeConnection) -> dict[str, list[str]]:
             daemons = sorted((d for d in node.daemons if d.loads_slurm), key=lambda d: d.stage)
             try:
-                restarted: list[str] = node.call(
+                found: dict[str, list[str]] = node.call(
                     "acceptance.confirm",
                     operation=self._id,
                     probes=probes_of(daemons),
@@ -43,18 +44,25 @@ class Change:
                 raise Refused(
                     f"Slurm refuses the change on {node.name}", details=error.details
                 ) from None
-            return restarted
+            return found
 
         chosen = [node for name, node in cluster.nodes.items() if name in nodes]
-        for node, daemons in zip(chosen, in_parallel(confirm, chosen), strict=True):
-            for daemon in daemons:
+        replies = in_parallel(confirm, chosen)
+        for node, reply in zip(chosen, replies, strict=True):
+            for daemon in reply["restarted"]:
                 self.restarted.setdefault(daemon, []).append(node.name)
+        needed = {each.name for node in chosen for each in node.daemons if each.loads_slurm}
+        for daemon in sorted(needed.difference(*(each["running"] for each in replies))):
+            self._progress.warn(f"No {daemon} is running that could have tried the change.")
 
     @contextmanager
     def undone_if_refused(
-        self, nodes: Collection[str], progress: Progress, on_undo: Callable[[], None] = lambda: None
+        self, nodes: Collection[str], on_undo: Callable[[], None] = lambda: None, lost: str = ""
     ) -> Iterator[None]:
-        """For a block that changes those nodes and confirms that."""
+        """For a block that changes those nodes and confirms that.
+
+        `lost` names the nodes that the block removes or replaces, which cannot be taken back.
+        """
         try:
             yield
         except (Refused, TimedOut) as error:
@@ -62,10 +70,12 @@ class Change:
             running = [each for each in cluster.running_nodes() if each.name in nodes]
             evidence = [error.details, explanation(running, self._began), self._new_settings()]
             error.details = "\n".join(filter(None, evidence))
-            progress.step("Going back to the last good version")
+            self._progress.step("Going back to the last good version")
             try:
                 if self._undo(running, on_undo):
-                    error.cure = "The cluster keeps its last good version. Mend that and try again."
+                    but = f", but is without {lost} until the next `slxc up`" if lost else ""
+                    error.cure = f"The cluster keeps its last good version{but}. "
+                    error.cure += "Mend that and try again."
             except SlxcError as failure:
                 error.cure = f"slxc put the earlier files back, and yet: {failure.brief}. "
                 error.cure += "Mend the cause, and run `slxc up`."

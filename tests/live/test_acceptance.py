@@ -112,10 +112,12 @@ def test_every_kind_of_plugin_and_setting(slxc, name, write, save, release):
         step = cluster.srun(["printenv", "STAMP"], nodes=2, stamp="x")
         return step.stdout == "first x\n" * 2 and limit_in(cluster) == 60
 
+    in_srun = "if (spank_context() == S_CTX_LOCAL) return -1;"
     lacking = "extern int lacking;\nint *address = &lacking;\nSPANK_PLUGIN"
     for file, old, new, cause in [
         ("stamp.c", 'slurm_info("stamp', 'return -1; slurm_info("', "spank_stamp.so: init"),
         ("stamp.c", 'slurm_info("stamp', '__builtin_trap(); slurm_info("', "stamp.c:26"),
+        ("stamp.c", "\tif (spank_context()", f"{in_srun} if (spank_context()", "srun: error"),
         ("picky.c", "SPANK_PLUGIN", lacking, "undefined symbol: lacking"),
         ("cli_filter.lua", "-- Gives", 'error("no") --', "cli_filter.lua:1: no"),
         (
@@ -156,6 +158,41 @@ def test_every_kind_of_plugin_and_setting(slxc, name, write, save, release):
 
 
 @pytest.mark.slow
+def test_scripts_reach_configless_nodes_and_the_backup(slxc, name, write, save):
+    shutil.copy(PLUGINS / "cli_filter.lua", slxc.folder)
+    save("policy/job_submit.lua", SCRIPT)
+    save("policy/rules.lua", "return {most = 60}")
+    save("absent.conf", "optional /usr/lib/absent.so")
+    write(
+        """
+        slurm.configless = true
+        services.login = true
+        controller.backup = true
+        files = [{ source = "absent.conf", target = "/etc/slurm/plugstack.conf.d/" }]
+        plugins = [
+            { type = "cli_filter", source = "cli_filter.lua" },
+            { type = "job_submit", source = "policy" },
+        ]
+        """
+    )
+    slxc("up")
+    cluster, good = api.attach(name), (PLUGINS / "cli_filter.lua").read_text()
+    comment = ["sh", "-c", "squeue -hj $SLURM_JOB_ID -o %k"]
+    save("cli_filter.lua", good.replace("from the filter", "edited"))
+    slxc("reload")
+    assert cluster.srun(comment).stdout == "edited\n"
+    save("cli_filter.lua", f"error('no')\n{good}")
+    assert "cli_filter.lua:1: no" in slxc.error("reload")
+    assert cluster.srun(comment).stdout == "edited\n"
+    save("cli_filter.lua", good.replace("from the filter", "edited"))
+
+    save("policy/rules.lua", "return {most = 50}")
+    slxc("reload")
+    cluster.login.run(["scontrol", "takeover"], user="root")
+    assert limit_in(cluster) == 50
+
+
+@pytest.mark.slow
 def test_first_start_names_the_cause(slxc, write, save):
     paths = ";".join(f"/absent/{number}/?.lua" for number in range(30))
     save("job_submit.lua", f'package.path = "{paths}"\n{SCRIPT}')
@@ -163,6 +200,7 @@ def test_first_start_names_the_cause(slxc, write, save):
     assert "job_submit.lua:2: module 'rules' not found" in slxc.error("up")
 
 
+@pytest.mark.slow
 def test_python_package_with_requirements_is_live(slxc, name, write, save):
     def save_wheel(version, minutes):
         information = f"site_rules-{version}.dist-info"
@@ -188,7 +226,13 @@ def test_python_package_with_requirements_is_live(slxc, name, write, save):
         "from slxc.guest.spank import Plugin\nfrom hello.words import WORD\n"
         "class Hello(Plugin):\n    def task_init(self, spank): spank.setenv('WORD', WORD)",
     )
-    write('plugins = [{ type = "job_submit", source = "limits" }, { source = "project" }]')
+    save("most", "1")
+    write(
+        """
+        plugins = [{ type = "job_submit", source = "limits" }, { source = "project" }]
+        files = [{ source = "most", target = "/etc/slurm/" }]
+        """
+    )
     slxc("up")
     cluster = api.attach(name)
     assert limit_in(cluster) == 45
@@ -207,6 +251,12 @@ def test_python_package_with_requirements_is_live(slxc, name, write, save):
     assert 'rules.py", line 1' in slxc.error("reload")
     save("limits/rules.py", "MOST_MINUTES = 10")
     assert (limit_in(cluster), slurmctld(cluster)) == (10, before)
+
+    save("limits/rules.py", "MOST_MINUTES = int(open('/etc/slurm/most').read())")
+    for most in (9, 8):
+        save("most", str(most))
+        slxc("reload")
+        assert limit_in(cluster) == most
 
     save("limits/requirements.txt", "--no-index\nabsent")
     assert "No matching distribution found for absent" in slxc.error("reload")

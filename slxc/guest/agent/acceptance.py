@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 _SUBMIT_SCRIPT = "/etc/slurm/job_submit.lua"
 # Both listen before they have loaded their plugins, or listen on through a reconfigure.
 _REQUESTS = {"slurmctld": [script("node-states")], "slurmd": ["scontrol", "show", "slurmd"]}
-_NOT_LOADED = r"dlopen\(|Failed to load|Incompatible Slurm|cli_filter context|Invalid line|config"
+_FILTER_SCRIPT, _SERVED = "/etc/slurm/cli_filter.lua", "/run/slurm/conf"
+_VERSION = ("srun", "--version")
 _SLXCS = ("software", "configuration", "scripts", "service_definitions", "libraries")
 _SECONDS_TO_RECONFIGURE, _MOST_CHANGED_LINES, _IN_OPEN = 10, 10, 0x20
 
@@ -27,12 +28,12 @@ def confirm(
     is_reconfigured: bool,
     is_in_control: bool,
     is_login: bool,
-) -> list[str]:
-    """Gives the daemons that it restarted. `probes` has those that load Slurm, in their order."""
-    if not last_good.is_unconfirmed():
-        return []
-    change = last_good.Change()
+) -> dict[str, list[str]]:
+    """Gives the daemons that run, and those that it restarted. `probes` has all that load Slurm."""
     running = [each for each in probes if _is_meant_to_run(each)]
+    if not last_good.is_unconfirmed():
+        return {"running": running, "restarted": []}
+    change = last_good.Change()
 
     def is_outdated(daemon: str) -> bool:
         return daemons.instance(daemon) == change.outdated.get(daemon)
@@ -47,18 +48,20 @@ def confirm(
         restarted += [] if has_heard else ["slurmd"]
     for daemon in restarted:
         daemons.restart(daemon)
-    if is_login:
-        _check_commands()
     for daemon in running:
         if not is_outdated(daemon):
             _await_answer(daemon, probes[daemon], patience)
-    has_old_script = is_in_control and is_outdated("slurmctld") and _may_concern_lua(change.paths)
-    if has_old_script and not _load_submit_script():
+    if _FILTER_SCRIPT in change.paths and os.path.isdir(_SERVED) and read(_FILTER_SCRIPT):
+        write(f"{_SERVED}/cli_filter.lua", read(_FILTER_SCRIPT))
+    if is_login:
+        _check_commands(change.paths)
+    is_left = "slurmctld" in running and is_outdated("slurmctld")
+    if is_left and not _reload_policies(change.paths, is_in_control):
         daemons.restart("slurmctld")
         _await_answer("slurmctld", probes["slurmctld"], patience)
         restarted.append("slurmctld")
     change.confirm(operation)
-    return restarted
+    return {"running": running, "restarted": restarted}
 
 
 def changed_settings(operation: str) -> list[str]:
@@ -116,33 +119,46 @@ def _stderr_of(daemon: str) -> str:
     return f"{LAYOUT['runtime']}/{daemon}.stderr"
 
 
-def _check_commands() -> None:
+def _check_commands(changed: list[str]) -> None:
     """srun loads its plugins before it reads its options, and goes on without an optional one."""
-    said = attempt("timeout", "20", "srun", "--version").stderr
-    if re.search(rf"(?m)^srun: (error|fatal): .*({_NOT_LOADED})", said):
-        raise Failure(said)
+    done = attempt("timeout", "20", script("run-as"), "user1", "", "SLXC_OWN=1", "--", *_VERSION)
+    if "there is no user" in done.stderr:  # its directory is down
+        done = attempt("timeout", "20", *_VERSION)
+    names = [os.path.basename(each) for each in changed if each.endswith(".so")]
+    unloaded = re.findall(r"(?m)^srun: error: .*(?:dlopen\(|Incompatible Slurm).*", done.stderr)
+    if done.returncode != 0 or any(name in line for line in unloaded for name in names):
+        raise Failure(done.stderr or f"srun --version ends with the status {done.returncode}")
 
 
-def _may_concern_lua(paths: list[str]) -> bool:
-    """A script may have read any file as it was loaded."""
+def _reload_policies(changed: list[str], is_in_control: bool) -> bool:
+    """A job_submit plugin may have read any file. False if that takes a restart of slurmctld."""
     ours = tuple(f"{LAYOUT[each]}/" for each in _SLXCS)
-    has_lua = any(each.endswith("/job_submit_lua.so") for each in _loaded("slurmctld"))
-    return has_lua and not all(each.startswith(ours) for each in paths)
+    if all(each.startswith(ours) for each in changed):
+        return True
+    write(LAYOUT["files_changed"], "yes\n")  # at which one in Python starts afresh
+    # slurmctld reads the files that it serves only as it starts.
+    if _FILTER_SCRIPT in changed and "enable_configless" in read("/etc/slurm/slurm.conf"):
+        return False
+    if not any(each.endswith("/job_submit_lua.so") for each in _loaded("slurmctld")):
+        return True
+    if not os.path.exists(_SUBMIT_SCRIPT):
+        raise Failure(f"{_SUBMIT_SCRIPT} is missing, and JobSubmitPlugins has lua")
+    return _load_submit_script(is_in_control)
 
 
-def _load_submit_script() -> bool:
+def _load_submit_script(is_in_control: bool) -> bool:
     """slurmctld does that at a submission, and only logs a failure. False if it never looked."""
     import ctypes
 
     libc, log = ctypes.CDLL(None), _stderr_of("slurmctld")
     opened, logged = libc.inotify_init1(os.O_NONBLOCK), os.path.getsize(log)
     libc.inotify_add_watch(opened, _SUBMIT_SCRIPT.encode(), _IN_OPEN)
-    if not os.path.exists(_SUBMIT_SCRIPT):
-        raise Failure(f"{_SUBMIT_SCRIPT} is missing, and JobSubmitPlugins has lua")
     # It reads the script again only if that is a whole second younger than the last that it read.
     versions = filter(os.path.exists, [_SUBMIT_SCRIPT, last_good.copy_of(_SUBMIT_SCRIPT)])
     modified = max(map(os.path.getmtime, versions)) + 1
     os.utime(_SUBMIT_SCRIPT, (modified, modified))
+    if not is_in_control:
+        return True
     _submit_in_vain()
     with open(log, "rb") as file:
         file.seek(logged)

@@ -4,8 +4,9 @@ import json
 import os
 
 from slxc.guest.agent import daemons
+from slxc.guest.agent.installed import content_of, record_as_installed
 from slxc.guest.agent.layout import LAYOUT, script
-from slxc.guest.agent.system import attempt, names_in, read, remove, write
+from slxc.guest.agent.system import attempt, names_in, read, remove, run, write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,6 @@ def keep(paths: "Iterable[str]", scripts: "Iterable[str]" = ()) -> None:
 
 def restore(operation: str) -> list[str] | None:
     """Gives the daemons that have to start again, or None if there was nothing to take back."""
-    from slxc.guest.agent.installed import record_as_installed
     from slxc.guest.agent.mounts import without_host_folders
     from slxc.guest.agent.node import lock_updates
 
@@ -84,16 +84,28 @@ def restore(operation: str) -> list[str] | None:
     for daemon in affected:
         remove(f"{LAYOUT['failures']}/{daemon}")
     with without_host_folders():
-        for path in reversed(change.paths):
+        _move_edits_aside(change.paths)
+        # First those that go, since one of them may have taken the place of a folder.
+        for path in change.paths:
+            if _is_file(path) and not _is_file(copy_of(path)):
+                os.unlink(path)
+        for path in change.paths:
             if _is_file(copy_of(path)):
                 _duplicate(copy_of(path), path)
-            elif _is_file(path):
-                os.unlink(path)
         given = json.loads(read(LAYOUT["manifest"]) or "{}")
         record_as_installed([each for each in change.paths if _is_unlisted(each, given)])
     for name in change.scripts:
         attempt(script(name))
     return affected
+
+
+def _move_edits_aside(paths: list[str]) -> None:
+    """A user may have made them in a cluster that `up --keep` has left unconfirmed."""
+    given = [json.loads(read(LAYOUT[each]) or "{}") for each in ("manifest", "attempted_manifest")]
+    for path in paths:
+        known = [each[path].partition(" ")[2] for each in given if path in each]
+        if known and content_of(path) not in (None, content_of(copy_of(path)), *known):
+            run("mv", "--backup=numbered", "-T", path, f"{path}.before-slxc")
 
 
 def _is_unlisted(path: str, manifest: dict[str, str]) -> bool:
@@ -125,8 +137,8 @@ def _duplicate(source: str, target: str) -> None:
         modified = max(status.st_mtime, os.stat(target).st_mtime if os.path.isfile(target) else 0)
         os.utime(new, (modified, modified))
     elif attempt("ln", source, new).returncode != 0:  # it is on a volume
-        attempt("cp", "-a", source, new)
+        run("cp", "-a", source, new)
     if os.path.isdir(target) and not os.path.islink(target):
-        attempt("rm", "-d", target)
+        run("find", target, "-type", "d", "-empty", "-delete")
     os.rename(new, target)
     remove(new)  # which a rename leaves if both are links to one file

@@ -8,9 +8,12 @@ import sys
 from slxc.guest.job_submit.description import Fields, JobDescription, JobRecord
 from slxc.guest.job_submit.plugin import Plugin, said
 from slxc.guest.spank import failures
-from slxc.guest.spank.loading import modules_from, subclass_in
+from slxc.guest.spank.loading import subclass_in
 
 _CHANNEL = 3
+_STAYING = {*sys.stdlib_module_names, "__main__", "slxc"}
+_FILES_CHANGED = "/run/slxc/files-changed"
+"""`slxc reload` writes it, since the plugin may have read any of the site's files."""
 _SECONDS_FOR_A_JOB, _SECONDS_TO_LOAD = 2, 4
 
 
@@ -25,7 +28,7 @@ class _Source:
         if not self._plugin or any(_version(f) != was for f, was in self._versions.items()):
             faulthandler.dump_traceback_later(_SECONDS_TO_LOAD, exit=True, file=_CHANNEL)
             self._plugin = None
-            for name in modules_from(self._path):
+            for name in [each for each in sys.modules if each.partition(".")[0] not in _STAYING]:
                 del sys.modules[name]
             importlib.invalidate_caches()
             # First, so that a save during the import counts as an edit.
@@ -34,11 +37,11 @@ class _Source:
         return self._plugin
 
     def _files(self) -> list[str]:
-        inside = os.walk(self._path)
-        found = [
-            f"{top}/{name}" for top, _, names in inside for name in names if name[-3:] == ".py"
-        ]
-        return found or [self._path]
+        found = []
+        for folder, inner, names in os.walk(self._path):
+            inner[:] = [each for each in inner if not each.startswith((".", "__pycache__"))]
+            found += [f"{folder}/{name}" for name in names]
+        return [*(found or [self._path]), _FILES_CHANGED]
 
 
 def _version(file: str) -> object:

@@ -26,7 +26,9 @@ int connect(int socket, __CONST_SOCKADDR_ARG address, socklen_t size)
 
 int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *lock, const struct timespec *end)
 {
-	__typeof__(&pthread_cond_timedwait) wait = dlsym(RTLD_NEXT, "pthread_cond_timedwait");
+	/* On x86-64, an older glibc's dlsym would give a version with another pthread_cond_t. */
+	void *versioned = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
+	__typeof__(&pthread_cond_timedwait) wait = versioned ? versioned : dlsym(RTLD_NEXT, "pthread_cond_timedwait");
 	time_t seconds = end->tv_sec - time(NULL);
 	static const struct timespec *of_the_launch;
 

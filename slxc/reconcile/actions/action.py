@@ -27,7 +27,7 @@ class Work:
 
     @cached_property
     def change(self) -> Change:
-        return Change(self.cluster)
+        return Change(self.cluster, self.progress)
 
 
 @dataclass(frozen=True)
