@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 from slxc.guest.agent import daemons
 from slxc.guest.agent.installed import content_of, record_as_installed
@@ -117,7 +118,7 @@ def _is_file(path: str) -> bool:
 
 
 def _forget() -> None:
-    attempt("rm", "-rf", LAYOUT["last_good"])
+    shutil.rmtree(LAYOUT["last_good"], ignore_errors=True)
     os.makedirs(LAYOUT["last_good"], 0o700, exist_ok=True)
 
 
