@@ -95,6 +95,7 @@ bench: engines
 	$(BIN)/python -m benchmarks.reset
 	$(BIN)/python -m benchmarks.edits
 	$(BIN)/python -m benchmarks.submissions
+	$(BIN)/python -m benchmarks.replay
 
 setup: .venv/installed
 	@scripts/setup-host.sh $(ENGINES)

@@ -53,6 +53,7 @@ nav:
       - Rehearse an upgrade: upgrading.md
       - Rehearse a failover: failover.md
       - Rehearse a change of policy: policy.md
+      - Replay a site's jobs: replay.md
       - Rehearse cloud bursting: cloud.md
       - Run two clusters: two-clusters.md
       - Write a report: report.md

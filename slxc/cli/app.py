@@ -20,6 +20,7 @@ _COMMANDS = {
     "init": "init",
     "run": "run",
     "report": "report",
+    "replay": "replay",
     **dict.fromkeys(["exec", "shell", "cp", "logs"], "nodes"),
     **dict.fromkeys(["env", "ssh-config", "forward"], "access"),
     **dict.fromkeys(["reload", "watch", "trace"], "sandbox"),

@@ -1,6 +1,6 @@
 """One HTML page of what happened on a cluster."""
 
 from slxc.report.gathering import gather
-from slxc.report.page import page_of
+from slxc.report.page import comparison_of, page_of
 
-__all__ = ["gather", "page_of"]
+__all__ = ["comparison_of", "gather", "page_of"]

@@ -1,9 +1,12 @@
 """What a report holds. Times are in seconds since 1970."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from slxc.state.faults import FaultRecord
+
+if TYPE_CHECKING:
+    from slxc.report.workload import Workload
 
 
 @dataclass
@@ -20,6 +23,9 @@ class Run:
     partition: str = ""
     remark: str = ""
     """How it exited, or why it waits."""
+    account: str = ""
+    cpus: int = 0
+    submitted: float | None = None
 
 
 class Line(NamedTuple):
@@ -39,6 +45,7 @@ class Report:
     title: str = ""
     since: float | None = None
     runs: list[Run] = field(default_factory=list)
+    workload: "Workload | None" = None
     faults: list[FaultRecord] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     crashes: list[tuple[str, str]] = field(default_factory=list)

@@ -4,6 +4,7 @@ import re
 import time
 from collections import defaultdict
 from heapq import merge
+from typing import Any
 
 from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.job_outputs import job_outputs
@@ -15,7 +16,10 @@ from slxc.parallel import in_parallel
 from slxc.report import job_sources, jobs, logs
 from slxc.report.contents import Line, Report, Run
 from slxc.report.redaction import Redactor
-from slxc.spec.hostlist import fold
+from slxc.report.workload import workload_of
+from slxc.spec.basics import READY_JOB
+from slxc.spec.hostlist import expand, fold
+from slxc.spec.nodes import NodeGroup
 from slxc.state.faults import history_of
 from slxc.state.record import record_in
 
@@ -46,7 +50,8 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
         *(log for log in all_logs if log and log[0].daemon == "slurmctld"),
         key=lambda line: line.time or 0,
     )
-    _add_runs(report, jobs.merged(job_sources.logged_runs(of_slurmctld), recorded, queued))
+    runs = jobs.merged(job_sources.logged_runs(of_slurmctld), recorded, queued)
+    _add_runs(report, runs, _cpus_in(record_in(state).settings))
     _add_lines(report, all_logs)
 
     redact = Redactor(record_in(state).settings)
@@ -141,8 +146,16 @@ def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
     return found
 
 
-def _add_runs(report: Report, runs: list[Run]) -> None:
+def _cpus_in(settings: dict[str, Any]) -> int:
+    usual = NodeGroup()
+    groups = settings.get("nodes", [{}])
+    return sum(len(expand(e.get("names", usual.names))) * e.get("cpus", usual.cpus) for e in groups)
+
+
+def _add_runs(report: Report, runs: list[Run], cpus: int) -> None:
     runs = [run for run in runs if logs.is_after(run.end, report.since)]
+    # The cluster's first job would stretch the charts back to its start.
+    report.workload = workload_of([e for e in runs if e.name != READY_JOB], cpus, report.made)
     report.runs = jobs.latest(runs)
     if len(report.runs) < len(runs):
         report.omissions.append(

@@ -17,9 +17,10 @@ _RECORD = re.compile(
     r"JobId=(?P<job>\d+) UserId=(?P<user>\S*)\(\d+\) GroupId=\S+ Name=(?P<name>.*) "
     r"JobState=(?P<state>\w+) Partition=(?P<partition>\S*) TimeLimit=\S+ "
     r"StartTime=(?P<start>\S+) EndTime=(?P<end>\S+) NodeList=(?P<nodes>\S*) "
-    r"NodeCnt=(?P<count>\d+) .* ExitCode=(?P<status>\d+):(?P<signal>\d+)\b",
+    r"NodeCnt=(?P<count>\d+) ProcCnt=(?P<cpus>\d+) .* ExitCode=(?P<status>\d+):(?P<signal>\d+)\b",
     re.DOTALL,
 )
+_SUBMISSION = re.compile(r".* Account=(?P<account>.*) QOS=.* SubmitTime=(?P<time>\S+)", re.DOTALL)
 # An array's task is 3_1(7), and a part of a heterogeneous job 8+1(9). The last is its own id.
 _JOB = r"JobId=(?:\d+[_+]\d+\()?(?P<job>\d+)\)?"
 _START = re.compile(
@@ -66,6 +67,7 @@ def recorded_runs(text: str, now: float) -> Iterator[Run]:
         nodes = _names(found["nodes"])
         status, signal = int(found["status"]), int(found["signal"])
         remark = f"signal {signal}" if signal else f"exit status {status}"
+        submission = _SUBMISSION.match(found[0])
         yield Run(
             int(found["job"]),
             "REQUEUED" if is_requeued else found["state"],
@@ -76,6 +78,9 @@ def recorded_runs(text: str, now: float) -> Iterator[Run]:
             found["user"],
             found["partition"],
             remark if found["state"] == "FAILED" else "",
+            account=submission["account"] if submission else "",
+            cpus=int(found["cpus"]),
+            submitted=split_time(submission["time"], now)[0] if submission else None,
         )
 
 
@@ -85,7 +90,7 @@ def queued_runs(controller: NodeConnection) -> list[Run]:
     if not controller.daemons.answers("slurmctld", _TIMEOUT):
         raise SlxcError("slurmctld is not running")
     mark = secrets.token_hex(8)  # which no name can hold
-    fields = ["%A", "%T", "%N", "%S", "%e", "%j", "%u", "%P", "%r"]
+    fields = ["%A", "%T", "%N", "%S", "%e", "%j", "%u", "%P", "%r", "%a", "%C", "%V"]
     squeue = [
         "squeue",
         "--all",
@@ -96,9 +101,20 @@ def queued_runs(controller: NodeConnection) -> list[Run]:
     answer = controller.ask(["env", "SLURM_TIME_FORMAT=%s", *squeue], timeout=_TIMEOUT).check()
     words = iter(answer.stdout.split(mark))
     runs = []
-    for job, state, names, start, end, name, user, partition, reason in zip(
-        *[words] * len(fields), strict=False
-    ):
+    for (
+        job,
+        state,
+        names,
+        start,
+        end,
+        name,
+        user,
+        partition,
+        reason,
+        account,
+        cpus,
+        submitted,
+    ) in zip(*[words] * len(fields), strict=False):
         nodes = _names(names)
         run = Run(int(job), state, nodes, name=name, user=user, partition=partition)
         run.start = float(start) if nodes and start.isdecimal() else None
@@ -106,6 +122,9 @@ def queued_runs(controller: NodeConnection) -> list[Run]:
         if state not in ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED"):
             run.end = float(end) if end.isdecimal() else None
         run.remark = "" if reason == "None" else reason
+        run.account = "" if account == "(null)" else account
+        run.cpus = int(cpus) if cpus.isdecimal() else 0
+        run.submitted = float(submitted) if submitted.isdecimal() else None
         runs.append(run)
     return runs
 

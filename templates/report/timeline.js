@@ -42,6 +42,7 @@ function barOf(item, kind, [from, to], hasLabel) {
   const share = (time) => (Math.min(Math.max(time, from), to) - from) / (to - from);
   const width = share(endOf(item)) - share(item.start);
   const bar = element("div", `${kind} ${item.tone}`, hasLabel && width > 0.035 ? item.label : "");
+  bar.classList.toggle("narrow", width < 0.008);
   bar.classList.toggle("open", item.end === null);
   bar.title = item.state ? `${item.label}: ${item.state}` : item.label;
   bar.style.left = `${100 * share(item.start)}%`;

@@ -81,7 +81,7 @@ def test_three_accounts_give_each_run_once():
 def test_limits_keep_the_latest_and_say_so(width, kept):
     report = Report("dev", "docker", NOON, {})
     runs = [Run(job, "COMPLETED", ("cn1",) * width, job, job) for job in range(6000)]
-    gathering._add_runs(report, [*runs, Run(6000, "PENDING")])
+    gathering._add_runs(report, [*runs, Run(6000, "PENDING")], cpus=8)
     chatty = [Line(n + 1, "ctl", "slurmctld", "") for n in range(30_000)]
     quiet = Line(1, "cn1", "slurmd", "")
     gathering._add_lines(report, [chatty, [quiet]])
