@@ -93,6 +93,7 @@ bench: engines
 	$(BIN)/python -m benchmarks.gpus
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.reset
+	$(BIN)/python -m benchmarks.snapshots
 	$(BIN)/python -m benchmarks.edits
 	$(BIN)/python -m benchmarks.submissions
 	$(BIN)/python -m benchmarks.replay

@@ -56,6 +56,7 @@ nav:
       - Replay a site's jobs: replay.md
       - Rehearse cloud bursting: cloud.md
       - Run two clusters: two-clusters.md
+      - Save a cluster in a file: snapshots.md
       - Write a report: report.md
   - Reference:
       - Commands: commands.md

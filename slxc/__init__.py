@@ -6,7 +6,20 @@ libraries, and they start once for every job step.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from slxc.cluster import Call, Cluster, Crash, Fault, Gpu, Mail, Node, attach, down, up
+    from slxc.cluster import (
+        Call,
+        Cluster,
+        Crash,
+        Fault,
+        Gpu,
+        Mail,
+        Node,
+        Snapshot,
+        attach,
+        down,
+        restore,
+        up,
+    )
     from slxc.errors import SlxcError
     from slxc.result import CommandError, Result
     from slxc.slurm import Allocation, BatchJob, JobInfo, JobRecord, NodeInfo, StepInfo
@@ -31,10 +44,12 @@ __all__ = [
     "NodeInfo",
     "Result",
     "SlxcError",
+    "Snapshot",
     "StepInfo",
     "attach",
     "down",
     "load_spec",
+    "restore",
     "up",
 ]
 

@@ -41,6 +41,11 @@ def relay_socket(cluster: str) -> Path:
     return cluster_folder(cluster) / "relay/socket"
 
 
+def unfinished_restore(cluster: str) -> Path:
+    """It is there while the engine may hold a part of a cluster: see slxc/cluster/restoring.py."""
+    return cluster_folder(cluster) / "restoring"
+
+
 def earlier_cache_dir(name: str) -> Path | None:
     """Where slxc 0.1.0 had it: directly in SLXC_CACHE_DIR. It may be the user's, so only read."""
     root = _cache_root()

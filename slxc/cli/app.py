@@ -27,7 +27,7 @@ _COMMANDS = {
     "debug": "debug",
     **{"doctor": "doctor", "prune": "images"},
 }
-_GROUPS = {"image": "images", "plugin": "plugins", "fault": "faults"}
+_GROUPS = {"image": "images", "plugin": "plugins", "fault": "faults", "snapshot": "snapshots"}
 # Options after the first word of their command are that command's own.
 _RUN_ANOTHER = ("exec", "run", "watch", "trace", "debug")
 

@@ -12,8 +12,22 @@ from slxc.lazy import from_modules
 from slxc.services.mail import Mail
 
 if TYPE_CHECKING:
-    from slxc.cluster.lifecycle import down, up
+    from slxc.cluster.lifecycle import down, restore, up
+    from slxc.snapshots.store import Snapshot
 else:
     __getattr__ = from_modules(__name__, ["lifecycle"])
 
-__all__ = ["Call", "Cluster", "Crash", "Fault", "Gpu", "Mail", "Node", "attach", "down", "up"]
+__all__ = [
+    "Call",
+    "Cluster",
+    "Crash",
+    "Fault",
+    "Gpu",
+    "Mail",
+    "Node",
+    "Snapshot",
+    "attach",
+    "down",
+    "restore",
+    "up",
+]

@@ -3,7 +3,7 @@
 import os
 import time
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from slxc.cluster import access, calls, power, registry
 from slxc.cluster.calls import Call
@@ -23,12 +23,19 @@ from slxc.services.mail import MAILBOXES, Mail, mail_in
 from slxc.slurm import DEFAULT_USER, JobInfo, JobRecord, SlurmClient, history, queries
 from slxc.waiting import NotYet, wait_for
 
+if TYPE_CHECKING:
+    from slxc.snapshots.store import Snapshot
+
 
 class Cluster(SlurmClient):
     """Made by `up` or `attach`. Leaving its `with` block removes it, if that call created it."""
 
     def __init__(self, connection: ClusterConnection, *, is_new: bool = False) -> None:
-        self._connection, self._is_new = connection, is_new
+        self._is_new = is_new
+        self._connect(connection)
+
+    def _connect(self, connection: ClusterConnection) -> None:
+        self._connection = connection
         self._nodes = {name: Node(connection, name) for name in connection.nodes}
         self.name = connection.name
         self.faults = Faults(connection)
@@ -126,6 +133,39 @@ class Cluster(SlurmClient):
         from slxc.cluster.reloading import reload_cluster  # slow to import
 
         reload_cluster(self._connection, Progress())
+
+    def snapshot(
+        self,
+        label: str | None = None,
+        *,
+        file: str | os.PathLike[str] | None = None,
+        with_images: bool = False,
+        yes: bool = False,
+    ) -> "Snapshot":
+        """Save all that it holds, under a label or in a file. To replace either needs `yes`."""
+        from slxc.snapshots.saving import save  # slow to import
+
+        output = None if file is None else Path(file)
+        return save(
+            self._connection, label, output, Progress(), with_images=with_images, overwrites=yes
+        )
+
+    def restore(
+        self, source: "str | os.PathLike[str] | Snapshot | None" = None, *, yes: bool = False
+    ) -> None:
+        """Replace the cluster with a snapshot, a label's or a file's. The default is its latest.
+
+        A file that asks for a mount, a device or a capability needs `yes`.
+        """
+        from slxc.cluster import restoring  # slow to import
+        from slxc.snapshots import store
+
+        def consent(question: restoring.Question) -> None:
+            if question.access and not yes:
+                raise question.refusal("Pass yes=True to go ahead.")
+
+        found = store.latest_of(self.name) if source is None else store.find(source)
+        self._connect(restoring.restore(found, self.name, consent, Progress()))
 
     def mark_logs(self) -> None:
         """Make `calls`, `crashes` and each `recent_log` start here, as the fixture does."""

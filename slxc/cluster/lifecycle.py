@@ -1,5 +1,6 @@
-"""up and down."""
+"""up, restore and down."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from slxc import reconcile
 from slxc.backends import Backend, NameTaken, subnets
-from slxc.cluster import access, calls, power
+from slxc.cluster import access, calls, power, restoring
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.going_back import UpgradeFailed, apply_or_go_back
 from slxc.cluster.host_warnings import host_warnings
@@ -22,7 +23,10 @@ from slxc.errors import SlxcError
 from slxc.progress import Progress
 from slxc.reconcile.observing import former_subnet
 from slxc.reconcile.readiness import NotReady, wait_until_ready
+from slxc.snapshots import store
+from slxc.snapshots.store import Snapshot
 from slxc.spec import ClusterSpec, checked, cluster_name, load_spec
+from slxc.spec.basics import chosen_name
 
 Consent = Callable[[list[str], list[str]], None]
 """Hears what is about to be done to a cluster and what that destroys, and may raise."""
@@ -63,6 +67,7 @@ def bring_up(
     *,
     keep: bool,
 ) -> Cluster:
+    restoring.undo_unfinished(spec.name, progress)
     with changing(spec.name, progress) as follows_a_kill:
         try:
             return _converge(Planner.of(backend, spec), progress, consent, keep=keep)
@@ -86,6 +91,33 @@ def rehearse(backend: Backend, spec: ClusterSpec) -> Rehearsal:
     network = [] if found.subnet else ["create the network"]
     steps = [*network, *reconcile.steps_of(actions)]
     return Rehearsal(steps, reconcile.losses_of(actions), reconcile.warnings_of(actions))
+
+
+def restore(
+    source: str | os.PathLike[str] | Snapshot,
+    name: str | None = None,
+    *,
+    backend: str | None = None,
+    without_access: bool = False,
+    yes: bool = False,
+) -> Cluster:
+    """Make a cluster from a snapshot, its label or a file. The name defaults to the snapshot's.
+
+    It needs `yes` to replace a cluster, and for what a file asks of this machine.
+    """
+    replaces = False
+
+    def consent(question: restoring.Question) -> None:
+        nonlocal replaces
+        replaces = question.replaces
+        if not yes:
+            raise question.refusal("Pass yes=True to go ahead.")
+
+    found, name = store.find(source), chosen_name(name)
+    cluster = restoring.restore(
+        found, name, consent, Progress(), backend=backend, without_access=without_access
+    )
+    return Cluster(cluster, is_new=not replaces)
 
 
 def down(name: str | None = None) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from slxc.backends import Backend, ClusterState, connect, is_chosen, within_reach
 from slxc.errors import SlxcError
+from slxc.paths import unfinished_restore
 
 if TYPE_CHECKING:
     from slxc.spec import ClusterSpec
@@ -48,6 +49,11 @@ class Survey:
 
 
 def find(cluster: str) -> tuple[Backend, ClusterState]:
+    if unfinished_restore(cluster).exists():
+        raise SlxcError(
+            f"a restore of {cluster} is under way, or was cut short",
+            cure=f"`slxc start --name {cluster}` waits for it, or goes back to what was before.",
+        )
     survey = Survey()
     if found := survey.look_for(cluster):
         return found

@@ -20,6 +20,11 @@ _PURE = ("--only-binary=:all:", "--platform=any", "--implementation=py", "--abi=
 _OLDEST_PYTHON = "3.11"
 
 
+def has_requirements(folder: Path) -> bool:
+    is_listed = (folder / "requirements.txt").is_file()
+    return is_listed or bool(_dependencies_in(folder / "pyproject.toml"))
+
+
 def requirements_of(folder: Path, target: str, progress: Progress) -> list[Entry]:
     """Those of its requirements.txt, or else of its pyproject.toml, as they will be at `target`."""
     if (file := folder / "requirements.txt").is_file():

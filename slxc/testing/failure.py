@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from zlib import crc32
 
 import pytest
 
@@ -68,7 +69,21 @@ def _logs(cluster: Cluster) -> list[tuple[str, str]]:
 
 def write_report(cluster: Cluster, test: pytest.Item, since: float) -> Path:
     page = page_of(gather(connection_of(cluster), since=since, title=test.nodeid))
-    name = re.sub(r"[^\w-]+", "-", test.name, flags=re.ASCII)[:100].strip("-")
-    path = temporary_folders(test).mktemp("slxc-report") / f"{name}.html"
+    path = temporary_folders(test).mktemp("slxc-report") / f"{_file_name_of(test)}.html"
     path.write_text(page, encoding="utf-8")
     return path
+
+
+def write_snapshot(cluster: Cluster, test: pytest.Item, folder: Path) -> Path:
+    """A node that the test has killed or stopped is started first."""
+    connection = connection_of(cluster)
+    if any(each != "running" for each in map(connection.state().nodes.get, connection.nodes)):
+        cluster.start()
+    folder.mkdir(parents=True, exist_ok=True)
+    # Tests of other files may have the same name.
+    name = f"{_file_name_of(test)}-{crc32(test.nodeid.encode()):08x}.slxc"
+    return cluster.snapshot(file=folder / name, yes=True).path
+
+
+def _file_name_of(test: pytest.Item) -> str:
+    return re.sub(r"[^\w-]+", "-", test.name, flags=re.ASCII)[:100].strip("-")

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 # The narrower one first.
 _SHARED_FIXTURES = ("slxc_module_cluster", "slxc_session_cluster")
+_SHARES_A_CLUSTER = (
+    "This test shares its cluster with others, so it cannot start from a snapshot. Remove the "
+    "cluster_snapshot marker, or use only the fixture `cluster`, outside `slxc run`."
+)
 
 
 class Loan(NamedTuple):
@@ -60,6 +64,8 @@ def slxc_cluster(
     """A running Slurm cluster, with nothing left of the tests that had it before."""
     with _failing_plainly():
         if shared := _shared_with(request):
+            if request.node.get_closest_marker("cluster_snapshot"):
+                pytest.fail(_SHARES_A_CLUSTER, pytrace=False)
             shared.mark_logs()
             before = {each.id for each in shared.faults.active}
             yield shared

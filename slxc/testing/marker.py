@@ -1,17 +1,19 @@
 """Which cluster a test asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
 import pytest
 
+from slxc.cluster import Cluster
 from slxc.errors import SlxcError
 from slxc.spec import ClusterSpec, load_spec, parse_spec
 from slxc.testing.repeats import Keys, repeat_of
 
 Asker = pytest.Item | pytest.Collector
 """A test, or the module or session whose tests share a cluster."""
+Setup = Callable[[Cluster], object]
 
 
 def spec_for(test: Asker, keys: dict[str, Any] | None = None) -> ClusterSpec:
@@ -59,6 +61,18 @@ def keys_for(test: Asker, repeat: Keys | None = None, *, has_env: bool = False) 
     if has_env or "slxc_env" in getattr(test, "fixturenames", ()):
         table["host"] = table.get("host") or True
     return table
+
+
+def setup_for(test: Asker) -> Setup | None:
+    """The function from whose snapshot the test starts."""
+    if not (marker := test.get_closest_marker("cluster_snapshot")):
+        return None
+    if marker.args or list(marker.kwargs) != ["setup"] or not callable(marker.kwargs["setup"]):
+        raise SlxcError(
+            "the cluster_snapshot marker takes one keyword",
+            cure="Name a function that takes the cluster: cluster_snapshot(setup=add_users)",
+        )
+    return cast(Setup, marker.kwargs["setup"])
 
 
 def temporary_folders(test: Asker) -> pytest.TempPathFactory:

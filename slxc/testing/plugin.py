@@ -27,6 +27,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--slxc-keep", action="store_true", help="keep the cluster of each test that fails"
     )
+    group.addoption(
+        "--slxc-snapshot",
+        metavar="FOLDER",
+        help="save a snapshot of the cluster of each test that fails in this folder",
+    )
     for option, what in _REPEATING_OPTIONS.items():
         text = f"repeat each test that uses a cluster on these {what}"
         group.addoption(option, action="append", default=[], metavar="LIST", help=text)
@@ -44,6 +49,10 @@ def pytest_plugin_registered(plugin: object) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "cluster(**keys): keys of cluster.toml for the cluster that this test gets"
+    )
+    config.addinivalue_line(
+        "markers",
+        "cluster_snapshot(setup): run setup(cluster) once, and start each test from its snapshot",
     )
     if any(map(config.getoption, _REPEATING_OPTIONS)):
         from slxc.testing.repeats import check_options

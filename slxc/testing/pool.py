@@ -10,7 +10,7 @@ from typing import Any, Self
 import pytest
 
 from slxc.cache import locked
-from slxc.cluster import Cluster, attach, up
+from slxc.cluster import Cluster, Snapshot, attach, restore, up
 from slxc.cluster.cluster import connection_of
 from slxc.cluster.temporary import Claim, remove_abandoned
 from slxc.errors import SlxcError
@@ -19,7 +19,16 @@ from slxc.progress import Progress
 from slxc.spec import ClusterSpec
 from slxc.state.recording import differences, record_of
 from slxc.testing import coverage, gcov
-from slxc.testing.marker import Asker, folders_for, keys_for, spec_for, spec_of
+from slxc.testing.marker import (
+    Asker,
+    Setup,
+    folders_for,
+    keys_for,
+    setup_for,
+    spec_for,
+    spec_of,
+    temporary_folders,
+)
 from slxc.testing.repeats import SHARED_FIXTURE, Keys
 from slxc.testing.reset import Baseline, CannotClean
 
@@ -41,14 +50,15 @@ class ClusterPool:
         self._config = config
         self._running: str | None = config.getoption("--slxc-cluster")
         self._owned: dict[str, _Owned] = {}
-        self._failures: dict[str, SlxcError] = {}
+        self._failures: dict[str, BaseException] = {}
+        self._snapshots: dict[str, Snapshot] = {}
         self._claims: set[Claim] = set()
         self._places: dict[Asker, int] = {test: place for place, test in enumerate(tests)}
         self._last_uses: dict[str, int] = {}
         for test, place in self._places.items():
             if "slxc_cluster" in _fixtures_of(test):
                 with suppress(SlxcError, OSError):  # the test itself will report it
-                    self._last_uses[_key(spec_for(test))] = place
+                    self._last_uses[_key(spec_for(test), setup_for(test))] = place
 
     def __enter__(self) -> Self:
         remove_abandoned()
@@ -64,7 +74,9 @@ class ClusterPool:
     @contextmanager
     def lend(self, test: pytest.Item) -> Iterator[Cluster]:
         spec = spec_for(test)
-        if users_own := self._users_own(test, keys_for(test)):
+        if setup := setup_for(test):
+            yield self._as_set_up(test, spec, setup)
+        elif users_own := self._users_own(test, keys_for(test)):
             # One test at a time, also among pytest-xdist's workers.
             with locked(f"tests-{users_own.name}", Progress()):
                 baseline = Baseline(users_own, is_shared=True)
@@ -151,6 +163,29 @@ class ClusterPool:
             raise self._failures[key]
         return self._owned[key].cluster
 
+    def _as_set_up(self, test: Asker, spec: ClusterSpec, setup: Setup) -> Cluster:
+        """The first test has the very cluster that was set up, and the others a restored one."""
+        if (key := _key(spec, setup)) in self._snapshots:
+            return self._restored(key, spec)
+        cluster = self._clean_cluster(test, spec, key)
+        try:
+            setup(cluster)
+            file = temporary_folders(test).mktemp("slxc-snapshot") / "set-up.slxc"
+            self._snapshots[key] = cluster.snapshot(file=file)
+        except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
+            self._failures[key] = error
+            self._discard(key)
+            raise
+        return cluster
+
+    def _restored(self, key: str, spec: ClusterSpec) -> Cluster:
+        if key in self._owned:
+            self._discard(key)
+        self._claims.add(claim := Claim("test"))
+        cluster = restore(self._snapshots[key], claim.name)
+        self._owned[key] = _Owned(cluster, spec, claim, Baseline(cluster, is_shared=False))
+        return cluster
+
     def _start(self, key: str, spec: ClusterSpec) -> None:
         self._claims.add(claim := Claim("test"))
         try:
@@ -198,5 +233,5 @@ def _shared_key(asker: pytest.Collector, spec: ClusterSpec) -> str:
     return type(asker).__name__ + _key(spec)
 
 
-def _key(spec: ClusterSpec) -> str:
-    return record_of(spec).text() + repr(spec.ready)
+def _key(spec: ClusterSpec, setup: Setup | None = None) -> str:
+    return record_of(spec).text() + repr(spec.ready) + (f" {id(setup)}" if setup else "")

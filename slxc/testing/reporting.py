@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Keys of a result's user_properties, since that is what a worker of pytest-xdist sends home.
 _KEPT = "slxc_kept_cluster"
 _REPORT = "slxc_report"
+_SNAPSHOT = "slxc_snapshot"
 _AS_ROOT = "slxc_as_root"
 
 
@@ -37,6 +38,8 @@ def pytest_runtest_makereport(
             _explain(item, report, loan)
         except Exception as error:  # whatever it is, the test's own failure matters more
             report.sections.append(("slxc could not write a report", str(error) or repr(error)))
+        if (folder := item.config.getoption("--slxc-snapshot")) and report.when != "teardown":
+            _save(item, report, loan, folder)
         if item.config.getoption("--slxc-keep") and report.when != "teardown":
             report.user_properties.append((_KEPT, _keep(loan)))
     return report
@@ -57,6 +60,18 @@ def _cluster_of_the_run(name: str) -> "Cluster":
     from slxc.cluster import attach
 
     return attach(name)
+
+
+def _save(item: pytest.Item, report: pytest.TestReport, loan: Loan | None, folder: str) -> None:
+    from slxc.errors import SlxcError
+    from slxc.testing.failure import write_snapshot
+
+    try:
+        cluster = loan.cluster if loan else _cluster_of_the_run(os.environ["SLXC_RUN"])
+        path = write_snapshot(cluster, item, item.config.invocation_params.dir / folder)
+        report.user_properties.append((_SNAPSHOT, str(path)))
+    except (SlxcError, OSError) as error:
+        report.sections.append(("slxc could not save a snapshot", str(error)))
 
 
 def _keep(loan: Loan | None) -> str:
@@ -86,6 +101,8 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
         properties = dict(getattr(report, "user_properties", ()))
         if path := properties.get(_REPORT):
             terminalreporter.line(f"slxc wrote a report of {report.nodeid}: {path}")
+        if path := properties.get(_SNAPSHOT):
+            terminalreporter.line(f"slxc saved the cluster of {report.nodeid}: {path}")
         if name := properties.get(_KEPT):
             terminalreporter.line(
                 f"slxc kept the cluster of {report.nodeid}. Enter it with "

@@ -16,7 +16,7 @@ Manifest = dict[str, str]
 _UNPACK = ("tar", "-xC", "/", "--numeric-owner", "--keep-directory-symlink", "--touch")
 
 
-class _Users:
+class UsersFiles:
     """Tells the files that hold something which no spec can bring back."""
 
     def __init__(self, wanted: Manifest, volumes: list[str]) -> None:
@@ -54,13 +54,13 @@ def examine(
 
     With `ignored`, also which others do that are on no volume and match none of those patterns.
     """
-    users, others = _Users(wanted, volumes), []
+    users, others = UsersFiles(wanted, volumes), []
     with without_host_folders():
         if ignored is not None:
             # A node with no data volume hands its data over. In one that has, a folder is left.
             has_volume = os.path.ismount(LAYOUT["data_volume"])
             kept = [path for path in data if os.path.islink(path) or not has_volume]
-            others = [*_written_since_birth([*ignored, *kept]), *users.present]
+            others = [*changed_since_birth([*ignored, *kept]), *users.present]
         return {
             "manifest": users.present,
             "attempted": users.attempted,
@@ -69,9 +69,9 @@ def examine(
         }
 
 
-def _written_since_birth(ignored: list[str]) -> list[str]:
+def changed_since_birth(ignored: list[str]) -> list[str]:
     pruned = [word for pattern in ignored for word in ("-path", pattern, "-prune", "-o")]
-    is_new = ["!", "-type", "d", "-cnewer", LAYOUT["born"]]
+    is_new = ["-cnewer", LAYOUT["born"]]
     return attempt("find", "/", "-xdev", *pruned, *is_new, "-print0").stdout.split("\0")[:-1]
 
 
@@ -100,7 +100,7 @@ def update(
     with without_host_folders():
         last_good.keep([*changing, *own], [*writing_scripts, *other_scripts])
     set_fingerprint("configuration", "changing")
-    users = _Users(manifest, volumes)
+    users = UsersFiles(manifest, volumes)
     os.close(os.open(LAYOUT["attempted_manifest"], os.O_CREAT, 0o600))
     write(LAYOUT["attempted_manifest"], json.dumps(manifest, sort_keys=True))
     daemons.stop(to_stop, 10)
