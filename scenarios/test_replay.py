@@ -27,7 +27,7 @@ def test_jobs_run_as_their_users_with_their_sizes_and_times(cluster, command, tm
         """\
 User|Account|Partition|AllocTRES|Submit|Start|Elapsed|Timelimit
 user3|a b;$(x)|batch|cpu=6,gres/gpu=2,node=2|2026-03-01T10:02:00|2026-03-01T11:00:00|03:00|2:30:00
-alice|physics|long|cpu=1,mem=100M,node=1|2026-03-01T10:00:00|2026-03-01T10:00:00|00:00:30|UNLIMITED
+alice|physics|long|cpu=1,mem=100M,node=1|2026-03-01T10:00:00|2026-03-01T10:00:00|00:00:30|00:00:45
 user1|physics|batch||2026-03-01T10:00:30|None|00:00:00|01:00:00
 user1|physics|batch|cpu=640,node=10|2026-03-01T10:01:00|2026-03-01T10:01:00|00:00:30|01:00:00
 """
@@ -41,10 +41,21 @@ user1|physics|batch|cpu=640,node=10|2026-03-01T10:01:00|2026-03-01T10:01:00|00:0
 
     ran = [each for each in cluster.jobs() if each.id not in before and each.state == "COMPLETED"]
     first, second = sorted(ran, key=lambda each: each.id)
-    assert (first.account, first.cpus, first.time_limit) == ("physics", 1, None)
+    assert (first.account, first.cpus, first.time_limit) == ("physics", 1, 1)
     assert (second.user, second.account) == ("user3", "a b;$(x)")
     assert (len(second.nodes), second.cpus, second.gpus, second.time_limit) == (2, 6, 2, 3)
-    assert 3 <= (second.ended - second.started).total_seconds() < 60
+    ran_for = ["squeue", "--noheader", "--states=all", f"--jobs={second.id}", "--format=%M"]
+    assert "0:03\n" <= cluster.login.run(ran_for).stdout < "1:00\n"
+
+
+@pytest.mark.slow
+@pytest.mark.cluster(services={"accounting": True})
+def test_database_keeps_the_accounts_that_it_knows(cluster, command, tmp_path):
+    rows = ["User|Account|QOS|Submit|Elapsed|NCPUS", "user1|users|normal|1|0|1", "user2|x|y|1|0|1"]
+    (tmp_path / "jobs.txt").write_text("\n".join(rows))
+    said = command("replay", "jobs.txt", "--name", cluster.name)
+    assert "1 from line 3 on: the user lacks the account" in said
+    assert "Replayed 2 of 2 rows" in said
 
 
 @pytest.mark.slow

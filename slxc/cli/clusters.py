@@ -12,7 +12,7 @@ from typer import Option, confirm, echo
 
 from slxc.cli.options import BackendName, File, Json, Name, NodeCount
 from slxc.cli.output import Shown, print_json, print_table, print_warnings, shown_progress
-from slxc.cluster import lifecycle, power, restoring
+from slxc.cluster import lifecycle, power, swapping
 from slxc.cluster.cluster import connection_of
 from slxc.cluster.host_environment import AS_ROOT, is_run_by_root_unasked
 from slxc.cluster.status import (
@@ -94,7 +94,7 @@ def stop(name: Name = None) -> None:
 def start(name: Name = None) -> None:
     """Start a stopped cluster as it was, also after a reboot of the host."""
     with shown_progress() as progress:
-        restoring.undo_unfinished(cluster_name(name), progress)
+        swapping.undo_unfinished(cluster_name(name), progress)
         cluster = connect_to(name)
         power.start(cluster, progress)
     print(f"{cluster.name} is running")

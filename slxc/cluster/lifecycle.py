@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from slxc import reconcile
 from slxc.backends import Backend, NameTaken, subnets
-from slxc.cluster import access, calls, power, restoring
+from slxc.cluster import access, calls, power, restoring, swapping
 from slxc.cluster.cluster import Cluster
 from slxc.cluster.going_back import UpgradeFailed, apply_or_go_back
 from slxc.cluster.host_warnings import host_warnings
@@ -67,7 +67,7 @@ def bring_up(
     *,
     keep: bool,
 ) -> Cluster:
-    restoring.undo_unfinished(spec.name, progress)
+    swapping.undo_unfinished(spec.name, progress)
     with changing(spec.name, progress) as follows_a_kill:
         try:
             return _converge(Planner.of(backend, spec), progress, consent, keep=keep)

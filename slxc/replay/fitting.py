@@ -1,6 +1,6 @@
 """The call of sbatch that stands for a past job on this cluster."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
@@ -17,7 +17,8 @@ class Fitting:
     users: Sequence[str]
     """Those of the cluster. The first three stand in for any other."""
     partitions: Collection[str]
-    has_accounting: bool
+    associations: Mapping[tuple[str, str], Collection[str]] | None
+    """The QOS of each user in each account. None if there is no database."""
     changes: Tally = field(default_factory=Tally)
     _stand_ins: dict[str, str] = field(default_factory=dict)
 
@@ -33,11 +34,7 @@ class Fitting:
         user = self._stand_ins.setdefault(job.user, self.users[:3][len(self._stand_ins) % 3])
         if user != job.user:
             self.changes.add("the cluster lacks the user, so another submitted it", job.line)
-        # A database would refuse the accounts of other users. Without one, an account is a label.
-        if user == job.user or not self.has_accounting:
-            options["account"] = job.account
-        if user == job.user and self.has_accounting:
-            options["qos"] = job.qos
+        options |= self._charges_of(job, user)
         if known := [each for each in job.partition.split(",") if each in self.partitions]:
             options["partition"] = ",".join(known)
         elif job.partition:
@@ -45,11 +42,24 @@ class Fitting:
         options["wrap"] = f"sleep {job.ran / self.speed:.3f}"
         return user, [f"--{name}={value}" for name, value in options.items() if value]
 
+    def _charges_of(self, job: PastJob, user: str) -> dict[str, object]:
+        if self.associations is None:  # an account is then only a label
+            return {"account": job.account}
+        if (allowed := self.associations.get((user, job.account.lower()))) is None:
+            if job.account and user == job.user:
+                self.changes.add("the user lacks the account, so it got the default", job.line)
+            return {}
+        if job.qos and job.qos.lower() not in allowed:
+            self.changes.add("the user lacks the QOS, so it got the default", job.line)
+            return {"account": job.account}
+        return {"account": job.account, "qos": job.qos}
+
     def _size_of(self, job: PastJob) -> dict[str, object]:
         """Each of its nodes keeps its share of CPUs, memory and GPUs."""
         if not job.nodes:
             each = job.memory // job.cpus
-            return {"ntasks": max(1, round(job.cpus * self.size)), "mem-per-cpu": each}
+            tasks = max(1, round(job.cpus * self.size))
+            return {"ntasks": tasks, "mem-per-cpu": each, "gpus": ceil(job.gpus * self.size)}
         nodes = max(1, round(job.nodes * self.size))
         return {
             "nodes": nodes,

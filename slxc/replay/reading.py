@@ -9,14 +9,21 @@ from slxc.replay import sacct, swf
 from slxc.replay.trace import Tally, Trace, Unusable
 
 MOST_JOBS = 1_000_000
+# Comments of the Standard Workload Format, and what a copy from a terminal has besides.
+_REMARKS = (";", "sacct:", "$ ")
 
 
 def read_trace(path: Path) -> Trace:
     trace = Trace([], Tally())
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         numbered = ((number, text.strip()) for number, text in enumerate(file, 1))
-        rows = ((number, text) for number, text in numbered if text and not text.startswith(";"))
+        rows = (
+            (number, text) for number, text in numbered if text and not text.startswith(_REMARKS)
+        )
         first = next(rows, (0, ""))
+        if "\0" in first[1]:
+            cure = "Unpack it if it is compressed, or save it as UTF-8 if it is in UTF-16."
+            raise SlxcError(f"{path} is not plain text", cure=cure)
         if "|" in first[1]:
             read, rest = (
                 sacct.reader_for(first[1], str(path)),

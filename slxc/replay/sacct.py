@@ -11,7 +11,7 @@ from slxc.slurm.values import ABSENT, gpus_in, memory_in
 
 COMMAND = (
     "sacct --allusers --allocations --parsable2 --starttime=now-1day "
-    "--format=Submit,Start,Elapsed,Timelimit,AllocTRES,User,Account,Partition,QOS"
+    "--format=JobID,Submit,Start,Elapsed,Timelimit,AllocTRES,User,Account,Partition,QOS"
 )
 _NO_LIMIT = (*ABSENT, "UNLIMITED", "INFINITE", "Partition_Limit", "INVALID")
 _MULTIPLES = {"": 1, "K": 1 << 10, "M": 1 << 20}
@@ -42,9 +42,10 @@ def reader_for(heading: str, file: str) -> Callable[[int, str], PastJob]:
 
 
 def _job(line: int, row: Row) -> PastJob:
-    if "." in row.get("jobid", row.get("jobidraw", "")):
+    if "." in row.get("jobid", row.get("jobidraw", "")) or row.get("user") == "":
         raise Unusable("it is a step of a job, and sacct --allocations leaves those out")
-    if row.get("start") in ABSENT or row.get("state") == "PENDING":
+    was_cancelled = row.get("state", "").startswith("CANCELLED") and not _run_time(row)
+    if row.get("start") in ABSENT or row.get("state") == "PENDING" or was_cancelled:
         raise Unusable("the job never started")
     tres = row.get("alloctres") or row.get("reqtres", "")
     counts = dict(each.partition("=")[::2] for each in tres.split(","))

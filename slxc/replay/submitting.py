@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
 
 from slxc.connection import ClusterConnection
 from slxc.connection.node_states import slurm_states
@@ -18,6 +19,7 @@ from slxc.waiting import wait_for
 _STAND_INS = ("user1", "user2", "user3")
 # In seconds. Jobs that wait so long on an idle cluster are held up by a limit.
 _STUCK_AFTER = 35
+_LONG_PAUSE = 60
 _TOO_LARGE = "Requested node configuration|More processors|Node count spec|Memory spec"
 
 
@@ -38,9 +40,17 @@ def replay(
     wait_for("slurmctld", lambda: slurm_states(cluster.answering_controller()), timeout=10)
     users = dict.fromkeys([*_STAND_INS, *cluster.record.numbers.users])
     partitions = _ask(cluster, "sinfo", "--all", "--noheader", "--format=%R").split()
-    fitting = Fitting(speed, size, list(users), partitions, cluster.record.has_service("accounts"))
+    fitting = Fitting(speed, size, list(users), partitions, _associations(cluster))
     refused, lag = Tally(), 0.0
     span = (jobs[-1].submitted - jobs[0].submitted) / speed
+    gap, last = max(
+        ((b.submitted - a.submitted, a.line) for a, b in pairwise(jobs)), default=(0, 0)
+    )
+    if gap / speed > max(span / 2, _LONG_PAUSE):
+        progress.warn(
+            f"Nothing is submitted for {gap / speed:,.0f} s after the job of line {last:,}. "
+            "sacct also lists jobs from long before its --starttime, which you may want to delete."
+        )
     progress.step(f"Submitting {len(jobs):,} jobs over {span:,.0f} s")
     submitter, began = cluster.login.begin("replaying.submit"), time.monotonic()
     with closing(submitter.process):
@@ -57,6 +67,14 @@ def replay(
     return Outcome(
         submitted, refused, fitting.changes, lag, _await_end(cluster, submitted, progress)
     )
+
+
+def _associations(cluster: ClusterConnection) -> dict[tuple[str, str], list[str]] | None:
+    if not cluster.record.has_service("accounts"):
+        return None
+    listing = _ask(cluster, "sacctmgr", "-nP", "list", "associations", "format=user,account,qos")
+    rows = (line.split("|") for line in listing.splitlines())
+    return {(user, account): qos.split(",") for user, account, qos in rows}
 
 
 def _reason_in(said: str) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from slxc.errors import SlxcError
 from slxc.spec.values import ClusterName
@@ -19,6 +19,9 @@ FORMAT = 1
 SOURCES, SHARED, DATA, IMAGES = "sources.tar", "shared.tar.zst", "data.tar.zst", "images.tar"
 _INDEX = "slxc-snapshot.json"
 _LARGEST_INDEX = 16 << 20
+
+Kind = Literal["copy", "code", "package", "installed"]
+_NodeName = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
 
 
 class _Version(BaseModel):
@@ -29,6 +32,7 @@ class Source(BaseModel):
     """A file or folder that the spec names."""
 
     key: list[str | int]
+    kind: Kind
     origin: str
     """Its path on the machine that saved it."""
     name: str
@@ -48,12 +52,12 @@ class Index(_Version):
     """Their names, which are hashes of their inputs."""
     users: dict[str, int]
     groups: dict[str, int]
-
-    @property
-    def host_folders(self) -> list[str]:
-        """Those that were mounted, and are left out."""
-        project = [self.host.get("project")] if self.host else []
-        return list(map(str, [*project, *(each.get("source") for each in self.mounts)]))
+    host_folders: list[str]
+    """Those that were mounted, and are left out."""
+    down_nodes: dict[_NodeName, str]
+    """Those that an administrator had set down, each with the reason."""
+    is_broken: bool
+    """Whether a daemon was not running. It may then be unable to."""
 
 
 def member_of(node: str) -> str:

@@ -12,7 +12,13 @@ from slxc.snapshots.file import DATA, SHARED, SnapshotFile, member_of
 
 # A new node makes these anew, with its own addresses, secrets and software.
 _NOT_SAVED = (
-    *("/etc/host*", "/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/ca-trust/extracted"),
+    *(
+        "/etc/hosts",
+        "/etc/hostname",
+        "/etc/resolv.conf",
+        "/etc/ssl/certs",
+        "/etc/pki/ca-trust/extracted",
+    ),
     *("/etc/pki/tls/certs", "/etc/sudoers.d/slxc", "/var/cache", "*/__pycache__"),
     *(LAYOUT.configuration, LAYOUT.software, LAYOUT.libraries, LAYOUT.driver_links),
     f"{LAYOUT.service_definitions}/*/supervise",
@@ -56,9 +62,16 @@ def parts_of(cluster: ClusterConnection) -> list[Part]:
     own: dict[str, object] = {"own_volumes": volumes.PRIVATE}
     ignored = [*_NOT_SAVED, *of_daemons, *secrets]
     of_node = own | {"volumes": volumes.ALL, "ignored": ignored, "left_out": _CACHES}
+    has_mounts = bool({"mounts", "host"} & cluster.record.settings.keys())
     storage = cluster.node_with(Role.STORAGE)
     return [
-        Part(SHARED, storage, "shared", shared | {"left_out": _CACHES}, shared),
+        Part(
+            SHARED,
+            storage,
+            "shared",
+            shared | {"left_out": _CACHES},
+            shared | {"has_mounts": has_mounts},
+        ),
         Part(DATA, cluster.controller, "data", {"names": data}, {}),
         *(
             Part(member_of(name), node, "node", of_node, own)

@@ -16,10 +16,11 @@ from slxc.connection.lock import cluster_lock
 from slxc.errors import SlxcError
 from slxc.layout import LAYOUT
 from slxc.parallel import counted, in_parallel
+from slxc.paths import real_home
 from slxc.progress import Progress
 from slxc.sandbox.saving import save_images
 from slxc.services import Role
-from slxc.snapshots import file, sources, store
+from slxc.snapshots import down_nodes, file, sources, store
 from slxc.snapshots.parts import parts_of
 from slxc.snapshots.specs import table_of
 from slxc.spec import ClusterSpec
@@ -95,12 +96,16 @@ def _take(
     listed, entries = sources.collect(spec)
     with pack(entries) as packed, (folder / "sources").open("wb") as copy:
         shutil.copyfileobj(packed, copy)
-    images = in_parallel(lambda node: inspect(node).fingerprints[IMAGE], cluster.nodes.values())
+    inspected = in_parallel(inspect, cluster.nodes.values())
     parts = {part.member: part for part in parts_of(cluster)}
     paths = {member: folder / str(number) for number, member in enumerate(parts)}
     progress.step(f"Saving {cluster.name}")
-    with _quiet(cluster):
-        complaints = counted(lambda each: parts[each].save(paths[each]), list(parts), progress)
+    down = down_nodes.drain_those_down(cluster.controller)
+    try:
+        with _quiet(cluster):
+            complaints = counted(lambda each: parts[each].save(paths[each]), list(parts), progress)
+    finally:
+        down_nodes.set_down_again(cluster.controller, down)
     for complaint in filter(None, complaints):
         progress.warn(f"The snapshot may lack these files:\n{complaint}")
     table = table_of(spec) | {"backend": cluster.backend.name}
@@ -113,11 +118,21 @@ def _take(
         host=table.pop("host", None),
         spec=table,
         sources=listed,
-        images=sorted(set(images)),
+        images=sorted({each.fingerprints[IMAGE] for each in inspected}),
         users=record.numbers.users,
         groups=record.numbers.groups,
+        host_folders=list(map(str, _mounted_folders(record, spec))),
+        down_nodes=down,
+        is_broken=any(each.stopped_daemons for each in inspected),
     )
     return index, {file.SOURCES: folder / "sources", **paths}
+
+
+def _mounted_folders(record: Record, spec: ClusterSpec) -> Iterator[Path]:
+    yield from (each.source for each in spec.mounts)
+    if spec.host:
+        home = real_home() if spec.host.home else record.stand_ins
+        yield from filter(None, [spec.host.project, home])
 
 
 def _refuse_if_not_whole(cluster: ClusterConnection, state: ClusterState) -> None:

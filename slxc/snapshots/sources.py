@@ -10,9 +10,10 @@ from typing import IO
 
 from slxc.archive import Entry, digest, entries_of
 from slxc.paths import cache_dir
+from slxc.sandbox.requirements import has_requirements
 from slxc.sandbox.sources import sources_in
-from slxc.snapshots.file import Source
-from slxc.spec import ClusterSpec
+from slxc.snapshots.file import Kind, Source
+from slxc.spec import ClusterSpec, Plugin
 
 Key = tuple[str | int, ...]
 _MOUNTED = ("mounts", "host")
@@ -35,41 +36,80 @@ def collect(spec: ClusterSpec) -> tuple[list[Source], list[Entry]]:
     """Each lies in a folder that has its number."""
     sources, entries = [], []
     for number, (key, path) in enumerate(paths_in(spec).items()):
-        own = _entries_of(key, path)
+        own = _entries_of(kind := _kind_of(key, spec), path)
         sources.append(
-            Source(key=list(key), origin=str(path), name=_name(path), digest=digest(own))
+            Source(key=list(key), kind=kind, origin=str(path), name=_name(path), digest=digest(own))
         )
         entries += [replace(each, path=f"{number}/{each.path}") for each in own]
     return sources, entries
 
 
 def is_in_place(source: Source) -> bool:
+    return _is_users(source) and not is_edited(source)
+
+
+def is_edited(source: Source) -> bool:
+    if not _is_users(source):
+        return False
+    return digest(_entries_of(source.kind, Path(source.origin))) != source.digest
+
+
+def _is_users(source: Source) -> bool:
     """A copy that another restore has made does not count, since it goes with that cluster."""
     origin = Path(source.origin)
-    if not origin.exists() or origin.is_relative_to(cache_dir("clusters").resolve()):
-        return False
-    return digest(_entries_of(tuple(source.key), origin)) == source.digest
+    return origin.exists() and not origin.is_relative_to(cache_dir("clusters").resolve())
+
+
+def _kind_of(key: Key, spec: ClusterSpec) -> Kind:
+    if key[0] == "plugins" and spec.plugins[int(key[1])].language == "Python":
+        return "package"
+    return "copy" if key[0] == "files" else "installed" if key[0] == "enroot" else "code"
 
 
 def _name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.name
 
 
-def _entries_of(key: Key, path: Path) -> list[Entry]:
+def _entries_of(kind: Kind, path: Path) -> list[Entry]:
+    """Only those that slxc uses, since the folder may be a whole project."""
     name = _name(path)
     if not path.is_dir():
         headers = sorted(path.parent.glob("[!.]*.h")) if path.suffix == ".c" else []
-        files = [path, *filter(Path.is_file, headers)]
-        return [entry for each in files for entry in entries_of(each, each.name)]
-    if key[0] == "files":
-        return [Entry(name, mode=0o755), *entries_of(path, name)]
-    found = sources_in(path, name)
-    return [Entry(name, mode=0o755), *(each for each in found if not _dangles(each, path))]
+        return _files([path, *headers], "")
+    return [Entry(name, mode=0o755), *_in_folder(kind, path, name)]
 
 
-def _dangles(entry: Entry, folder: Path) -> bool:
-    inside = folder.joinpath(*Path(entry.path).parts[1:])
-    return entry.link is not None and not inside.resolve().is_relative_to(folder.resolve())
+def _in_folder(kind: Kind, path: Path, name: str) -> Iterator[Entry]:
+    if kind == "copy":
+        yield from entries_of(path, name)
+    elif kind == "installed":
+        yield from _files(sorted(path.glob("enroot*.deb")), f"{name}/")
+        for each in filter(Path.is_dir, (path / "usr", path / "etc")):
+            yield from entries_of(each, f"{name}/{each.name}")
+    elif kind == "package" and not (path / "__init__.py").is_file():
+        package = Plugin.model_construct(source=path).python_source
+        yield from _code(package, f"{name}/{package.name}")
+        yield from _files([path / "pyproject.toml"], f"{name}/")
+        if has_requirements(path):
+            outside = (
+                e for e in _code(path, name) if not e.path.startswith(f"{name}/{package.name}/")
+            )
+            yield from (each for each in outside if each.path.endswith((".txt", ".whl")))
+    else:
+        yield from _code(path, name)
+
+
+def _files(paths: list[Path], folder: str) -> list[Entry]:
+    found = filter(Path.is_file, paths)
+    return [entry for each in found for entry in entries_of(each, folder + each.name)]
+
+
+def _code(folder: Path, target: str) -> Iterator[Entry]:
+    """Without the links that would lead out of a copy."""
+    for entry in sources_in(folder, target):
+        end = os.path.realpath(folder / Path(entry.path).relative_to(target))
+        if not entry.link or (Path(end).is_relative_to(folder.resolve()) and entry.link[0] != "/"):
+            yield entry
 
 
 def extract(archive: IO[bytes], sources: list[Source], folder: Path) -> list[Path]:
@@ -96,9 +136,12 @@ def extract(archive: IO[bytes], sources: list[Source], folder: Path) -> list[Pat
     for path, target in links.items():
         path.symlink_to(target)
     paths = [_inside(folder, f"{number}/{each.name}") for number, each in enumerate(sources)]
-    # slxc copies a link in [[files]] as it is, and follows any other.
+    # slxc copies a link in these as it is, and follows any other.
+    below = {"files": [""], "enroot": ["usr", "etc"]}
     as_they_are = [
-        path for path, each in zip(paths, sources, strict=True) if each.key[0] == "files"
+        path / inner
+        for path, each in zip(paths, sources, strict=True)
+        for inner in below.get(str(each.key[0]), [])
     ]
     for link in links:
         is_followed = not any(map(link.parent.is_relative_to, as_they_are))

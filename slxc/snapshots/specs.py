@@ -1,5 +1,6 @@
 """The spec in a snapshot, and what that asks of the machine that restores it."""
 
+import os
 import tarfile
 from collections.abc import Iterator
 from copy import deepcopy
@@ -42,6 +43,11 @@ def spec_in(
             inner[last] = path
     except (tarfile.TarError, FileExistsError, LookupError, TypeError, ValueError) as error:
         raise Damaged(file.path, f"Its sources cannot be used: {error}") from None
+    if is_own and (edited := [e.origin for e in index.sources if sources.is_edited(e)]):
+        progress.warn(
+            f"{edited[0]} has changed since, so the cluster gets the snapshot's copy. "
+            "`slxc up` has it use yours again."
+        )
     table |= {"setup": (), "ready": {}}
     spec = parse_spec(table, folder, origin=f"the cluster in {file.path}")
     if sources.paths_in(spec) != given or spec.placement or spec.shared_path or spec.joined_cluster:
@@ -58,7 +64,7 @@ def spec_in(
 
 def _mounts_at_hand(file: SnapshotFile, progress: Progress) -> dict[str, Any]:
     def is_here(path: object) -> bool:
-        if not (exists := Path(str(path)).exists()):
+        if not (exists := os.path.exists(str(path))):
             progress.warn(f"This machine has no {_shown(path)}, so it is not mounted.")
         return exists
 

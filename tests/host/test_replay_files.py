@@ -99,16 +99,33 @@ def test_file_that_cannot_be_replayed(read, text, message):
 def test_job_is_scaled_in_time_and_size(read):
     (job,) = read(ROW | {"Partition": "gone,gpu", "QOS": "high"}).jobs
     users = ["user1", "user2", "user3"]
-    user, options = Fitting(7200, 0.1, users, ["gpu"], has_accounting=True).call_for(job)
+    known = {("user2", "physics"): ["high"]}
+    user, options = Fitting(7200, 0.1, users, ["gpu"], known).call_for(job)
     assert (user, " ".join(options[2:])) == (
         "user2",
         "--nodes=1 --ntasks=32 --mem=262144 --gpus-per-node=4 --time=1 --account=physics "
         "--qos=high --partition=gpu --wrap=sleep 13.026",
     )
-    fitting = Fitting(1, 1, users, [], has_accounting=True)
+    fitting = Fitting(1, 1, users, [], {})
+    assert not any("--account" in word for word in fitting.call_for(job)[1])
+    assert "the user lacks the account" in fitting.changes.lines()[0]
     calls = [fitting.call_for(job._replace(user=each)) for each in ("a", "b", "a")]
     assert [user for user, _ in calls] == ["user1", "user2", "user1"]
     assert not any("--account" in word for _, options in calls for word in options)
+
+
+def test_copy_from_a_terminal_without_allocations(read):
+    text = """$ sacct -P
+        sacct: warning: something
+        User|State|Submit|Elapsed|Timelimit|NCPUS
+        ann|COMPLETED|1|00:09|UNLIMITED|4
+        |COMPLETED|1|00:09||4
+        ann|CANCELLED by 0|2|00:00|10|4"""
+    trace = read(text=text)
+    assert [(each.ran, each.limit) for each in trace.jobs] == [(9, 0)]
+    assert trace.left_out.counts.total() == 2
+    with pytest.raises(SlxcError, match="UTF-16"):
+        read(text=text, encoding="utf-16")
 
 
 def test_manual_gives_the_command_that_errors_give():

@@ -39,6 +39,7 @@ def save(project, tmp_path):
         listed, entries = sources.collect(spec)
         table = specs.table_of(spec)
         index = {"format": 1, "cluster": spec.name, "made": "2026-01-01T00:00:00Z"}
+        index |= {"host_folders": [], "down_nodes": {}, "is_broken": False}
         index |= {"architecture": "x86_64", "images": [], "users": {}, "groups": {}}
         index |= {"mounts": table.pop("mounts", []), "host": table.pop("host", None), "spec": table}
         index["sources"] = [each.model_dump() for each in listed]
@@ -96,6 +97,21 @@ def test_sources_travel_and_only_ones_own_are_used_in_place(save, read, project)
     spec = read(path, is_own=True)
     assert spec.files[0].source == project / "site"
     assert spec.plugins[0].source.with_suffix(".h").read_text() == "hello.h"
+
+
+def test_only_what_slxc_uses_of_a_folder_travels(save, read, project):
+    for name in ("src/policy/__init__.py", ".env", "tree/usr/bin/enroot", "c/Makefile"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    (project / "tree/etc").mkdir()
+    (project / "tree/etc/hooks.d").symlink_to("/usr/share/hooks")
+    (project / "c/absolute").symlink_to(project / "c/x.so")
+    (project / "c/loop").symlink_to("loop")
+    plugins = [{"source": "."}, {"source": "c", "output": "x.so"}]
+    spec = read(save({"plugins": plugins, "enroot": {"source": "tree"}}))
+    assert [each.name for each in spec.plugins] == ["policy", "x"]
+    assert [each.name for each in spec.plugins[0].source.iterdir()] == ["policy"]
+    assert (spec.enroot.source / "etc/hooks.d").is_symlink()
 
 
 def test_slurm_keeps_its_name_and_release(save, read):

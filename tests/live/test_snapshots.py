@@ -65,15 +65,18 @@ def test_everything_comes_back_on_the_other_back_end(slxc, write, sh, name, new_
     sh("srun -w cn1 --container-image=registry.test#mine --container-name=c touch /marker")
     sh("sudo sacctmgr -i add account physics; sbatch -W --mail-type=END --wrap=true")
     attach(name).mail("user1", at_least=1)
+    on_cn2 = """rm /etc/site/deleted; chmod 600 /etc/site/kept; useradd bob; touch /etc/hostfile
+        install -d -o bob /opt/bobs; rm -r /local/enroot; ln -s /tmp /local/enroot"""
     sh("echo mine >~/note; chmod 600 ~/note; ln -s note ~/link", "--user=alice")
     sh(
-        "rm /etc/site/deleted; useradd bob; install -d -o bob /opt/bobs",
+        on_cn2,
         "--user=root",
         "--node=cn2",
     )
     sh("sudo scontrol update node=cn2 state=down reason=dimm")
     history, key = sh("sacct -aXnP -o jobid,state"), sh("sudo cat /etc/slxc/ssh/host.pub")
     slxc("snapshot", "save", "-o", "bug.slxc")
+    assert sh("sinfo -hR -o '%n %T %E'") == "cn2 down dimm\n"
     slxc("down")
     for each in ("site", "policy"):
         shutil.rmtree(slxc.folder / each)
@@ -84,10 +87,11 @@ def test_everything_comes_back_on_the_other_back_end(slxc, write, sh, name, new_
     assert json.loads(slxc("status", "--json").stdout)["backend"] == other
     assert sh("sacct -aXnP -o jobid,state") == history
     assert "physics" in sh("sacctmgr -nP list accounts")
-    assert sh("sinfo -hR -o '%n %E'") == "cn2 dimm\n"
+    assert sh("sinfo -hR -o '%n %T %E'") == "cn2 down dimm\n"
     assert sh("stat -c '%U %a' ~/note; cat ~/link", "--user=alice") == "alice 600\nmine\n"
-    on_cn2 = sh("ls /etc/site; cat /etc/set-up; stat -c %U /opt/bobs", "--node=cn2")
-    assert on_cn2.split() == ["kept", "once", "bob"]
+    on_cn2 = """ls /etc/site /etc/hostfile; stat -c %a /etc/site/kept; cat /etc/set-up
+        stat -c %U /opt/bobs; readlink /local/enroot"""
+    assert sh(on_cn2, "--node=cn2").split()[2:] == ["kept", "600", "once", "bob", "/tmp"]
     assert sh("srun --container-name=c ls /marker") == "/marker\n"
     sh("srun --container-image=registry.test#mine true")
     assert sh("srun sh -c 'squeue -hj $SLURM_JOB_ID -o %k'") == "by policy\n"
@@ -129,7 +133,9 @@ def test_restore_that_fails_or_is_killed_leaves_the_old_cluster(slxc, sh, name):
     slxc("snapshot", "save", "-o", file := slxc.folder / "a.slxc")
     sh("echo newer >note")
     broken = with_member(file, "nodes/cn2.tar.zst", b"no archive")
-    assert "is back as it was" in slxc.error("snapshot", "restore", broken, "--yes")
+    assert (
+        "is back from a snapshot" in slxc("snapshot", "restore", broken, "--yes", status=1).stderr
+    )
     assert sh("srun -N2 cat note") == "newer\n" * 2
 
     for delay, command in [(0, "start"), (2, "up")]:
@@ -142,6 +148,33 @@ def test_restore_that_fails_or_is_killed_leaves_the_old_cluster(slxc, sh, name):
         assert "slxc start" in slxc.error("status")
         assert "was cut short" in slxc(command).stderr
         assert sh("srun -N2 cat note") == "newer\n" * 2
+
+
+def test_broken_cluster_comes_back_broken(slxc, sh, name):
+    slxc("up")
+    sh("echo Nonsense=1 >>/etc/slurm/slurm.conf", "--user=root")
+    attach(name).controller.stop_daemon("slurmctld")
+    slxc("snapshot", "save", "-o", "a.slxc")
+    assert "Nonsense" in slxc("snapshot", "restore", "a.slxc", "--yes").stderr
+    assert sh("tail -n1 /etc/slurm/slurm.conf") == "Nonsense=1\n"
+
+
+def test_old_cluster_is_not_given_up_without_a_way_back(slxc, write, sh, name, label):
+    slxc("plugin", "new", "hello", "--language=c")
+    write("plugins = [{ source = 'hello.c' }]")
+    slxc("up")
+    slxc("snapshot", "save", label)
+    sh("echo newer >note")
+    (source := slxc.folder / "hello.c").write_text((good := source.read_text()) + "no C")
+    assert "is left as it is" in slxc.error("snapshot", "restore", label, "--yes")
+    source.write_text(good)
+
+    slxc("snapshot", "save", "-o", file := slxc.folder / "a.slxc")
+    (unfinished_restore(name).parent / "sources").mkdir(exist_ok=True)
+    unfinished_restore(name).mkdir()
+    shutil.move(with_member(file, "data.tar.zst", b"no"), unfinished_restore(name) / "old.slxc")
+    assert f"slxc snapshot restore {name}-1" in slxc("up").stderr
+    slxc("snapshot", "rm", f"{name}-1")
 
 
 def test_killed_save_leaves_the_daemons_running(slxc, sh, name):

@@ -2,7 +2,9 @@
 
 import glob
 import os
+import re
 import shutil
+import stat
 import subprocess
 import sys
 from contextlib import suppress
@@ -44,7 +46,8 @@ def pack_node(
         written = [
             each
             for each in changed
-            if each not in mounted and (_is_folder(each) or users.own(each))
+            if each not in mounted
+            and (_is_folder(each) or users.own(each) or _has_other_rights(each, users.present))
         ]
         write(_DELETED, "".join(f"{e}\0" for e in users.present if not os.path.lexists(e)))
         # So that no later `up` runs a set-up script over its own results.
@@ -76,12 +79,21 @@ def _is_the_images(folder: str) -> bool:
     return all(map(float.is_integer, times)) and max(times) - min(times) < _SECONDS_TO_WRITE_A_LAYER
 
 
+def _has_other_rights(path: str, manifest: dict[str, str]) -> bool:
+    """Than slxc gave it."""
+    if path not in manifest or not os.path.isfile(path):
+        return False
+    status, given = os.stat(path), int(manifest[path].partition(" ")[0], 8)
+    return (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) != (0, 0, given)
+
+
 def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
 def _mount_points() -> set[str]:
-    return {line.split(" ")[4] for line in read("/proc/self/mountinfo").splitlines()}
+    places = (line.split(" ")[4] for line in read("/proc/self/mountinfo").splitlines())
+    return {re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), each) for each in places}
 
 
 def _send(root: str, whole: list[str], left_out: list[str], alone: list[str] | None = None) -> None:
@@ -96,13 +108,13 @@ def _send(root: str, whole: list[str], left_out: list[str], alone: list[str] | N
         ],
         input=os.fsencode("".join(f"{each[1:]}\0" for each in alone or ())),
     )
-    sys.exit(tar.returncode > 1)  # 1 says that a job changed a file meanwhile
+    sys.exit(tar.returncode not in (0, 1))  # 1 says that a job changed a file meanwhile
 
 
 def unpack_node(own_volumes: list[str]) -> None:
     """Its daemons have yet to start, and may from now on."""
     accounts = {path: read(path).splitlines() for path in _ACCOUNTS}
-    _unpack_over(own_volumes)
+    _unpack_over(own_volumes, keeps_folders=False)
     with without_host_folders():
         for path in read(_DELETED).split("\0"):
             if not _is_folder(path):
@@ -116,8 +128,9 @@ def unpack_node(own_volumes: list[str]) -> None:
         remove(path)
 
 
-def unpack_shared(volumes: list[str]) -> None:
-    _unpack_over(volumes)
+def unpack_shared(volumes: list[str], has_mounts: bool) -> None:
+    """To remove a folder would take along what another node has mounted there."""
+    _unpack_over(volumes, keeps_folders=has_mounts)
 
 
 def unpack_data() -> None:
@@ -125,13 +138,16 @@ def unpack_data() -> None:
     _receive(LAYOUT["data_volume"], "--recursive-unlink")
 
 
-def _unpack_over(volumes: list[str]) -> None:
-    """Folders stay, since to remove one would take another node's mount along."""
+def _unpack_over(volumes: list[str], *, keeps_folders: bool) -> None:
     mounted = _mount_points()
     with without_host_folders():
-        for parent, _, names in (each for volume in volumes for each in os.walk(volume)):
-            for path in {f"{parent}/{name}" for name in names} - mounted:
-                remove(path)
+        for volume in volumes:
+            for parent, folders, files in os.walk(volume, topdown=False):
+                for path in {f"{parent}/{name}" for name in folders + files} - mounted:
+                    if not _is_folder(path):
+                        remove(path)
+                    elif not (keeps_folders or os.listdir(path)):
+                        os.rmdir(path)
         _receive("/", "--numeric-owner", "--keep-directory-symlink")
 
 
