@@ -39,7 +39,8 @@ def install(size: int) -> None:
     from slxc.guest.agent.installed import record_as_installed
 
     with tarfile.open(fileobj=received(size)) as archive, mounts.without_host_folders():
-        changed = [f"/{each.name}" for each in archive if _write_if_changed(archive, each)]
+        members = {f"/{each.name}": each for each in archive}  # several parts may have a file
+        changed = [path for path, each in members.items() if _write_if_changed(archive, each)]
         dropped = _dropped_files([each for each in changed if _is_list(each)])
         last_good.keep([*changed, *dropped])
         for path in dropped:
