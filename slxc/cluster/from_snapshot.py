@@ -25,7 +25,6 @@ from slxc.reconcile.actions.containers import Add, Build
 from slxc.sandbox.reloading import software_of
 from slxc.services import Role
 from slxc.slurm import DEFAULT_USER
-from slxc.snapshots.down_nodes import set_down_again
 from slxc.snapshots.file import IMAGES, Index, SnapshotFile
 from slxc.snapshots.parts import parts_of
 from slxc.spec import ClusterSpec
@@ -74,7 +73,7 @@ def create(
     counted(lambda part: part.restore(file), parts_of(cluster), progress)
     progress.step("Starting the daemons")
     try:
-        _start(cluster, file.index)
+        _start(cluster)
     except SlxcError as error:
         if must_work:
             raise
@@ -104,7 +103,7 @@ def _with_idle_nodes(index: Index, spec: ClusterSpec, progress: Progress) -> Clu
     return cluster
 
 
-def _start(cluster: ClusterConnection, index: Index) -> None:
+def _start(cluster: ClusterConnection) -> None:
     """Compute nodes go last, once the controller has heard that they have lost their jobs."""
     compute, controller = cluster.nodes_with(Role.COMPUTE), cluster.controller
     in_parallel(lambda node: node.daemons.start(), set(cluster.nodes.values()) - set(compute))
@@ -114,7 +113,6 @@ def _start(cluster: ClusterConnection, index: Index) -> None:
     in_parallel(lambda node: node.daemons.start(), compute)
     were_down = {name for name, each in states.items() if each.state.startswith("down")}
     return_to_service(controller, [node for node in compute if node.name not in were_down])
-    set_down_again(controller, index.down_nodes)
 
 
 def _start_what_can(node: NodeConnection) -> None:

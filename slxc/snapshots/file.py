@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Any, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from slxc.errors import SlxcError
 from slxc.spec.values import ClusterName
@@ -21,7 +21,6 @@ _INDEX = "slxc-snapshot.json"
 _LARGEST_INDEX = 16 << 20
 
 Kind = Literal["copy", "code", "package", "installed"]
-_NodeName = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
 
 
 class _Version(BaseModel):
@@ -54,8 +53,6 @@ class Index(_Version):
     groups: dict[str, int]
     host_folders: list[str]
     """Those that were mounted, and are left out."""
-    down_nodes: dict[_NodeName, str]
-    """Those that an administrator had set down, each with the reason."""
     is_broken: bool
     """Whether a daemon was not running. It may then be unable to."""
 

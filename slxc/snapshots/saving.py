@@ -20,7 +20,7 @@ from slxc.paths import real_home
 from slxc.progress import Progress
 from slxc.sandbox.saving import save_images
 from slxc.services import Role
-from slxc.snapshots import down_nodes, file, sources, store
+from slxc.snapshots import file, sources, store
 from slxc.snapshots.parts import parts_of
 from slxc.snapshots.specs import table_of
 from slxc.spec import ClusterSpec
@@ -100,12 +100,8 @@ def _take(
     parts = {part.member: part for part in parts_of(cluster)}
     paths = {member: folder / str(number) for number, member in enumerate(parts)}
     progress.step(f"Saving {cluster.name}")
-    down = down_nodes.drain_those_down(cluster.controller)
-    try:
-        with _quiet(cluster):
-            complaints = counted(lambda each: parts[each].save(paths[each]), list(parts), progress)
-    finally:
-        down_nodes.set_down_again(cluster.controller, down)
+    with _quiet(cluster):
+        complaints = counted(lambda each: parts[each].save(paths[each]), list(parts), progress)
     for complaint in filter(None, complaints):
         progress.warn(f"The snapshot may lack these files:\n{complaint}")
     table = table_of(spec) | {"backend": cluster.backend.name}
@@ -122,7 +118,6 @@ def _take(
         users=record.numbers.users,
         groups=record.numbers.groups,
         host_folders=list(map(str, _mounted_folders(record, spec))),
-        down_nodes=down,
         is_broken=any(each.stopped_daemons for each in inspected),
     )
     return index, {file.SOURCES: folder / "sources", **paths}

@@ -39,7 +39,7 @@ def save(project, tmp_path):
         listed, entries = sources.collect(spec)
         table = specs.table_of(spec)
         index = {"format": 1, "cluster": spec.name, "made": "2026-01-01T00:00:00Z"}
-        index |= {"host_folders": [], "down_nodes": {}, "is_broken": False}
+        index |= {"host_folders": [], "is_broken": False}
         index |= {"architecture": "x86_64", "images": [], "users": {}, "groups": {}}
         index |= {"mounts": table.pop("mounts", []), "host": table.pop("host", None), "spec": table}
         index["sources"] = [each.model_dump() for each in listed]

@@ -15,8 +15,9 @@ pytestmark = pytest.mark.slow
 _RICH = """
 setup = "setup.sh"
 users = [{ name = "alice" }]
-files = [{ source = "site", target = "/etc/site" }]
+files = [{ source = "site", target = "/etc/site" }, { source = "site", target = "/local/site/in" }]
 plugins = [{ source = "policy", type = "job_submit" }]
+slurm.conf.ReturnToService = 1
 [controller]
 backup = true
 [services]
@@ -66,7 +67,7 @@ def test_everything_comes_back_on_the_other_back_end(slxc, write, sh, name, new_
     sh("sudo sacctmgr -i add account physics; sbatch -W --mail-type=END --wrap=true")
     attach(name).mail("user1", at_least=1)
     on_cn2 = """rm /etc/site/deleted; chmod 600 /etc/site/kept; useradd bob; touch /etc/hostfile
-        install -d -o bob /opt/bobs; rm -r /local/enroot; ln -s /tmp /local/enroot"""
+        install -d -o bob /opt/bobs; rm -r /local/site; ln -s /tmp /local/site"""
     sh("echo mine >~/note; chmod 600 ~/note; ln -s note ~/link", "--user=alice")
     sh(
         on_cn2,
@@ -90,7 +91,7 @@ def test_everything_comes_back_on_the_other_back_end(slxc, write, sh, name, new_
     assert sh("sinfo -hR -o '%n %T %E'") == "cn2 down dimm\n"
     assert sh("stat -c '%U %a' ~/note; cat ~/link", "--user=alice") == "alice 600\nmine\n"
     on_cn2 = """ls /etc/site /etc/hostfile; stat -c %a /etc/site/kept; cat /etc/set-up
-        stat -c %U /opt/bobs; readlink /local/enroot"""
+        stat -c %U /opt/bobs; readlink /local/site"""
     assert sh(on_cn2, "--node=cn2").split()[2:] == ["kept", "600", "once", "bob", "/tmp"]
     assert sh("srun --container-name=c ls /marker") == "/marker\n"
     sh("srun --container-image=registry.test#mine true")
