@@ -11,6 +11,7 @@ GPUS = [
     {"model": "t4", "memory": "16G"},
 ]
 NODES = [{"names": "cn1", "gpus": GPUS}, {"names": "cn2", "gpus": GPUS[:1], "gres": ["shard:4"]}]
+TELLS_TYPES_APART = pytest.mark.not_on_slurm("22.05", reason="with shards, it mixes types up")
 OPEN_INSTANCES = """
 for device in /dev/nvidia-caps/*; do
     if cat $device 2>&1 | grep -q "No such device"; then echo $device; fi
@@ -20,12 +21,14 @@ done
 
 @pytest.mark.cluster(nodes=NODES)
 class TestAsDescribed:
+    @TELLS_TYPES_APART
     def test_each_model_is_handed_out(self, cluster):
         query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
         step = cluster.srun(query, gres="gpu:a100:1,gpu:t4:1", nodelist="cn1")
         assert step.stdout == "Simulated A100, 535.183.01\nSimulated T4, 535.183.01\n"
         assert "CUDA Version: 12.2" in cluster.srun(["nvidia-smi"], gpus=1).stdout
 
+    @TELLS_TYPES_APART
     @pytest.mark.cgroups
     def test_two_jobs_get_an_instance_each(self, cluster):
         def seen_by(job):
@@ -41,6 +44,7 @@ class TestAsDescribed:
             own, others = seen_by(first), seen_by(second)
         assert (len(own), len(others), own & others) == (3, 3, set())
 
+    @TELLS_TYPES_APART
     @pytest.mark.differs("pyxis")
     def test_each_task_brings_its_instance_into_the_container(self, crun, sh):
         tasks = {

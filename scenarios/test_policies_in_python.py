@@ -31,10 +31,17 @@ def test_plugin_reads_and_changes_a_job(cluster, sh):
     assert "min_mem_per_cpu" not in said.stderr
     assert "é=blue '#!/bin/sh\\n'" in said.stderr
 
-    job = said.stdout.strip()
-    shown = sh(f"scontrol update job={job} comment=more; scontrol show job {job}").stdout
-    for fact in ("MinMemoryCPU=20M", "Nice=5", f"Comment=seen and more for {job}"):
+    shown = sh(f"scontrol show job {said.stdout}").stdout
+    for fact in ("MinMemoryCPU=20M", "Nice=5", "Comment=seen"):
         assert fact in shown
+
+
+def test_plugin_sees_the_job_that_is_modified(cluster, sh):
+    if cluster.controller.run(["test", "-d", "/usr/src/slurm"], check=False).returncode:
+        pytest.skip("the mirror had no source of this Slurm, and so no internal headers")
+    job = sh("sbatch -J describe -t 7 --hold --parsable --wrap=true").stdout.strip()
+    shown = sh(f"scontrol update job={job} comment=more; scontrol show job {job}").stdout
+    assert f"Comment=seen and more for {job}" in shown
 
 
 @pytest.mark.parametrize(
