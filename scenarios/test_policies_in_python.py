@@ -39,7 +39,7 @@ def test_plugin_reads_and_changes_a_job(cluster, sh):
 def test_plugin_sees_the_job_that_is_modified(cluster, sh):
     if cluster.controller.run(["test", "-d", "/usr/src/slurm"], check=False).returncode:
         pytest.skip("the mirror had no source of this Slurm, and so no internal headers")
-    job = sh("sbatch -J describe -t 7 --hold --parsable --wrap=true").stdout.strip()
+    job = sh("COLOUR= sbatch -J describe -t 7 --hold --parsable --wrap=true").stdout.strip()
     shown = sh(f"scontrol update job={job} comment=more; scontrol show job {job}").stdout
     assert f"Comment=seen and more for {job}" in shown
 
