@@ -75,6 +75,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {}  # or it would sort the groups of waits
     environment.filters["moment"] = lambda time: f"{datetime.fromtimestamp(time, UTC):%F %T}"
     environment.filters["duration"] = _duration
     return environment
