@@ -128,6 +128,9 @@ def status(name: Name = None, json: Json = False) -> None:
         alike.setdefault(columns, []).append(each.name)
     rows = [(fold(names), *columns) for columns, names in alike.items()]
     print_table(["NODES", *["HOST"] * has_hosts, "STATE", "SLURM", "REASON"], rows)
+    if packed := [each for each in found.nodes if each.container != each.name]:
+        packs = {str(each.container) for each in packed}
+        print(f"{len(packed)} of the nodes run in {fold(packs)}.")
     for fault in found.faults:
         print(f"fault {fault.id}: {fault.description}")
     if found.crashes:

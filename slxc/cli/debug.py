@@ -22,8 +22,8 @@ from slxc.parallel import in_thread
 from slxc.progress import Progress
 from slxc.sandbox.debugging import PATIENT_SRUN, WAITING_FOR_GDB, Caller, callers_in, start_gdb
 from slxc.sandbox.gdb import provide_gdb
-from slxc.services import Role
 from slxc.slurm import DEFAULT_USER
+from slxc.spec.hostlist import fold
 
 # In seconds. A process that asks again so soon is being stepped through.
 _SAME_SESSION = 0.5
@@ -43,12 +43,17 @@ def debug(
 ) -> None:
     """Run srun, and stop its slurmstepd in gdb, or a plugin in Python at its breakpoint()."""
     cluster, began = connect_to(name), time.time()
-    compute = cluster.record.nodes_with(Role.COMPUTE)
+    compute = cluster.record.compute_nodes
     if node is not None and node not in compute:
         raise SlxcError(f"{cluster.name} has no compute node {node!r}", cure=suggest(node, compute))
     if node and command[0] == "srun":  # an option of the user's own comes later, and so counts
         command.insert(1, f"--nodelist={node}")
-    gdb_nodes = [cluster.nodes[each] for each in ([node] if node else compute) if function]
+    gdb_nodes = [cluster.node(each) for each in ([node] if node else compute) if function]
+    if packed := [each.name for each in gdb_nodes if each.container is not each]:
+        raise SlxcError(
+            f"gdb cannot stop a step on {fold(packed)}, which share containers",
+            cure="Choose with --node one of a group that has no per_container.",
+        )
     variables = PATIENT_SRUN | (WAITING_FOR_GDB if function else {})
     if not cluster.login.ask(["test", "-e", variables["LD_PRELOAD"]]).ok:
         raise SlxcError(f"an earlier slxc made {cluster.name}", cure="Run `slxc up` first.")

@@ -29,7 +29,8 @@ class Cluster(SlurmClient):
 
     def __init__(self, connection: ClusterConnection, *, is_new: bool = False) -> None:
         self._connection, self._is_new = connection, is_new
-        self._nodes = {name: Node(connection, name) for name in connection.nodes}
+        names = [*connection.nodes, *connection.packed]
+        self._nodes = {name: Node(connection, name) for name in names}
         self.name = connection.name
         self.faults = Faults(connection)
         super().__init__(JobAccess(connection))
@@ -50,7 +51,8 @@ class Cluster(SlurmClient):
     @property
     def nodes(self) -> list[Node]:
         """The controller first, and the compute nodes last."""
-        return list(self._nodes.values())
+        connection = self._connection
+        return [self._nodes[name] for name in connection.record.nodes_in(connection.nodes)]
 
     def node(self, name: str) -> Node:
         return self._nodes[self._connection.node(name).name]

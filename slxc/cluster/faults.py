@@ -92,7 +92,8 @@ class Faults:
         """Drop all packets between two groups. The second is by default all the rest."""
         names = self._names(nodes)
         rest = [name for name in self._cluster.nodes if name not in names]
-        if set(beyond := rest if others is None else self._names(others)) - set(rest) or not rest:
+        beyond = rest if others is None else self._names(others)
+        if not set(beyond).isdisjoint(names) or not rest:
             raise SlxcError(
                 "a node cannot be cut off from itself", cure="Name two distinct groups."
             )
@@ -108,7 +109,7 @@ class Faults:
         """Cloud nodes stay off when Slurm asks for them, until its ResumeTimeout."""
         names = self._names(nodes)
         for name in names:
-            if "power" not in self._cluster.nodes[name].daemons.names:
+            if "power" not in self._cluster.node(name).daemons.names:
                 raise SlxcError(
                     f"{name} is not a cloud node", cure="Add cloud = true to its [[nodes]]."
                 )

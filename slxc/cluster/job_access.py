@@ -28,9 +28,9 @@ class JobAccess:
 
     def read(self, node: str, path: str, *, user: str) -> bytes:
         command = [*self._reader, "--", path]
-        if not (found := self.ask(command, user=user)).ok and node in self._cluster.nodes:
-            with suppress(SlxcError):  # it is off
-                found = self._cluster.nodes[node].ask(command, user=user, timeout=DEFAULT_TIMEOUT)
+        if not (found := self.ask(command, user=user)).ok:
+            with suppress(SlxcError):  # it is off, or gone
+                found = self._cluster.node(node).ask(command, user=user, timeout=DEFAULT_TIMEOUT)
         return found.stdout_bytes
 
     def crashes(self, since: float) -> str:

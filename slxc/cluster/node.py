@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Node:
     def __init__(self, cluster: ClusterConnection, name: str) -> None:
-        self._cluster, self._connection = cluster, cluster.nodes[name]
+        self._cluster, self._connection = cluster, cluster.node(name)
         self.name = name
 
     def __repr__(self) -> str:

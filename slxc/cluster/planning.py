@@ -39,7 +39,7 @@ class Planner:
         hardware_of(spec)  # which refuses a GPU that the host lacks
         clusters = backend.clusters()
         found = clusters.get(spec.name)
-        if not found or len(found.nodes) < len(spec.hostnames):
+        if not found or len(found.nodes) < len(spec.containers):
             refuse_if_too_large(spec, backend.host_facts(), clusters)
         earlier = record_in(found) if found else None
         record, joined = record_of(spec, earlier), None

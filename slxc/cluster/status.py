@@ -20,6 +20,7 @@ from slxc.waiting import NotYet
 
 # A command in each of a large cluster's nodes would take many seconds. `up` has compared them all.
 _MOST_ASKED = 20
+_WITHOUT_SLURMD = {"cloud", "pack"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class NodeStatus:
     host: str | None
     address: str | None = None
     """On the cluster's network."""
+    container: str | None = None
+    """The node's own name, or else that of the pack that it shares."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Status:
 def summary_of(backend: Backend, state: ClusterState) -> Summary:
     try:
         record = record_in(state)
-        names, compute = list(record.nodes), len(record.nodes_with(Role.COMPUTE))
+        names, compute = list(record.nodes), len(record.compute_nodes)
     except FromNewerRelease:
         names, compute = list(state.nodes), max(0, len(state.nodes) - 1)
     running = [state.nodes.get(name) == "running" for name in names]
@@ -95,19 +98,23 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
     running = [name for name in names if state.nodes.get(name) == "running"]
     asked = running if len(running) <= _MOST_ASKED else running[:2]
     warnings += plugin_mismatches(cluster, asked)
-    places = cluster.record.numbers.nodes
+    places, states = cluster.record.numbers.nodes, cluster.states(state)
     nodes = [
         NodeStatus(
             name,
-            state.nodes.get(name, "unknown" if state.silent_hosts else "missing"),
+            states.get(name, "unknown" if state.silent_hosts else "missing"),
             in_slurm[name].state if name in in_slurm else None,
             in_slurm[name].reason if name in in_slurm else "",
-            state.hosts.get(name, LOCAL) if name in state.nodes else None,
-            str(state.subnet[places[name]]) if state.subnet and name in places else None,
+            state.hosts.get(container, LOCAL) if container in state.nodes else None,
+            str(state.subnet[places[container]]) if state.subnet and container in places else None,
+            container,
         )
-        for name in names
+        for container, each in names.items()
+        for name in each.slurm_names
     ]
     overall = summary_of(backend, state).state
+    if overall == "running" and any(each.state != overall for each in nodes):
+        overall = "partial"
     faults = [FaultStatus(each.id, each.kind, each.nodes, str(each)) for each in in_force(state)]
     return Status(
         state.name,
@@ -123,8 +130,8 @@ def status_of(backend: Backend, state: ClusterState) -> Status:
 
 
 def nodes_in_words(record: Record) -> str:
-    compute = record.nodes_with(Role.COMPUTE)
-    return f"{fold(set(record.nodes).difference(compute))} and {fold(compute)}"
+    others = set(record.nodes).difference(record.nodes_with(Role.COMPUTE))
+    return f"{fold(others)} and {fold(record.compute_nodes)}"
 
 
 def slurm_release(cluster: ClusterConnection, spec: ClusterSpec) -> str:
@@ -138,8 +145,11 @@ def slurm_release(cluster: ClusterConnection, spec: ClusterSpec) -> str:
 def plugin_mismatches(cluster: ClusterConnection, nodes: Collection[str]) -> list[str]:
     """A node without a plugin ignores its options, and would run a container step on the host."""
     command, login = [script_path("list-plugins")], cluster.login.name
-    # A configless node has no plugstack while it is powered down.
-    nodes = [n for n in nodes if not {"cloud", "configless"} <= {*cluster.record.nodes[n].services}]
+    # A configless node has no plugstack while it is powered down, and its pack never has one.
+    services = {name: set(cluster.record.nodes[name].services) for name in nodes}
+    nodes = [
+        n for n in nodes if not ("configless" in services[n] and services[n] & _WITHOUT_SLURMD)
+    ]
     lists = in_parallel(lambda name: cluster.nodes[name].ask(command).stdout.split(), nodes)
     loaded = dict(zip(nodes, lists, strict=True))
     warnings = []

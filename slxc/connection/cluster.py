@@ -1,26 +1,40 @@
 """One cluster: its record, and a connection to each of its nodes."""
 
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from slxc.backends import Backend, ClusterState
+from slxc.backends import Backend, ClusterState, NodeState
 from slxc.connection import engines
 from slxc.connection.node import NodeConnection
+from slxc.connection.packed_node import PackedConnection
 from slxc.errors import SlxcError, suggest
-from slxc.services import Role
+from slxc.parallel import in_parallel
+from slxc.services import Role, pack
 from slxc.slurm.login import DEFAULT_TIMEOUT
 from slxc.spec import cluster_name
 from slxc.state.record import NodeRecord, Record, record_in
+
+_MOST_SUGGESTED = 300
 
 
 class ClusterConnection:
     def __init__(self, backend: Backend, name: str, record: Record) -> None:
         self.backend, self.name, self.record = backend, name, record
         self.nodes = {node: self._connect(node, each) for node, each in record.nodes.items()}
+        """One for each container."""
         self.controller = self.node_with(Role.CONTROLLER)
         self.login = self.node_with(Role.LOGIN)
         self.marked = 0.0
         """When the present test began, in seconds since 1970."""
+
+    @cached_property
+    def packed(self) -> dict[str, NodeConnection]:
+        """The nodes that share containers."""
+        found: dict[str, NodeConnection] = {}
+        for container in self.nodes.values():
+            found |= {name: PackedConnection(container, name) for name in container.packed}
+        return found
 
     def node_with(self, role: Role) -> NodeConnection:
         return self.nodes[self.record.nodes_with(role)[0]]
@@ -38,10 +52,28 @@ class ClusterConnection:
         return self.controller
 
     def node(self, name: str | None) -> NodeConnection:
-        """By default the login node."""
-        if name is not None and name not in self.nodes:
-            raise SlxcError(f"{self.name} has no node {name!r}", cure=suggest(name, self.nodes))
-        return self.login if name is None else self.nodes[name]
+        """Or a pack. By default the login node."""
+        if name is None:
+            return self.login
+        if found := self.nodes.get(name) or self.packed.get(name):
+            return found
+        known = self.record.nodes_in(self.nodes)
+        is_long = len(known) > _MOST_SUGGESTED
+        cure = "`slxc status` lists the nodes." if is_long else suggest(name, known)
+        raise SlxcError(f"{self.name} has no node {name!r}", cure=cure)
+
+    def states(self, state: ClusterState) -> dict[str, NodeState]:
+        """Those of the containers that exist, and of the nodes in packs."""
+
+        def in_pack(container: NodeConnection) -> dict[str, NodeState]:
+            found = dict.fromkeys(container.packed, state.nodes[container.name])
+            if state.nodes[container.name] == "running":
+                found |= container.call("packed.states", timeout=DEFAULT_TIMEOUT)
+            return found
+
+        packs = [each for each in self.nodes.values() if each.packed and each.name in state.nodes]
+        inner = (each for of_pack in in_parallel(in_pack, packs) for each in of_pack.items())
+        return {**state.nodes, **dict(inner)}
 
     def any_node(self, name: str) -> NodeConnection:
         """Also one that the record does not have."""
@@ -72,7 +104,15 @@ class ClusterConnection:
 
     def _connect(self, name: str, record: NodeRecord) -> NodeConnection:
         daemons = (daemon for service in record.known_services for daemon in service.daemons)
-        return NodeConnection(self.backend, self.name, name, daemons, self.record.dumped.patience)
+        patience = self.record.dumped.patience + (self._patience_of_packs if record.packed else 0)
+        node = NodeConnection(self.backend, self.name, name, daemons, patience, record.packed)
+        node.daemons.logs += map(pack.log_of, record.packed)
+        return node
+
+    @cached_property
+    def _patience_of_packs(self) -> int:
+        """All of them start their nodes on the same cores."""
+        return sum(len(each.packed) for each in self.record.nodes.values()) // 2
 
 
 def connect_to(name: str | None) -> ClusterConnection:

@@ -35,11 +35,20 @@ class _Node(Protocol):
 
 
 class Daemons:
-    def __init__(self, node: _Node, daemons: Iterable[Daemon], more_patience: int = 0) -> None:
+    def __init__(
+        self,
+        node: _Node,
+        daemons: Iterable[Daemon],
+        more_patience: int = 0,
+        marks: dict[str, int] | None = None,
+    ) -> None:
         """`more_patience` is in seconds, for a cluster that has much to do as it starts."""
         self._node, self._daemons = node, {each.name: each for each in daemons}
         self._more_patience = more_patience
-        self._log_marks: Mapping[str, int] = {}
+        self.marks = {} if marks is None else marks
+        """The size that each log had. The nodes of a pack use their container's."""
+        self.logs = [each.log for each in self]
+        """Those that are marked."""
 
     def __iter__(self) -> Iterator[Daemon]:
         return iter(self._daemons.values())
@@ -80,19 +89,19 @@ class Daemons:
 
     def recent_log(self, name: str) -> str:
         """Since the logs were marked."""
-        whole, mark = self._node.read(self[name].log), self._log_marks.get(self[name].log, 0)
+        whole, mark = self._node.read(self[name].log), self.marks.get(self[name].log, 0)
         return whole[mark if mark <= len(whole) else 0 :].decode(errors="replace")
 
     def mark_logs(self, sizes: Mapping[str, int] | None = None) -> None:
         """`sizes` has that of each log's file, if the caller knows them."""
-        self._log_marks = self._log_sizes() if sizes is None else sizes
+        sizes = self._log_sizes() if sizes is None else sizes
+        self.marks.update({path: sizes.get(path, 0) for path in self.logs})
 
     def _log_sizes(self) -> dict[str, int]:
-        paths = [each.log for each in self]
         try:
-            return dict(self._node.call("node.sizes", paths=paths))
+            return dict(self._node.call("node.sizes", paths=self.logs))
         except SlxcError:  # it is stopped
-            return {path: len(self._node.read(path)) for path in paths}
+            return {path: len(self._node.read(path)) for path in self.logs}
 
     def _await_answers(self, names: Iterable[str], *, start: bool) -> None:
         waiting = sorted({self[name] for name in names}, key=lambda each: (each.stage, each.name))

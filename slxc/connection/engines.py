@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def backend_for(spec: "ClusterSpec") -> Backend:
-    return connect(spec.backend, list(map(spec.placement.get, spec.hostnames)))
+    return connect(spec.backend, list(map(spec.placement.get, spec.containers)))
 
 
 class Survey:

@@ -58,9 +58,9 @@ class Joining:
         had = earlier.numbers.in_joined if earlier and earlier.joined_cluster == name else {}
         others = self._other_joiners.values()
         taken = {number for each in others for number in each.numbers.in_joined.values()}
-        kept = {node: had[node] for node in spec.hostnames if had.get(node) not in (None, *taken)}
+        kept = {node: had[node] for node in spec.containers if had.get(node) not in (None, *taken)}
         free = [number for number in _FREE_NUMBERS if number not in {*taken, *had.values()}]
-        if len(new := [node for node in spec.hostnames if node not in kept]) > len(free):
+        if len(new := [node for node in spec.containers if node not in kept]) > len(free):
             raise SlxcError(
                 f"{self._brief}, whose network takes {len(_FREE_NUMBERS)} nodes of others",
                 cure=f"Ask for {len(new) - len(free)} fewer nodes.",

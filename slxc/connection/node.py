@@ -1,4 +1,4 @@
-"""One node: its commands, its agent and its files."""
+"""One container, which is mostly one node: its commands, its agent and its files."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -28,10 +28,18 @@ class NodeConnection:
         name: str,
         daemons: Iterable[Daemon] = (),
         more_patience: int = 0,
+        packed: Sequence[str] = (),
     ) -> None:
         self.backend, self.cluster, self.name = backend, cluster, name
         self.daemons = Daemons(self, daemons, more_patience)
+        self.packed = packed
+        """The nodes that share this container."""
+        self.container: NodeConnection = self
         self._lasting: LastingAgent | None = None
+
+    @property
+    def slurm_names(self) -> Sequence[str]:
+        return self.packed or [self.name]
 
     @contextmanager
     def keeping_its_agent(self) -> Iterator[None]:

@@ -14,6 +14,7 @@ from slxc.waiting import NotYet, wait_for
 
 SUSPICION_DELAY = 1.5
 """Seconds. A healthy start is over by then, and is not slowed by looking for failures."""
+_MOST_NAMED = 20
 _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "reserved", "maint", "planned")
 _WITH_JOBS = ("mixed", "allocated", "completing", "draining", "failing", "maint", "reserved")
 
@@ -56,6 +57,7 @@ def give_up_jobs(controller: NodeConnection, nodes: Collection[str]) -> None:
     except NotYet:
         return
     by_reason: dict[str, list[str]] = {}
+    nodes = set(nodes)
     for name, each in states.items():
         if name in nodes and each.state.startswith(_WITH_JOBS):
             by_reason.setdefault(each.reason or "Restarted", []).append(name)
@@ -65,7 +67,7 @@ def give_up_jobs(controller: NodeConnection, nodes: Collection[str]) -> None:
 
 def return_to_service(controller: NodeConnection, nodes: Collection[NodeConnection]) -> None:
     """Whatever the site's ReturnToService says. A drained node stays drained."""
-    by_name, began = {node.name: node for node in nodes}, time.monotonic()
+    by_name, began = {name: node for node in nodes for name in node.slurm_names}, time.monotonic()
     in_cloud = [node for node in nodes if "power" in node.daemons.names]
 
     def are_back() -> None:
@@ -81,10 +83,12 @@ def return_to_service(controller: NodeConnection, nodes: Collection[NodeConnecti
         if missed and time.monotonic() > began + SUSPICION_DELAY:
             by_name[next(iter(missed))].daemons.raise_if_any_failed()
         if missed:
-            raise NotYet(", ".join(f"{name} is {state}" for name, state in missed.items()))
+            raise NotYet(
+                ", ".join(f"{name} is {missed[name]}" for name in list(missed)[:_MOST_NAMED])
+            )
 
     if nodes:
-        wait_for("Slurm to take the nodes back", are_back, timeout=start_timeout() + len(nodes))
+        wait_for("Slurm to take the nodes back", are_back, timeout=start_timeout() + len(by_name))
 
 
 def _update(controller: NodeConnection, nodes: list[str], *settings: str) -> None:

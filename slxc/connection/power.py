@@ -18,13 +18,14 @@ def switch_on(
     """Compute nodes go last, once the controller has heard that they have lost their jobs."""
     cluster.make_stand_ins()
     all_compute = set(cluster.nodes_with(Role.COMPUTE))
-    compute = [node for node in nodes if node in all_compute]
-    in_parallel(lambda node: node.set_running(True), set(nodes) - all_compute)
+    compute = [node for node in nodes if node.container in all_compute]
+    in_parallel(lambda node: node.set_running(True), set(nodes).difference(compute))
     if compute:
         with suppress(SlxcError):  # the caller may be about to mend it, or else will find out
             if cluster.controller in nodes:
                 cluster.controller.daemons.wait_until_answering(["slurmctld"])
-            give_up_jobs(cluster.answering_controller(), [node.name for node in compute])
+            names = [name for node in compute for name in node.slurm_names]
+            give_up_jobs(cluster.answering_controller(), names)
     counted(lambda node: node.set_running(True), compute, progress)
 
 

@@ -70,7 +70,7 @@ def add_diagnosis(error: SlxcError, backend: Backend, spec: ClusterSpec) -> None
     """Add to the error of a failed start what its nodes show to be wrong with the host."""
     with suppress(SlxcError):  # the first error says more
         state = backend.clusters().get(spec.name)
-        running = [name for name in spec.hostnames if state and state.nodes.get(name) == "running"]
+        running = [name for name in spec.containers if state and state.nodes.get(name) == "running"]
         if not running:
             error.cure = error.cure or "`slxc doctor` checks the host."
             return
@@ -120,4 +120,4 @@ def _check_capacity(backend: Backend, spec: ClusterSpec, node: NodeConnection) -
         state for name, state in backend.clusters().items() if name != spec.name and state.subnet
     ]
     running = sum(each == "running" for state in others for each in state.nodes.values())
-    return check_capacity(limits_seen_by(node), running + len(spec.hostnames))
+    return check_capacity(limits_seen_by(node), running + len(spec.containers))

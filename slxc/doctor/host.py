@@ -49,7 +49,7 @@ def check_gpu_limits(facts: HostFacts, spec: ClusterSpec) -> Iterator[Finding]:
         name
         for group in spec.nodes
         if len(group.host_gpus or group.simulated_gpus) > _MOST_GPUS_OF_22_05
-        for name in group.hostnames
+        for name in group.containers
         if not release_named(specs[name].slurm.release).confines_many_gpus
     ]
     if crowded and facts.cgroup_version == 2:

@@ -9,7 +9,7 @@ from slxc.services import Service
 from slxc.spec import ClusterSpec
 
 # In MiB, while idle, with the engine's own share. `memory` is only what Slurm advertises.
-_NODE = 25
+_NODE, _PACKED_NODE = 25, 5
 _LEFT_FOR_THE_HOST = 1024
 
 
@@ -17,8 +17,9 @@ def refuse_if_too_large(
     spec: ClusterSpec, facts: HostFacts, clusters: Mapping[str, ClusterState]
 ) -> None:
     by_node = {name: _NODE + sum(map(_memory_of, own)) for name, own in services_on(spec).items()}
-    needed = sum(by_node.values())
-    smallest = min((by_node[name] for name in spec.compute_nodes), default=_NODE)
+    packed = sum(map(len, spec.packs.values()))
+    needed = sum(by_node.values()) + _PACKED_NODE * packed
+    smallest = _PACKED_NODE if packed else min(by_node[name] for name in spec.compute_containers)
     besides = needed - smallest * len(spec.compute_nodes)
     others = [state for name, state in clusters.items() if name != spec.name]
     taken = _NODE * sum(each == "running" for state in others for each in state.nodes.values())

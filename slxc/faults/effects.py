@@ -32,7 +32,8 @@ class Effects:
         in_force: list[FaultRecord],
     ) -> None:
         self._cluster = cluster
-        self._nodes, self._states, self._in_force = cluster.nodes, dict(states), in_force
+        self._nodes = cluster.nodes | cluster.packed
+        self._states, self._in_force = dict(states), in_force
 
     def impose(self, fault: FaultRecord) -> None:
         def impose_on(node: NodeConnection) -> None:
@@ -49,7 +50,7 @@ class Effects:
         for node in nodes:
             if self._states.get(node.name) == "frozen":
                 node.set_running(True)
-                self._states[node.name] = "running"
+                self._states |= dict.fromkeys((node.name, *node.packed), "running")
         killed = {name for each in faults if each.kind in ("kill", "reboot") for name in each.nodes}
         dead = [each for each in nodes if each.name in killed and not self._runs(each) and revive]
         switch_on(self._cluster, dead, Progress())
@@ -70,14 +71,19 @@ class Effects:
                 node.disrupt("freeze")
 
         in_parallel(lift_from, nodes)
-        self._states |= dict.fromkeys((node.name for node in dead), "running")
+        self._states |= dict.fromkeys(
+            (n for each in dead for n in (each.name, *each.packed)), "running"
+        )
 
     def wait_for_slurm(self, lifted: Sequence[FaultRecord]) -> None:
         controller = self._cluster.answering_controller()
-        still_hurt = {n for each in self._in_force for n in self._hidden_by(each, controller)}
-        hurt = {name for each in lifted for name in self._hidden_by(each, controller)}
+        nodes_in = self._cluster.record.nodes_in
+        still_hurt, hurt = (
+            {name for each in faults for name in nodes_in(self._hidden_by(each, controller))}
+            for faults in (self._in_force, lifted)
+        )
         if self._runs(controller) and controller.name not in still_hurt:
-            names = self._nodes if controller.name in hurt else hurt
+            names = nodes_in(self._cluster.nodes) if controller.name in hurt else hurt
             back = [name for name in names if self._runs(self._nodes[name])]
             return_to_service(
                 controller, [self._nodes[name] for name in back if name not in still_hurt]

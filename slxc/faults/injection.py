@@ -9,6 +9,7 @@ from slxc.connection import ClusterConnection
 from slxc.connection.lock import changing
 from slxc.errors import SlxcError
 from slxc.faults.effects import Effects
+from slxc.faults.packs import refuse_if_not_for_packs
 from slxc.progress import Progress
 from slxc.state.faults import FaultRecord, Kind, history_of, in_force, save
 from slxc.state.record import refuse_if_of_first_format
@@ -28,13 +29,14 @@ def inject(
         history, others = history_of(state), in_force(state)
         number = 1 + max((each.id for each in history), default=0)
         fault = FaultRecord(number, kind, nodes, list(targets), time.time(), options=options)
+        refuse_if_not_for_packs(cluster, fault, others)
         # First, so that a killed slxc leaves no fault that cannot be undone.
         save(cluster.backend, cluster.name, [*history, fault])
         try:
-            Effects(cluster, state.nodes, [*others, fault]).impose(fault)
+            Effects(cluster, cluster.states(state), [*others, fault]).impose(fault)
         except SlxcError:
             with suppress(SlxcError):  # the first error says more
-                Effects(cluster, cluster.state().nodes, others).lift([fault])
+                Effects(cluster, cluster.states(cluster.state()), others).lift([fault])
                 save(cluster.backend, cluster.name, history)
             raise
     return fault
@@ -53,7 +55,7 @@ def lift(
     state = cluster.state()
     if lifted := [each for each in in_force(state) if ids is None or each.id in ids]:
         left, now = [each for each in in_force(state) if each not in lifted], time.time()
-        effects = Effects(cluster, state.nodes, left)
+        effects = Effects(cluster, cluster.states(state), left)
         effects.lift(lifted, revive=revive)
         history = [
             replace(each, ended=now) if each in lifted else each for each in history_of(state)

@@ -35,6 +35,7 @@ def shared_folders(
 ) -> dict[str, SharedFolder]:
     """By where the engine mounts each. Outer ones come first. `stand_ins` is the record's."""
     mounts = [Mount(source=spec.host.project)] if spec.host else []
+    first = spec.first_node_in(node)
     if spec.host and spec.host.home and real_home().resolve() != spec.host.project:
         mounts.append(Mount(source=real_home()))
     folders = [
@@ -42,7 +43,7 @@ def shared_folders(
             each.source.resolve(), each.destination, "readonly" if each.readonly else "writable"
         )
         for each in (*mounts, *spec.mounts)
-        if each.goes_to(node)
+        if each.goes_to(first)
     ]
     if spec.host:
         mounted = [Path(each.target) for each in folders]

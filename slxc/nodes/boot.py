@@ -33,7 +33,8 @@ def init_command(daemons: Iterable[Daemon]) -> tuple[str, ...]:
 
 
 def boot_files(daemons: Iterable[Daemon]) -> list[Entry]:
-    return [*_scripts(), *(entry for each in daemons for entry in _runit_folder(each))]
+    defined = (each for daemon in daemons for each in (daemon, *daemon.starts))
+    return [*_scripts(), *(entry for each in defined for entry in _runit_folder(each))]
 
 
 @cache

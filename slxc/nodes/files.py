@@ -13,7 +13,10 @@ from slxc.nodes.boot import boot_files
 from slxc.nodes.init_lists import listing, lists_for_the_init
 from slxc.nodes.slurm_settings import own_settings, service_settings
 from slxc.services import Context, Member, Role, Service, all_services, login_variables
-from slxc.spec.basics import COMMANDS
+from slxc.spec import ClusterSpec
+from slxc.spec.basics import COMMANDS, FIRST_PORT_IN_PACK
+from slxc.spec.hostlist import fold_in_order
+from slxc.spec.nodes import NodeGroup
 from slxc.spec.releases import RELEASES
 
 _OF_SLURM = ("slurm.conf", "cgroup.conf", "gres.conf", "plugstack.conf", "prolog", "epilog")
@@ -71,7 +74,7 @@ class Files:
     def _of_the_site(self, node: Member, folders: Mapping[str, SharedFolder]) -> Iterator[Entry]:
         hidden = tuple(f"{each.target}/" for each in folders.values())
         for table, entries in self._site:
-            goes_here = table.goes_to(node.name)
+            goes_here = table.goes_to(node.nodes[0])
             for entry in entries:
                 is_shared = volumes.is_shared(entry.path)
                 # To remove a shared folder later would take another node's mount along.
@@ -103,10 +106,25 @@ def as_users_see_it(path: str) -> str:
 def _of_slurm(cluster: Context) -> list[Entry]:
     return cluster.render(
         {f"slurm/{name}": f"/etc/slurm/{name}" for name in _OF_SLURM},
-        hardware={name: each.hardware for name, each in cluster.members.items() if each.hardware},
+        hardware={
+            each.nodes[0]: each.hardware for each in cluster.members.values() if each.hardware
+        },
+        node_lines=list(_node_lines(cluster.spec)),
+        has_packs=bool(cluster.spec.packs),
         service_settings=service_settings(cluster),
         settings=own_settings(cluster),
     )
+
+
+def _node_lines(spec: ClusterSpec) -> Iterator[tuple[NodeGroup, str]]:
+    """The start of each line of slurm.conf that describes nodes."""
+    for group in spec.nodes:
+        if not group.is_packed:
+            yield group, f"NodeName={group.names}"
+            continue
+        for pack, nodes in group.containers.items():
+            ports = f"{FIRST_PORT_IN_PACK}-{FIRST_PORT_IN_PACK + len(nodes) - 1}"
+            yield group, f"NodeName={fold_in_order(nodes)} NodeAddr={pack} Port=[{ports}]"
 
 
 def _of_the_system(cluster: Context) -> list[Entry]:
@@ -128,7 +146,10 @@ def _of_the_system(cluster: Context) -> list[Entry]:
         files += cluster.render({"boot/routes": LAYOUT.routes}, local_addresses=own_addresses())
         pythons = [f"{python} {venv}" for venv, python in system_pythons(spec.host).items()]
         files.append(listing(LAYOUT.system_pythons, pythons))
-    local_names = [HOST_NAME, *({socket.gethostname()} - {"localhost", *cluster.addresses})]
+    local_names = [
+        HOST_NAME,
+        *({socket.gethostname()} - {"localhost", *spec.hostnames, *spec.packs}),
+    ]
     return cluster.render(targets, host_names=local_names, releases=RELEASES) + files
 
 

@@ -28,8 +28,17 @@ def members_of(
             for name, roles in {CONTROLLER: left, **others}.items()
         ),
         *(
-            Member(name, compute, specs[name].slurm, group, hardware.get(name), group.capabilities)
-            for name, group in spec.compute_nodes.items()
+            Member(
+                name,
+                compute,
+                specs[name].slurm,
+                group,
+                hardware.get(nodes[0]),
+                group.capabilities,
+                packed={each: hardware.get(each) for each in nodes if group.is_packed},
+            )
+            for group in spec.nodes
+            for name, nodes in group.containers.items()
         ),
     ]
     return {each.name: each for each in members}

@@ -25,6 +25,6 @@ def setup_scripts(spec: ClusterSpec) -> tuple[SetupScript, ...]:
             text = text if text.startswith(b"#!") else b"#!/bin/bash -e\n" + text
         repeats = sum((each.text, each.user) == (text, table.user) for each in scripts)
         version = digest([Entry("", text)], table.user, str(repeats))
-        nodes = tuple(filter(table.goes_to, spec.hostnames))
+        nodes = tuple(each for each in spec.containers if table.goes_to(spec.first_node_in(each)))
         scripts.append(SetupScript(table.source.name, text, table.user, nodes, f"setup-{version}"))
     return tuple(scripts)

@@ -7,6 +7,7 @@ from slxc.layout import LAYOUT
 from slxc.reconcile import slurm_conf
 from slxc.reconcile.file_changes import FileChanges
 from slxc.reconcile.release_changes import ReleaseChange, release_changes
+from slxc.reconcile.repacking import Repacking, repacking
 from slxc.reconcile.wanted import Wanted
 from slxc.spec import ANY_RELEASE
 from slxc.spec.accounting import Accounting
@@ -57,6 +58,10 @@ class Comparison:
         """No job outlives what happens to these."""
         resized = [name for name in self.updated if self.changes[name].matches([LAYOUT.size])]
         return [*self.removed, *self.replaced, *resized]
+
+    @cached_property
+    def repacking(self) -> Repacking:
+        return repacking(self.observed.record, self.wanted.record)
 
     @cached_property
     def slurm_confs(self) -> tuple[str, str]:

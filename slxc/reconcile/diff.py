@@ -35,6 +35,7 @@ def diff(wanted: Wanted, observed: Observed) -> list[Action]:
         actions_on_other_clusters(nodes),
         _withdraw_accounts(nodes),
         [containers.Remove(tuple(departure_of(name, nodes) for name in nodes.removed))],
+        [_repack(nodes)],
         [_replace(nodes, database), *_start_new(nodes, database), upgrade.conversion(database)],
         [_replace(nodes, with_controller)],
         _start_new(nodes, first),
@@ -89,6 +90,18 @@ def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
         yield cluster.WithdrawAccounts(*withdrawn_names(nodes), jobs_without_account(nodes))
 
 
+def _repack(nodes: Comparison) -> Action:
+    change, old = nodes.repacking, nodes.observed.record
+    running = (name for name in nodes.kept if old and name in old.nodes and nodes.runs(name))
+    leaving = set(change.leaving)
+    to_stop = {
+        pack: chosen
+        for pack in running
+        if old and (chosen := tuple(each for each in old.nodes[pack].packed if each in leaving))
+    }
+    return containers.Repack(change, to_stop)
+
+
 def _replace(nodes: Comparison, names: list[str]) -> Action:
     return containers.Replace(
         tuple(departure_of(name, nodes) for name in names),
@@ -129,7 +142,9 @@ def _update_kept(nodes: Comparison, names: list[str]) -> Iterator[Action]:
     if nodes.has_queue:
         jobs, cancelled = lost_jobs(nodes), jobs_without_account(nodes)
         others = jobs and tuple(each for each in jobs if each not in cancelled)
-        yield cluster.EndJobs((*nodes.disturbed, *nodes.added), others)
+        yield cluster.EndJobs(
+            tuple(nodes.wanted.record.nodes_in([*nodes.disturbed, *nodes.added])), others
+        )
     # Before the files, since the old build may be what keeps a daemon from starting.
     outdated = {}
     if nodes.observed.record and nodes.observed.record.code is not None:
@@ -200,7 +215,7 @@ def _finish(nodes: Comparison) -> Iterator[Action]:
     if nodes.has_queue and nodes.controller in nodes.added:
         yield cluster.CancelReadyJob()
     if nodes.has_queue:
-        yield cluster.ReturnToService(tuple(_touched(nodes)))
+        yield cluster.ReturnToService((*_touched(nodes), *nodes.repacking.arriving))
     yield upgrade.end(nodes)
     for script in nodes.wanted.scripts:
         has_run = {name for name in nodes.kept if script.fingerprint in found[name].fingerprints}

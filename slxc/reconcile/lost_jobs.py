@@ -30,11 +30,12 @@ Tests = list[Callable[[Job], bool]]
 
 
 def _tests_of_nodes(nodes: Comparison) -> Tests:
-    disturbed, removed = set(nodes.disturbed), set(nodes.removed)
+    record, wanted = nodes.observed.record or nodes.wanted.record, nodes.wanted.record
+    disturbed = {*record.nodes_in(nodes.disturbed), *nodes.repacking.leaving}
+    removed = {*nodes.removed, *nodes.repacking.removed}.difference(wanted.compute_nodes)
     if not disturbed:
         return []
     # The srun or salloc of any other job runs on the login node.
-    record = nodes.observed.record or nodes.wanted.record
     login_goes = not disturbed.isdisjoint(record.nodes_with(Role.LOGIN))
     return [
         lambda job: bool(disturbed & job.nodes or removed & job.required_nodes),

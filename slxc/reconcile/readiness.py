@@ -10,7 +10,6 @@ from slxc.connection.node_states import SUSPICION_DELAY, SlurmState, slurm_state
 from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.errors import SlxcError, last_lines
 from slxc.progress import Progress
-from slxc.services import Role
 from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
 from slxc.spec.basics import READY_JOB
@@ -69,9 +68,12 @@ def _power_down_again(cluster: ClusterConnection, nodes: list[str]) -> None:
 
 def _first_step(spec: ClusterSpec) -> list[str]:
     # One node speaks for all, unless the site's files or their software make them differ.
-    always_on = len(_always_on_by_default(spec))
+    alike = {name for nodes in spec.packs.values() for name in nodes[1:] if spec.nodes_differ}
+    usable = _always_on_by_default(spec)
+    spared = alike if usable - alike else set()
+    always_on, left_out = len(usable - spared), [*spec.cloud_nodes, *spared]
     everywhere = [f"--nodes=1-{always_on}"] if spec.nodes_differ and always_on else []
-    everywhere += [f"--exclude={fold(spec.cloud_nodes)}"] if spec.cloud_nodes and always_on else []
+    everywhere += [f"--exclude={fold(left_out)}"] if left_out and always_on else []
     command = ["true"] if spec.pyxis.source == "none" else USER_NAMESPACE_TEST
     is_federated = spec.services.accounting and spec.services.accounting.federation
     here = [f"--clusters={spec.name_in_slurm}"] if is_federated else []
@@ -102,7 +104,8 @@ def wait_for_nodes(cluster: ClusterConnection, progress: Progress) -> dict[str, 
         return states
 
     try:
-        return wait_for("the nodes", all_in_service, timeout=start_timeout() + len(cluster.nodes))
+        count = len(cluster.record.nodes_in(cluster.nodes))
+        return wait_for("the nodes", all_in_service, timeout=start_timeout() + count)
     except TimedOut as error:
         error.details += "\n" + _log_tail(cluster, suspects[0].name)
         raise
@@ -122,7 +125,7 @@ def _failed_step(cluster: ClusterConnection, step: str) -> SlxcError:
         drained = [name for name, each in slurm_states(cluster.controller).items() if each.reason]
     except NotYet:
         drained = []
-    involved = [cluster.controller.name, *cluster.record.nodes_with(Role.COMPUTE)]
+    involved = [cluster.controller.name, *cluster.record.compute_nodes]
     tails = [_log_tail(cluster, node) for node in (drained or involved)[:2]]
     cure = (
         "If a policy refuses the job, give srun's options in cluster.toml, as [ready] options = "

@@ -1,5 +1,6 @@
 """What a report holds. Times are in seconds since 1970."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -44,6 +45,8 @@ class Report:
     """Each with its state in the engine."""
     title: str = ""
     since: float | None = None
+    packs: dict[str, Sequence[str]] = field(default_factory=dict)
+    """The containers that nodes share, with those nodes."""
     runs: list[Run] = field(default_factory=list)
     workload: "Workload | None" = None
     faults: list[FaultRecord] = field(default_factory=list)

@@ -8,7 +8,7 @@ from typing import Any
 
 from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.job_outputs import job_outputs
-from slxc.cluster.logs import Log, choose
+from slxc.cluster.logs import Log, by_request, choose, read_together
 from slxc.connection import ClusterConnection, NodeConnection
 from slxc.connection.crashes import crashes_on, distinct
 from slxc.errors import SlxcError
@@ -35,8 +35,10 @@ _FILES = (
 def gather(cluster: ClusterConnection, *, since: float | None = None, title: str = "") -> Report:
     """What cannot be read is named among the report's omissions."""
     state = cluster.state()
-    nodes: dict[str, str] = {name: state.nodes.get(name, "missing") for name in cluster.nodes}
+    states, names = cluster.states(state), cluster.record.nodes_in(cluster.nodes)
+    nodes: dict[str, str] = {name: states.get(name, "missing") for name in names}
     report = Report(cluster.name, cluster.backend.name, time.time(), nodes, title, since)
+    report.packs = {name: each.packed for name, each in cluster.nodes.items() if each.packed}
     report.faults = [each for each in history_of(state) if logs.is_after(each.ended, since)]
     # First, so that the files below tell of every job that it knows.
     controller = cluster.answering_controller()
@@ -130,16 +132,22 @@ def _controllers_files(
 def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
     unread: defaultdict[str, set[str]] = defaultdict(set)
 
-    def read(log: Log) -> list[Line]:
-        is_marked = report.since is not None and not log.daemon.logs_times
+    def read(group: list[Log]) -> list[Line]:
+        """Those of a pack's nodes count as one, or they would crowd out that of slurmctld."""
+        (node, daemon), name = group[0], group[0].node.container.name
+        is_marked = report.since is not None and not daemon.logs_times
         try:
-            text = log.node.daemons.recent_log(log.daemon.name) if is_marked else log.read()
+            texts = [node.daemons.recent_log(daemon.name)] if is_marked else read_together(group)
         except SlxcError as error:
-            unread[error.brief.replace(log.node.name, "NODE")].add(log.node.name)
+            unread[error.brief.replace(name, "NODE")].add(name)
             return []
-        return logs.lines_of(text, log.node.name, log.daemon.name, report.made)
+        of_each = (
+            logs.lines_of(text, log.node.name, daemon.name, report.made)
+            for log, text in zip(group, texts, strict=True)
+        )
+        return list(merge(*of_each, key=lambda line: line.time or 0))
 
-    found = in_parallel(read, choose(cluster))
+    found = in_parallel(read, by_request(choose(cluster)))
     for cause, nodes in unread.items():
         names = fold(nodes)
         report.omissions.append(f"Logs of {names} are missing: {cause.replace('NODE', names)}.")

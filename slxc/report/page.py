@@ -17,6 +17,7 @@ from slxc.errors import SlxcError
 from slxc.report.contents import Report
 from slxc.report.workload import LEAST_JOBS, Workload
 from slxc.spec.hostlist import fold
+from slxc.state.faults import FaultRecord
 
 _FOLDER = paths.TEMPLATES / "report"
 _SCRIPTS = ("common.js", "timeline.js", "tables.js", "main.js")
@@ -30,8 +31,12 @@ def page_of(report: Report) -> str:
         "made": report.made,
         "since": report.since,
         "nodes": list(report.nodes.items()),
+        "packs": list(report.packs),
         "runs": [vars(run) | {"hostlist": folded(run.nodes)} for run in report.runs],
-        "faults": [asdict(fault) | {"text": str(fault)} for fault in report.faults],
+        "faults": [
+            asdict(fault) | {"text": str(fault), "nodes": _nodes_of(fault, report)}
+            for fault in report.faults
+        ],
         "lines": report.lines,
         "workload": report.workload and report.workload.model_dump(),
     }
@@ -45,6 +50,10 @@ def page_of(report: Report) -> str:
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         )
     )
+
+
+def _nodes_of(fault: FaultRecord, report: Report) -> list[str]:
+    return [each for name in fault.nodes for each in report.packs.get(name, [name])]
 
 
 def comparison_of(pages: Sequence[Path]) -> str:

@@ -1,7 +1,7 @@
 """What a service may know of the cluster and of the node that it runs on."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +33,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Member:
-    """A node, as far as cluster.toml tells."""
+    """A node or a pack of them, as far as cluster.toml tells."""
 
     name: str
     roles: frozenset[Role]
@@ -42,6 +42,12 @@ class Member:
     """That of a compute node."""
     hardware: "Hardware | None" = None
     capabilities: tuple[str, ...] = ()
+    packed: Mapping[str, "Hardware | None"] = field(default_factory=dict)
+    """The nodes of a pack, whose GPUs differ in their UUIDs."""
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(self.packed) or [self.name]
 
     @property
     def has_docker(self) -> bool:

@@ -26,12 +26,21 @@ class Gpus(CoreService):
         if hardware and hardware.is_simulated:
             targets["boot/devices"] = LAYOUT.devices
         if hardware and group and group.gpu_driver:
-            targets["boot/gpu-driver"] = LAYOUT.gpu_driver
             links = list(_simulated_driver(hardware)) if hardware.is_simulated else []
+            links += _descriptions(cluster, node)
             if any(gpu.instances for gpu in hardware.gpus):
                 targets["boot/mig-minors"] = LAYOUT.mig_minors
         links += [Entry(f"/usr/bin/{name}", link=f"{LAYOUT.programs}/{name}") for name in programs]
         return links + cluster.render(targets, node=node)
+
+
+def _descriptions(cluster: Context, node: Member) -> Iterator[Entry]:
+    """In a pack, the usual path leads through each node's own /run to that node's file."""
+    paths = {f"{LAYOUT.packed_gpu_drivers}/{name}": each for name, each in node.packed.items()}
+    for path, hardware in (paths or {LAYOUT.gpu_driver: node.hardware}).items():
+        yield from cluster.render({"boot/gpu-driver": path}, hardware=hardware)
+    if paths:
+        yield Entry(LAYOUT.gpu_driver, link=LAYOUT.own_gpu_driver)
 
 
 def _simulated_driver(hardware: "Hardware") -> Iterator[Entry]:

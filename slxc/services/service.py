@@ -48,6 +48,8 @@ class Daemon:
     logs_times: bool = True
     log_explains_failures: bool = True
     """Whether a failed test shows the end of its log."""
+    starts: tuple["Daemon", ...] = ()
+    """Those for which it runs a runit of its own."""
 
 
 @dataclass(frozen=True)

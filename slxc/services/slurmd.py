@@ -29,7 +29,7 @@ class Slurmd(CoreService):
     )
 
     def runs_on(self, node: Member) -> bool:
-        return Role.COMPUTE in node.roles and not node.is_in_cloud
+        return Role.COMPUTE in node.roles and not (node.is_in_cloud or node.packed)
 
     def files(self, cluster: Context, node: Member) -> list[Entry]:
         return cluster.render({"boot/size": LAYOUT.size}, node=node)

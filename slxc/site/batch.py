@@ -11,7 +11,7 @@ from slxc.site.draft import FILES_FOLDER, Copy, Draft, Place
 from slxc.site.settings import NO_BINDING
 from slxc.site.syntax import Row
 from slxc.spec import CONTROLLER
-from slxc.spec.hostlist import MAX_NODES, fold
+from slxc.spec.hostlist import MAX_CONTAINERS, fold
 from slxc.spec.nodes import MAX_GPUS
 from slxc.spec.site import Partition
 from slxc.spec.users import STOCK_USERS
@@ -35,10 +35,10 @@ _LEFT_TO_YOU = {
 def add_job(parts: list[Row], script: Place, draft: Draft) -> None:
     demands = [Demand(each, script) for each in parts]
     excluded = list(dict.fromkeys(name for each in demands for name in each.excluded))
-    if (total := sum(each.nodes for each in demands) + len(excluded)) > MAX_NODES:
+    if (total := sum(each.nodes for each in demands) + len(excluded)) > MAX_CONTAINERS:
         sizing = (parts[0][key] for key in ("nodes", "ntasks", "exclude") if key in parts[0])
         raise next((each.place for each in sizing), script).error(
-            f"the job needs {total} nodes, and a cluster has at most {MAX_NODES}",
+            f"the job needs {total} nodes, and a script's cluster has at most {MAX_CONTAINERS}",
             "Ask for fewer in a copy of the script.",
         )
     if draft.max_nodes and total > draft.max_nodes:

@@ -87,11 +87,18 @@ def add_logins_of_users(folder: SiteFolder, draft: Draft) -> None:
         elif path.parent.name == "pam.d" and re.search(
             r"(?m)^[^#\n]*\bpam_slurm_adopt\.so", folder.start_of(path)
         ):
-            draft.section("services", "ssh")["adopt"] = True
-            draft.changed(place, "pam_slurm_adopt", "slxc's own PAM settings load it")
+            _add_adoption(place, draft)
         else:
             continue
         folder.mark_used(path)
+
+
+def _add_adoption(place: Place, draft: Draft) -> None:
+    if draft.is_full_size:
+        draft.dropped(place, "pam_slurm_adopt", "ssh cannot reach nodes that share a container")
+    else:
+        draft.section("services", "ssh")["adopt"] = True
+        draft.changed(place, "pam_slurm_adopt", "slxc's own PAM settings load it")
 
 
 def control_nodes(draft: Draft) -> set[str]:

@@ -57,6 +57,7 @@ class Draft:
     """By their paths in FILES_FOLDER."""
     release: str = DEFAULT_RELEASE
     max_nodes: int | None = None
+    is_full_size: bool = False
     _outcomes: dict[tuple[Outcome, str], dict[str, Place]] = field(
         default_factory=lambda: defaultdict(dict)
     )

@@ -25,28 +25,40 @@ from slxc.site.syntax import Reader, Setting
 from slxc.site.topology import read_topology
 from slxc.site.unused import report_unused
 from slxc.spec.basics import shortened
-from slxc.spec.hostlist import MAX_NODES
+from slxc.spec.hostlist import MAX_CONTAINERS
 from slxc.spec.releases import DEFAULT_RELEASE, RELEASES, is_release
 from slxc.spec.values import slurm_version
 
 
 def draft_from(
-    source: Path, name: str, *, max_nodes: int | None = None, slurm: str | None = None
+    source: Path,
+    name: str,
+    *,
+    max_nodes: int | None = None,
+    slurm: str | None = None,
+    full_size: bool = False,
 ) -> Draft:
-    if max_nodes is not None and not 1 <= max_nodes <= MAX_NODES:
+    if max_nodes is not None and not 1 <= max_nodes <= MAX_CONTAINERS:
         raise SlxcError(
-            f"--max-nodes cannot be {max_nodes}", cure=f"Give a number from 1 to {MAX_NODES}."
+            f"--max-nodes cannot be {max_nodes}", cure=f"Give a number from 1 to {MAX_CONTAINERS}."
         )
+    if full_size and max_nodes:
+        raise SlxcError("--full-size keeps every node, and --max-nodes does not", cure="Give one.")
     version = DEFAULT_RELEASE if slurm is None else _version(slurm)
     if not (source.is_dir() or source.is_file()):
         raise SlxcError(
             f"{source} is not a folder or a file",
             cure="Give a copy of /etc/slurm, the configuration file itself, or a batch script.",
         )
-    draft = Draft({"format": 1, "name": name}, max_nodes=max_nodes)
+    draft = Draft({"format": 1, "name": name}, max_nodes=max_nodes, is_full_size=full_size)
     draft.release, draft.section("slurm")["version"] = version[:5], version
     lines = read_lines(source, str(source)) if source.is_file() else []
     if any(re.match(r"\s*#(!\s*/|SBATCH\b)", line) for _, line in lines):
+        if full_size:
+            raise SlxcError(
+                f"--full-size is for a site, and {source} is a batch script",
+                cure="Leave it out. A script gets as many nodes as its job needs.",
+            )
         add_job(read_header(lines, draft), Place(str(source)), draft)
     else:
         _add_site(SiteFolder(source), draft)

@@ -38,8 +38,10 @@ class Kind:
     place: Place = field(compare=False)
     is_cloud: bool = False
 
-    def group(self, names: list[str], draft: Draft) -> Table:
-        table = {"names": fold(names), "cpus": self.cpus, "memory": size(self.memory)}
+    def group(self, names: list[str], draft: Draft, per_container: int = 1) -> Table:
+        table: Table = {"names": fold(names)}
+        table |= {"per_container": per_container} if per_container > 1 else {}
+        table |= {"cpus": self.cpus, "memory": size(self.memory)}
         table |= resource_keys(list(self.resources), self.place, draft)
         table |= {"cloud": True} if self.is_cloud else {}
         table |= {"features": list(self.features), "conf": dict(self.conf)}

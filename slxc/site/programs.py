@@ -26,7 +26,7 @@ def add_programs(settings: list[Setting], copier: Copier, draft: Draft) -> None:
             reason = "it runs inside a step's container, so enroot's mounts.d must put it there"
             draft.add_outcome("Left to you", place, key, reason)
         if key in ("Prolog", "Epilog"):
-            programs.insert(0, _own_script(key.lower(), copier))
+            programs.insert(0, _own_script(key.lower(), copier, draft))
             draft.changed(place, key, "slxc's own script runs as well, which containers need")
         if key not in _REPEATABLE or len(programs) == 1:
             conf[key] = programs[-1]
@@ -39,11 +39,11 @@ def add_programs(settings: list[Setting], copier: Copier, draft: Draft) -> None:
             draft.changed(place, f"{key} is {target}", reason)
 
 
-def _own_script(name: str, copier: Copier) -> str:
+def _own_script(name: str, copier: Copier, draft: Draft) -> str:
     """slxc's own may be replaced by the site's, and would run its prolog.d a second time."""
     target = f"/etc/slxc/{name}"
-    script = render(f"slurm/{name}", {}).replace(f"{SLURM_FOLDER}/{name}.d", f"{target}.d")
-    copier.generate(target, script)
+    script = render(f"slurm/{name}", {"has_packs": draft.is_full_size})
+    copier.generate(target, script.replace(f"{SLURM_FOLDER}/{name}.d", f"{target}.d"))
     return target
 
 

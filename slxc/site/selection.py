@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from slxc.site import hostlists
 from slxc.site.control import control_nodes
 from slxc.site.draft import Draft, Place
+from slxc.site.full_size import pack_sizes, refuse_too_many_nodes
 from slxc.site.nodes import Kind
 from slxc.site.topology import Route
-from slxc.spec.hostlist import MAX_NODES, fold
+from slxc.spec.hostlist import MAX_CONTAINERS, fold
 
 USUAL_LIMIT = 12
 _Trait = tuple[str, str]
@@ -32,7 +33,11 @@ def add_nodes(
         if partitions or not members:
             classes[kind, partitions].append(name)
     main = next(iter(members.values()), set(nodes))
-    chosen = set(_chosen(classes, main, routes, draft.max_nodes))
+    if draft.is_full_size:
+        chosen = {name for names in classes.values() for name in names}
+        refuse_too_many_nodes(len(chosen), place)
+    else:
+        chosen = set(_chosen(classes, main, routes, draft.max_nodes))
     kept = hostlists.host_names([name for name in nodes if name in chosen], control_nodes(draft))
 
     groups: dict[Kind, list[str]] = defaultdict(list)
@@ -40,9 +45,12 @@ def add_nodes(
         groups[nodes[name]].append(new)
         if new != name:
             draft.changed(nodes[name].place, f"{name} is {new}", "a node cannot have that name")
+    sizes = pack_sizes(groups, place, draft) if draft.is_full_size else {}
     for kind, names in groups.items():
-        draft.append("nodes", kind.group(names, draft))
-    if len(kept) < len(nodes):
+        draft.append("nodes", kind.group(names, draft, sizes.get(kind, 1)))
+    if draft.is_full_size and len(kept) < len(nodes):
+        draft.dropped(place, fold(set(nodes) - chosen), "they are in no partition")
+    elif len(kept) < len(nodes):
         subject = f"{len(nodes)} nodes became {len(kept)}: {fold(kept.values())}"
         few = "a few" if routes or draft.max_nodes else "up to two"
         draft.changed(place, subject, f"{few} nodes stand for all that are alike")
@@ -97,7 +105,7 @@ def _chosen(
     if max_nodes:
         extra += _in_pairs((classes[each] for each in taken + waiting), routes)
     else:
-        limit = min(max(limit, len(names)), MAX_NODES)
+        limit = min(max(limit, len(names)), MAX_CONTAINERS)
     return list(dict.fromkeys(names + extra))[:limit]
 
 

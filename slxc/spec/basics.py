@@ -71,6 +71,10 @@ def is_offline() -> bool:
     return os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false")
 
 
+FIRST_PORT_IN_PACK = 20001
+"""That of a container's first slurmd. All stay below the ports that Linux hands out."""
+
+
 def least_patience() -> int:
     text = os.environ.get("SLXC_PATIENCE") or "4"
     if re.fullmatch(r"[1-9][0-9]{4,}", text):

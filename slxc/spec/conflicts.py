@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from slxc.spec import hostlist
 from slxc.spec.control_plane import refuse_impossible_control_plane
 from slxc.spec.hosts import LOCAL, is_address
+from slxc.spec.pack_conflicts import refuse_impossible_packs
 from slxc.spec.release_conflicts import refuse_impossible_releases
 from slxc.spec.tables import Conflict
 from slxc.spec.users import STOCK_USERS
@@ -19,6 +20,7 @@ def refuse_conflicts(spec: "ClusterSpec") -> None:
     if spec.services.accounting:
         spec.services.accounting.refuse_unknown_and_repeated_names()
     _nodes_are_distinct(spec)
+    _containers_are_within_the_limit(spec)
     refuse_impossible_releases(spec)
     _gpus_are_of_one_kind(spec)
     _other_hosts_need_nothing_of_this_one(spec)
@@ -30,6 +32,7 @@ def refuse_conflicts(spec: "ClusterSpec") -> None:
     _users_are_known(spec)
     _plugins_are_distinct(spec)
     refuse_impossible_control_plane(spec)
+    refuse_impossible_packs(spec)
 
 
 def _nodes_are_distinct(spec: "ClusterSpec") -> None:
@@ -41,6 +44,17 @@ def _nodes_are_distinct(spec: "ClusterSpec") -> None:
             if name.lower() in taken:
                 raise Conflict(f"{name} is taken. Choose another name", "nodes", index, "names")
             taken.add(name.lower())
+
+
+def _containers_are_within_the_limit(spec: "ClusterSpec") -> None:
+    total = 0
+    for index, group in enumerate(spec.nodes):
+        if (total := total + len(group.containers)) > hostlist.MAX_CONTAINERS:
+            message = (
+                f"brings the cluster to {total} containers, and the limit is "
+                f"{hostlist.MAX_CONTAINERS}. Let nodes share one, as with per_container = 250"
+            )
+            raise Conflict(message, "nodes", index, "names")
 
 
 def _gpus_are_of_one_kind(spec: "ClusterSpec") -> None:
@@ -72,7 +86,7 @@ def _htcondor_has_nodes(spec: "ClusterSpec") -> None:
 
 
 def _aliases_are_not_nodes(spec: "ClusterSpec") -> None:
-    for name in {*spec.hostnames, "localhost"}.intersection(spec.registry_names):
+    for name in {*spec.hostnames, *spec.packs, "localhost"}.intersection(spec.registry_names):
         raise Conflict(f"{name} is a node. Choose another name", "registry", "aliases")
 
 
@@ -100,7 +114,7 @@ def _each_is_said_once(spec: "ClusterSpec") -> None:
 
 
 def _mounts_have_places_of_their_own(spec: "ClusterSpec") -> None:
-    for node in spec.hostnames:
+    for node in map(spec.first_node_in, spec.containers if spec.mounts else ()):
         taken = set()
         for index, mount in enumerate(spec.mounts):
             if mount.goes_to(node):

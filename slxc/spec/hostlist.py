@@ -9,11 +9,11 @@ from math import prod
 from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 from ClusterShell.RangeSet import RangeSet, RangeSetParseError
 
-MAX_NODES = 256
+MAX_NODES, MAX_CONTAINERS, MAX_PER_CONTAINER = 4096, 256, 1000
+MAX_NAME_LENGTH = 63
 
 RANGE = r"[0-9]+(?:-[0-9]+)?"
 _PATTERN = rf"[A-Za-z](?:[A-Za-z0-9_-]|\[{RANGE}(?:,{RANGE})*\])*"
-_MAX_NAME_LENGTH = 63
 
 
 @lru_cache
@@ -27,9 +27,9 @@ def expand(hostlist: str) -> tuple[str, ...]:
     # ClusterShell also knows groups and set operations, which Slurm does not.
     if not re.fullmatch(rf"{_PATTERN}(?:,{_PATTERN})*", hostlist):
         raise malformed
-    if max(map(name_length, re.findall(_PATTERN, hostlist))) > _MAX_NAME_LENGTH:
+    if max(map(name_length, re.findall(_PATTERN, hostlist))) > MAX_NAME_LENGTH:
         raise ValueError(
-            f"{hostlist!r} has a name that is too long, and the limit is {_MAX_NAME_LENGTH} "
+            f"{hostlist!r} has a name that is too long, and the limit is {MAX_NAME_LENGTH} "
             "characters"
         )
     if (total := count(hostlist)) > MAX_NODES:
@@ -52,10 +52,27 @@ def fold(names: Iterable[str]) -> str:
     return str(NodeSet.fromlist(names, resolver=RESOLVER_NOGROUP))
 
 
+def fold_in_order(names: Iterable[str]) -> str:
+    """For a list that Slurm pairs with another, name by name."""
+    runs: list[tuple[str, list[str]]] = []
+    for name in names:
+        prefix = name.rstrip("0123456789")
+        number = name.removeprefix(prefix)
+        before = runs[-1][1][-1] if runs and runs[-1][0] == prefix else ""
+        if before and number == f"{int(before) + 1:0{len(before)}}":
+            runs[-1][1].append(number)
+        else:
+            runs.append((prefix, [number]))
+    return ",".join(
+        f"{prefix}[{numbers[0]}-{numbers[-1]}]" if numbers[1:] else prefix + numbers[0]
+        for prefix, numbers in runs
+    )
+
+
 def count(hostlist: str) -> int:
     """How many valid names it stands for, without making them."""
     patterns = re.findall(_PATTERN, re.sub(r"\s", "", hostlist))
-    return sum(name_count(each) for each in patterns if name_length(each) <= _MAX_NAME_LENGTH)
+    return sum(name_count(each) for each in patterns if name_length(each) <= MAX_NAME_LENGTH)
 
 
 def name_length(pattern: str) -> int:

@@ -164,14 +164,33 @@ class ClusterSpec(Table):
     def hostnames(self) -> tuple[str, ...]:
         return (*self.control_nodes, *self.compute_nodes)
 
+    @property
+    def compute_containers(self) -> dict[str, NodeGroup]:
+        return {name: group for group in self.nodes for name in group.containers}
+
+    @property
+    def containers(self) -> tuple[str, ...]:
+        """The nodes that have one of their own, and the packs."""
+        return (*self.control_nodes, *self.compute_containers)
+
+    @property
+    def packs(self) -> dict[str, tuple[str, ...]]:
+        """The containers that several nodes share, with those nodes."""
+        packed = (group.containers for group in self.nodes if group.is_packed)
+        return {name: nodes for each in packed for name, nodes in each.items()}
+
+    def first_node_in(self, container: str) -> str:
+        """It speaks for all, where a table chooses nodes."""
+        return self.packs.get(container, [container])[0]
+
     def per_node(self) -> dict[str, Self]:
-        """For each node, this spec with that node's `slurm` and `base_image` as the cluster's."""
+        """For each container, this spec with its `slurm` and `base_image` as the cluster's."""
         accounting = self.services.accounting
         of_database = (accounting and accounting.slurm) or self.controller.slurm
         tables = {DATABASE: of_database, LOGIN: None}
         specs = {n: self._with(tables.get(n, self.controller.slurm)) for n in self.control_nodes}
         for group in self.nodes:
-            specs |= dict.fromkeys(group.hostnames, self._with(group.slurm, group.base_image))
+            specs |= dict.fromkeys(group.containers, self._with(group.slurm, group.base_image))
         return specs
 
     def _with(self, own: OwnSlurm | None, base_image: str | None = None) -> Self:
@@ -221,8 +240,8 @@ class ClusterSpec(Table):
 
     @property
     def placement(self) -> dict[str, str]:
-        """The host of each node that is not on the controller's."""
-        dealt = (zip(group.hostnames, cycle(group.hosts)) for group in self.nodes)
+        """The host of each container that is not on the controller's."""
+        dealt = (zip(group.containers, cycle(group.hosts)) for group in self.nodes)
         return {node: host for group in dealt for node, host in group if host != LOCAL}
 
     @property
@@ -258,7 +277,10 @@ class ClusterSpec(Table):
     @property
     def patience(self) -> int:
         """Slurm's time-outs in seconds: short for faults, and longer as nodes share the cores."""
-        return least_patience() + len(self.compute_nodes) // 12
+        count = len(self.compute_nodes)
+        # Past that, they are packed and cost less. Slurm warns of a MessageTimeout above 100.
+        beyond = max(0, count - hostlist.MAX_CONTAINERS)
+        return least_patience() + (count - beyond) // 12 + beyond // 64
 
     @property
     def slurm_settings(self) -> dict[str, Setting]:

@@ -68,7 +68,15 @@ _HostGpu = Annotated[
 class NodeGroup(Table):
     names: NodeNames = Field(
         default="cn[1-2]",
-        description="The nodes' names, as a hostlist. A cluster has at most 256 compute nodes",
+        description="The nodes' names, as a hostlist. A cluster has at most 4,096 compute nodes, "
+        "in at most 256 containers",
+    )
+    per_container: int = Field(
+        default=1,
+        ge=1,
+        le=hostlist.MAX_PER_CONTAINER,
+        strict=True,
+        description="The number of these nodes that share one container. Each has its own slurmd",
     )
     cpus: int = Field(
         default=4,
@@ -145,6 +153,16 @@ class NodeGroup(Table):
     @property
     def hostnames(self) -> tuple[str, ...]:
         return hostlist.expand(self.names)
+
+    @property
+    def is_packed(self) -> bool:
+        return self.per_container > 1
+
+    @property
+    def containers(self) -> dict[str, tuple[str, ...]]:
+        """Each with its nodes. One that they share is a pack, and is named after the first."""
+        names, size, prefix = self.hostnames, self.per_container, "pack-" * self.is_packed
+        return {prefix + names[at]: names[at : at + size] for at in range(0, len(names), size)}
 
     @property
     def simulated_gpus(self) -> tuple[Gpus, ...]:

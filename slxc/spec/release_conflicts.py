@@ -51,7 +51,9 @@ def _keys_of(spec: "ClusterSpec") -> dict[str, _Key]:
     if LOGIN in spec.control_nodes:
         keys[LOGIN] = ("slurm",)
     for index, group in enumerate(spec.nodes):
-        keys[group.hostnames[0]] = ("nodes", index, "slurm") if group.slurm else ("slurm",)
+        keys[next(iter(group.containers))] = (
+            ("nodes", index, "slurm") if group.slurm else ("slurm",)
+        )
     return keys
 
 

@@ -1,6 +1,7 @@
 """What the engine remembers of the spec that a cluster was made from."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ class NodeRecord(_Frozen):
     services: tuple[str, ...] = ()
     release: str | None = None
     """That of its Slurm, unless it is the controller's."""
+    packed: tuple[str, ...] = ()
+    """The nodes that share this container, in the order of their ports."""
 
     @property
     def known_services(self) -> list[Service]:
@@ -58,6 +61,7 @@ class Record(_Frozen):
     format: int = FORMAT
     """That in which it was stored."""
     nodes: dict[str, NodeRecord]
+    """One for each container."""
     release: str | None = None
     """That of the controller's Slurm, which formats 1 and 2 do not have."""
     settings: dict[str, Any] = {}
@@ -81,6 +85,15 @@ class Record(_Frozen):
 
     def nodes_with(self, role: Role) -> list[str]:
         return [name for name, node in self.nodes.items() if role in node.roles]
+
+    def nodes_in(self, containers: Iterable[str]) -> list[str]:
+        """As users and Slurm know them, with its nodes in place of each pack."""
+        found = ((name, self.nodes.get(name)) for name in containers)
+        return [each for name, own in found for each in (own and own.packed) or [name]]
+
+    @property
+    def compute_nodes(self) -> list[str]:
+        return self.nodes_in(self.nodes_with(Role.COMPUTE))
 
     def release_of(self, role: Role) -> str | None:
         own = (self.nodes[name].release for name in self.nodes_with(role))

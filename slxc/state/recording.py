@@ -65,6 +65,7 @@ def record_of(spec: ClusterSpec, earlier: Record | None = None) -> Record:
                 roles=tuple(sorted(member.roles)),
                 services=tuple(each.name for each in services[name]),
                 release=None if member.slurm.release == release else member.slurm.release,
+                packed=tuple(member.packed),
             )
             for name, member in members.items()
         },
@@ -93,13 +94,13 @@ def _stand_ins(spec: ClusterSpec, earlier: Record | None) -> Path | None:
 
 def _extended(given: Numbers, spec: ClusterSpec) -> Numbers:
     """A node that is gone frees its address. A user's ids stay taken, as their home does."""
-    kept = {name: given.nodes[name] for name in spec.hostnames if name in given.nodes}
+    kept = {name: given.nodes[name] for name in spec.containers if name in given.nodes}
     taken = set(kept.values())
     free = (number for number in count(_FIRST_ADDRESS) if number not in taken)
     accounts = accounts_of(spec, given.users, given.groups)
     groups = dict(pair for each in accounts for pair in [(each.group, each.gid), *each.groups])
     return Numbers(
-        nodes={name: kept.get(name) or next(free) for name in spec.hostnames},
+        nodes={name: kept.get(name) or next(free) for name in spec.containers},
         users=given.users | {each.name: each.uid for each in accounts},
         groups=given.groups | groups,
     )

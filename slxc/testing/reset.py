@@ -72,20 +72,26 @@ class Baseline:
         self._cluster.marked = time.time()
         records = self._cluster.record.nodes.items()
         in_cloud = [name for name, each in records if "cloud" in each.services]
+        used: list[NodeConnection] = []
 
         def survey(node: NodeConnection) -> set[Fact]:
-            logs = [each.log for each in node.daemons]
+            logs = node.daemons.logs
             cloud = in_cloud if node is self._cluster.controller else None
             found = node.call("survey.facts", logs=logs, cloud_nodes=cloud, timeout=self._timeout)
             node.daemons.mark_logs(found["log_sizes"])
+            used.extend(map(self._cluster.node, found["used_nodes"]))
             facts = map(tuple, found["facts"])
             return {each for each in facts if not (self._is_shared and each[0] == "process")}
 
-        return dict(zip(self._nodes, in_parallel(survey, self._nodes), strict=True))
+        def survey_in_pack(node: NodeConnection) -> set[Fact]:
+            return set(map(tuple, node.call("survey.facts_in_pack", timeout=self._timeout)))
+
+        found = in_parallel(survey, self._nodes) + in_parallel(survey_in_pack, used)
+        return dict(zip([*self._nodes, *used], found, strict=True))
 
     def _undo_what_is_new(self) -> None:
         now = self._survey()
-        new = {node: facts - self._facts[node] for node, facts in now.items()}
+        new = {node: facts - self._facts.get(node, set()) for node, facts in now.items()}
         for node, facts in new.items():
             if not self._is_shared and any(each[0] == "configuration" for each in facts):
                 raise SlxcError(

@@ -51,7 +51,9 @@ function zoom(range) {
   for (const draw of [drawTimeline, drawDetail, drawJobs, drawFaults, drawLogs]) draw();
 }
 
-for (const [node] of data.nodes) byId("logs-node").append(new Option(node));
+for (const node of [...data.packs, ...data.nodes.map(([name]) => name)]) {
+  byId("logs-node").append(new Option(node));
+}
 for (const daemon of [...new Set(lines.map((line) => line.daemon))].sort()) {
   byId("logs-daemon").append(new Option(daemon));
 }

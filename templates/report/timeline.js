@@ -1,6 +1,7 @@
 
 const TICKS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800]
   .concat([1, 2, 3, 6, 12, 24, 48, 168, 720].map((hours) => hours * 3600));
+const MOST_EMPTY_ROWS = 260;
 const itemOfBar = new WeakMap();
 
 function padded(from, to) {
@@ -97,9 +98,16 @@ function drawTimeline() {
   for (const node of [...runsOn.keys(), ...faultsOn.keys()]) {
     if (!nodes.has(node)) nodes.set(node, "removed");
   }
-  const rows = [...nodes].map(([node, state]) =>
-    rowOf(node, state, runsOn.get(node) ?? [], faultsOn.get(node) ?? [], range, nodes.size > 24),
+  const isQuiet = ([node, state]) => state === "running" && !runsOn.has(node) && !faultsOn.has(node);
+  const shown = [...nodes].filter((each) => nodes.size <= MOST_EMPTY_ROWS || !isQuiet(each));
+  const rows = shown.map(([node, state]) =>
+    rowOf(node, state, runsOn.get(node) ?? [], faultsOn.get(node) ?? [], range, shown.length > 24),
   );
+  if (shown.length < nodes.size) {
+    const rest = rowOf(`${count(nodes.size - shown.length)} more`, "running", [], [], range, false);
+    rest.title = "These nodes have no job and no fault in this range of time.";
+    rows.push(rest);
+  }
   byId("rows").replaceChildren(...rows);
   drawAxis(range);
   byId("range").textContent = `${clock(range[0])} to ${clock(range[1])} UTC`;

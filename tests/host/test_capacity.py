@@ -17,9 +17,9 @@ def test_memory_is_judged_by_idle_use_and_with_other_clusters():
         refuse_if_too_large(spec, host, {"other": other})
 
 
-@pytest.mark.parametrize("names", [["a[1-999999999]b[1-999999999]"], ["a[1-200]", "b[1-57]"]])
+@pytest.mark.parametrize("names", [["a[1-999999999]b[1-999999999]"], ["a[1-4000]", "b[1-97]"]])
 def test_too_many_nodes_are_refused_before_any_hostlist_is_expanded(tmp_path, names):
     before = hostlist.expand.cache_info()
-    with pytest.raises(SlxcError, match="the limit is 256"):
+    with pytest.raises(SlxcError, match="the limit is 4096"):
         parse_spec({"nodes": [{"names": each} for each in names]}, tmp_path, origin="the test")
     assert hostlist.expand.cache_info() == before

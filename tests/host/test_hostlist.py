@@ -31,7 +31,7 @@ def test_malformed(hostlist):
 
 
 def test_huge_list_is_refused_without_being_expanded():
-    with pytest.raises(ValueError, match="has 999999998000000001 nodes, and the limit is 256"):
+    with pytest.raises(ValueError, match="has 999999998000000001 nodes, and the limit is 4096"):
         expand("a[1-999999999]b[1-999999999]")
 
 

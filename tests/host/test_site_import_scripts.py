@@ -75,7 +75,7 @@ def test_header_ends_at_the_first_command(spec_for):
     [
         ("--mem=lots", "--mem must be such as 64G, not 'lots'"),
         ("--nodes=$N", "--nodes must be a number or a range"),
-        ("-N 512", "the job needs 512 nodes, and a cluster has at most 256"),
+        ("-N 512", "the job needs 512 nodes, and a script's cluster has at most 256"),
         ("--partiton=a", "'--partiton' is not an option of sbatch's or of pyxis's\nDid you mean"),
         ("\u2013N 2", "'\\u2013N' is not an option"),
         ("-J 'open", "a quote is not closed"),

@@ -109,7 +109,7 @@ def test_sizes_as_people_type_them(size):
         ("[[nodes]]\nnames = 'ctl'", "line 2: nodes.names: ctl is taken"),
         (
             "[[nodes]]\nnames='a[1-200]'\n[[nodes]]\nnames='b[1-99]'",
-            "299 nodes, and the limit is 256",
+            "299 containers, and the limit is 256",
         ),
         ("name = 'a;reboot'", "line 1: name: 'a;reboot' cannot name a cluster"),
         ('[slurm]\nconf = { KillWait = "5\\nSlurmUser=root" }', "holds a line break"),
@@ -185,4 +185,4 @@ def test_nodes_option_resizes_the_only_group():
     assert load(FILE, nodes=3).hostnames == ("ctl", "gpu01", "gpu02", "gpu03")
     assert load("", nodes=1).hostnames == ("ctl", "cn1")
     assert "which of the 2 node groups" in error_of(FILE + "[[nodes]]", nodes=3)
-    assert "between 1 and 256" in error_of("", nodes=10**9)
+    assert "between 1 and 4096" in error_of("", nodes=10**9)

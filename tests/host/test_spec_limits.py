@@ -65,7 +65,7 @@ def test_what_python_cannot_read_is_refused_by_its_line(read, line, message):
         (f"memory = '{HUGE}'", "is too large"),
         (f"gpus.memory = '{HUGE}G'", "is too large"),
         ("gres = ['scratch:16384P']", "is too large"),
-        ("names = 'cn[1-9999999999]'", "9999999999 nodes, and the limit is 256"),
+        ("names = 'cn[1-9999999999]'", "9999999999 nodes, and the limit is 4096"),
         (f"names = 'cn[1-{HUGE}]'", "too long, and the limit is 63"),
         (f"names = 'cn{HUGE}'", "too long, and the limit is 63"),
         ("names = 'a" + "[1-999999999]" * 600 + "'", "too long, and the limit is 63"),

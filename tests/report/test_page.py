@@ -135,3 +135,15 @@ def test_page_at_its_limits(show, rows):
     page.fill("#logs-filter", "19999.")
     assert [row[3] for row in rows(page, "logs")] == ["line 19999."]
     assert page.text_content("#logs-count") == "1 of 20,000 lines"
+
+
+def test_thousands_of_nodes_get_rows_only_where_something_happened(show):
+    nodes = [f"cn{number}" for number in range(1, 2001)]
+    page = show(
+        nodes,
+        packs={"pack-cn1": nodes[:2]},
+        runs=[Run(1, "COMPLETED", ("cn1500",), NOON, NOON + 40)],
+        faults=[FaultRecord(1, "kill", ["pack-cn1"], [], NOON + 30, NOON + 50)],
+    )
+    assert page.locator(".row .node").all_inner_texts() == ["cn1", "cn2", "cn1500", "1,998 more"]
+    assert page.locator("#logs-node option", has_text="pack-cn1").count() == 1

@@ -155,6 +155,8 @@ class ModelCluster:
             case cluster.EndJobs(names, _):
                 # A node that was found missing has lost its jobs already.
                 self.jobs = [job for job in self.jobs if job.nodes.isdisjoint(names)]
+            case containers.Repack(change, _):
+                self.jobs = [job for job in self.jobs if job.nodes.isdisjoint(change.leaving)]
             case cluster.RunScript(script, names):
                 for name in names:
                     self.nodes[name].fingerprints[script.fingerprint] = "done"

@@ -4,7 +4,7 @@ import os
 import re
 import time
 
-from slxc.guest.agent import daemons, last_good
+from slxc.guest.agent import daemons, last_good, packed
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.system import Failure, attempt, read, remove, write
 
@@ -36,16 +36,23 @@ def confirm(
     change = last_good.Change()
 
     def is_outdated(daemon: str) -> bool:
-        return daemons.instance(daemon) == change.outdated.get(daemon)
+        if daemon not in change.outdated:
+            return False
+        before = set(change.outdated[daemon].split("\n"))
+        return not before.isdisjoint(daemons.instance(daemon).split("\n"))
+
+    def has_heard(daemon: str) -> bool:
+        seconds = _SECONDS_TO_RECONFIGURE + len(daemons.processes_of(daemon)) // 2
+        return _comes_true(lambda: not is_outdated(daemon), seconds)
 
     restarted = [
         each
         for each in running
         if _has_failed(each) or (is_outdated(each) and not _loaded(each).isdisjoint(change.paths))
     ]
-    if is_reconfigured and "slurmd" in set(running).difference(restarted):
-        has_heard = _comes_true(lambda: not is_outdated("slurmd"), _SECONDS_TO_RECONFIGURE)
-        restarted += [] if has_heard else ["slurmd"]
+    for daemon in {"slurmd", packed.DAEMON}.intersection(running).difference(restarted):
+        if is_reconfigured and not has_heard(daemon):
+            restarted.append(daemon)
     for daemon in restarted:
         daemons.restart(daemon)
     for daemon in running:
@@ -80,7 +87,7 @@ def changed_settings(operation: str) -> list[str]:
 
 
 def _has_failed(daemon: str) -> bool:
-    return os.path.exists(f"{LAYOUT['failures']}/{daemon}")
+    return bool(daemons.failure_of(daemon))
 
 
 def _is_meant_to_run(daemon: str) -> bool:
@@ -91,7 +98,11 @@ def _is_meant_to_run(daemon: str) -> bool:
 
 
 def _loaded(daemon: str) -> set[str]:
-    return set(read(f"/proc/{daemons.pid_of(daemon) or 0}/maps").split())
+    return {
+        word
+        for pid in daemons.processes_of(daemon)[:1]
+        for word in read(f"/proc/{pid}/maps").split()
+    }
 
 
 def _comes_true(is_so: "Callable[[], bool]", seconds: float) -> bool:
@@ -105,14 +116,24 @@ def _comes_true(is_so: "Callable[[], bool]", seconds: float) -> bool:
 
 def _await_answer(daemon: str, probe: daemons.Probe, patience: float) -> None:
     def answers() -> bool:
-        if last_words := read(f"{LAYOUT['failures']}/{daemon}"):
+        if last_words := daemons.failure_of(daemon):
             raise Failure(last_words)
-        request = _REQUESTS.get(daemon)
-        return daemons.answers(probe) and not (request and attempt(*request).returncode)
+        if not daemons.answers(probe):
+            return False
+        return not ((request := _request_to(daemon)) and attempt(*request).returncode)
 
     if not _comes_true(answers, patience):
         said = "".join(read(_stderr_of(daemon)).splitlines(keepends=True)[-10:])
         raise Failure(f"{said}{daemon} does not answer after {patience:g} s")
+
+
+def _request_to(daemon: str) -> list[str]:
+    if daemon != packed.DAEMON:
+        return _REQUESTS.get(daemon, [])
+    # One speaks for all, since they load the same files.
+    node = next(iter(packed.slurmds()), None)
+    there = [packed.PROGRAM, "enter", f"{node}", "env", f"SLURMD_NODENAME={node}"]
+    return [*there, *_REQUESTS["slurmd"]] if node else []
 
 
 def _stderr_of(daemon: str) -> str:

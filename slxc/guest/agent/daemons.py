@@ -3,6 +3,7 @@
 import os
 import time
 
+from slxc.guest.agent import packed
 from slxc.guest.agent.layout import LAYOUT
 from slxc.guest.agent.system import attempt, names_in, read, remove, run, write
 
@@ -23,10 +24,22 @@ def pid_of(daemon: str) -> str:
     return read(f"{service(daemon)}/supervise/pid").strip()
 
 
+def processes_of(daemon: str) -> list[str]:
+    """Those that do its work."""
+    if daemon == packed.DAEMON:
+        return list(packed.slurmds().values())
+    return pid_of(daemon).split()
+
+
 def instance(daemon: str) -> str:
-    """It changes with a restart, and also when a reconfigure has the daemon execute itself."""
-    if not (pid := pid_of(daemon)):
-        return ""
+    """It changes with a restart, and also when a reconfigure has the daemon execute itself.
+
+    It has a line for each process.
+    """
+    return "\n".join(map(_instance_of, processes_of(daemon)))
+
+
+def _instance_of(pid: str) -> str:
     fields = read(f"/proc/{pid}/stat").rpartition(")")[2].split()
     start_time, start_of_code = fields[19:20], fields[23:24]
     return " ".join([pid, *start_time, *start_of_code])
@@ -41,7 +54,19 @@ def restart(daemon: str) -> None:
             if time.monotonic() > deadline:
                 run("sv", "kill", service(daemon))
             time.sleep(0.005)
+    forget_failure(daemon)
+
+
+def failure_of(daemon: str) -> str:
+    """Its last words, if it has crashed."""
+    own = read(f"{LAYOUT['failures']}/{daemon}")
+    return own or (packed.failure() if daemon == packed.DAEMON else "")
+
+
+def forget_failure(daemon: str) -> None:
     remove(f"{LAYOUT['failures']}/{daemon}")
+    for node in packed.nodes() if daemon == packed.DAEMON else ():
+        remove(node.failure)
 
 
 def stopped() -> list[str]:
@@ -49,13 +74,14 @@ def stopped() -> list[str]:
         daemon
         for daemon in names_in(LAYOUT["services"])
         if read(f"{service(daemon)}/supervise/stat").split()[:1] != ["run"]
-        or os.path.exists(f"{LAYOUT['failures']}/{daemon}")
+        or failure_of(daemon)
+        or (daemon == packed.DAEMON and packed.is_any_stopped())
     ]
 
 
 def failures() -> str:
     """The last words of those that have crashed."""
-    return "".join(read(f"{LAYOUT['failures']}/{each}") for each in names_in(LAYOUT["failures"]))
+    return "".join(map(failure_of, names_in(LAYOUT["services"])))
 
 
 def stop(daemons: list[str], patience: int) -> None:
@@ -80,9 +106,11 @@ def await_answers(probes: dict[str, Probe], start: bool, patience: float) -> dic
 
 
 def _start(daemon: str) -> None:
-    remove(f"{LAYOUT['failures']}/{daemon}")
+    forget_failure(daemon)
+    if daemon == packed.DAEMON:
+        packed.wake()
     # Not `sv up`, which sends nothing if the status says "up", as while a stop waits to be read.
-    write(f"{service(daemon)}/supervise/control", "u")
+    write(f"{service(daemon)}/supervise/control", "uc" if daemon == packed.DAEMON else "u")
 
 
 def answers(probe: Probe) -> bool:

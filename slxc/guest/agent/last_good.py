@@ -83,7 +83,7 @@ def restore(operation: str) -> list[str] | None:
     affected = [d for d, was in change.before.items() if was and daemons.instance(d) != was]
     daemons.stop(sorted(affected, key=lambda name: not name.startswith("slurm")), 10)
     for daemon in affected:
-        remove(f"{LAYOUT['failures']}/{daemon}")
+        daemons.forget_failure(daemon)
     with without_host_folders():
         _move_edits_aside(change.paths)
         # First those that go, since one of them may have taken the place of a folder.

@@ -5,7 +5,7 @@ import pwd
 import re
 import zlib
 
-from slxc.guest.agent import daemons, gpus
+from slxc.guest.agent import daemons, gpus, packed
 from slxc.guest.agent.layout import LAYOUT, script
 from slxc.guest.agent.node import sizes
 from slxc.guest.agent.system import attempt, names_in, read
@@ -16,19 +16,25 @@ if TYPE_CHECKING:
 
 Fact = tuple[str, ...]
 """Its kind, then its words."""
-_NODES_OWN = ("slxc-init", "slurmstepd", "bindfs", "gluster", "containerd")
+_NODES_OWN = ("slxc-init", "slurmstepd", "bindfs", "gluster", "containerd", "runsv", "slurmd")
 _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "planned", "reserved", "maint")
 
 
 def facts(logs: list[str], cloud_nodes: list[str] | None) -> dict[str, object]:
     """Only the controller is asked of Slurm, and gets `cloud_nodes`."""
-    users = [each for each in _all_users() if each.pw_dir.startswith("/home/") or not each.pw_uid]
+    users = _users()
     found: list[Fact] = [("stopped", each) for each in daemons.stopped()]
     found += [("process", pid) for pid in _stray_processes({each.pw_uid for each in users})]
     found += [("reading", path) for path in gpus.readings()]
     others = [_configuration(), *_containers(users), *_of_other_daemons()]
     others += [] if cloud_nodes is None else _of_slurm(cloud_nodes)
-    return {"facts": [*found, *others], "log_sizes": sizes(logs)}
+    used = [node.name for node in packed.nodes() if _may_hold_something(node)]
+    return {"facts": [*found, *others], "log_sizes": sizes(logs), "used_nodes": used}
+
+
+def facts_in_pack() -> list[Fact]:
+    """Those of one node that its container cannot see."""
+    return [*(("reading", path) for path in gpus.readings()), *_containers(_users())]
 
 
 def cut_back(patterns: list[str], limits: dict[str, int]) -> None:
@@ -47,6 +53,25 @@ def undo(commands: list[tuple[str, list[str]]]) -> None:
     """Each command with its user. What fails is found by the next survey."""
     for user, command in commands:
         attempt(*(command if user == "root" else _as_user(user, *command)))
+
+
+def _may_hold_something(node: packed.Node) -> bool:
+    if node.state != "running":
+        return False
+    if any(".reading." in name for name in names_in(node.path(LAYOUT["gpu_settings"]))):
+        return True
+    if not os.path.exists(node.path("/run/enroot")) and not os.path.exists(
+        f"/local/{node.name}/enroot"
+    ):
+        return False  # no job has run there
+    if not (stem := _usual_data_path()):
+        return True
+    parent = f"/proc/{node.init}/root{os.path.dirname(stem)}"
+    return any(name[0] != "." for user in names_in(parent) for name in names_in(f"{parent}/{user}"))
+
+
+def _users() -> list[pwd.struct_passwd]:
+    return [each for each in _all_users() if each.pw_dir.startswith("/home/") or not each.pw_uid]
 
 
 def _all_users() -> "Iterator[pwd.struct_passwd]":
@@ -81,25 +106,32 @@ def _configuration() -> Fact:
 
 def _stray_processes(uids: set[int]) -> "Iterator[str]":
     """Users', and those that a command of root's left. Daemons and steps have a parent or title."""
+    inits = {"1", *(str(node.init) for node in packed.nodes() if node.init)}
     for pid in filter(str.isdecimal, os.listdir("/proc")):
         found = re.search(r"\nPPid:\t(\d+)\n.*?\nUid:\t(\d+)", read(f"/proc/{pid}/status"), re.S)
         if not found or (uid := int(found[2])) not in uids:
             continue
         if uid != 0:
             yield pid
-        elif found[1] == "1" and (command := read(f"/proc/{pid}/cmdline")):  # a zombie has none
+        elif found[1] in inits and (command := read(f"/proc/{pid}/cmdline")):  # a zombie has none
             yield from [] if any(each in command for each in _NODES_OWN) else [pid]
 
 
-def _containers(users: list[pwd.struct_passwd]) -> "Iterator[Fact]":
-    """Asking enroot takes a while, so look first, unless the site has chosen another place."""
+def _usual_data_path() -> str:
+    """enroot's, less the user's id. Empty if the site has chosen one of another form."""
     more = "/etc/enroot/enroot.conf.d"
     files = ["/etc/enroot/enroot.conf", *(f"{more}/{name}" for name in names_in(more))]
     places = re.findall(r"(?m)^\s*ENROOT_DATA_PATH\W(.*)", "\n".join(map(read, files)))
     ours = re.fullmatch(r"(/[a-z/]+/user-)\$\(id -u\)", "\n".join(places))
+    return ours[1] if ours else ""
+
+
+def _containers(users: list[pwd.struct_passwd]) -> "Iterator[Fact]":
+    """Asking enroot takes a while, so look first, unless the site has chosen another place."""
+    ours = _usual_data_path()
     for user in users:
         if ours:
-            if all(name.startswith(".") for name in names_in(f"{ours[1]}{user.pw_uid}")):
+            if all(name.startswith(".") for name in names_in(f"{ours}{user.pw_uid}")):
                 continue
             # A node that has restarted lacks the user's folder in /run.
             ids = [f"SLURM_JOB_UID={user.pw_uid}", f"SLURM_JOB_GID={user.pw_gid}"]

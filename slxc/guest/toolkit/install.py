@@ -14,6 +14,7 @@ _PROGRAMS = {
     "condor-docker": ("toolkit.condor_wrapper", "main()"),
     "slurm-command": ("commands", "main()"),
     "delay-files": ("delayed_files", "main()"),
+    "pack": ("pack", "main()"),
 }
 
 

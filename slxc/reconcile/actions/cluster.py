@@ -108,7 +108,7 @@ class ReturnToService(Action):
 
     def apply(self, work: Work) -> None:
         work.cluster.controller.daemons.wait_until_answering(["slurmctld"])
-        return_to_service(work.cluster.controller, [work.cluster.nodes[n] for n in self.nodes])
+        return_to_service(work.cluster.controller, list(map(work.cluster.node, self.nodes)))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from slxc.parallel import counted, in_parallel
 from slxc.reconcile.actions.action import Action, Work, on_nodes, some_of
 from slxc.reconcile.actions.files import edits, install
 from slxc.reconcile.actions.new_container import connect_to_joined, create_container
+from slxc.reconcile.repacking import Repacking
 from slxc.reconcile.succession import Arrival, Departure
 from slxc.sandbox.software import Software
 from slxc.services import Data, all_services
@@ -131,6 +132,41 @@ class Remove(Action):
 
 
 @dataclass(frozen=True)
+class Repack(Action):
+    """Takes nodes out of packs. A pack starts its new ones by itself, once it has its new files."""
+
+    change: Repacking
+    to_stop: Mapping[str, tuple[str, ...]]
+    """The nodes that leave each pack which stays and runs."""
+
+    @property
+    def has_work(self) -> bool:
+        return any(self.change)
+
+    def steps(self) -> Iterable[str]:
+        change = self.change
+        for text, names in [
+            ("remove {}", change.removed),
+            ("move {} to other containers", change.moved),
+            ("restart {} on other ports", change.renumbered),
+            ("add {}", change.added),
+        ]:
+            yield from [text.format(fold(names))] if names else []
+
+    def losses(self) -> Iterable[str]:
+        if moved := self.change.moved:
+            yield f"/local and /tmp of {fold(moved)}, which stay on the old containers' volumes"
+
+    def apply(self, work: Work) -> None:
+        def stop(pack: str) -> None:
+            work.cluster.nodes[pack].call("packed.kill", names=self.to_stop[pack])
+
+        in_parallel(stop, self.to_stop)
+        with suppress(SlxcError):  # the controller is stopped or lost
+            give_up_jobs(work.cluster.controller, self.change.leaving)
+
+
+@dataclass(frozen=True)
 class Replace(Action):
     """The new containers are started by `StartReplacements`, once slurmctld expects them."""
 
@@ -187,7 +223,8 @@ class Add(Action):
             create_container(node, work)
             work.cluster.nodes[node.name].set_running(True)
 
-        work.progress.step(f"Starting {len(self.nodes)} node{'s' * (len(self.nodes) > 1)}")
+        count = len(work.wanted.record.nodes_in(each.name for each in self.nodes))
+        work.progress.step(f"Starting {count} node{'s' * (count > 1)}")
         counted(add, self.nodes, work.progress)
 
 
