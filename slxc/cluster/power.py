@@ -22,7 +22,7 @@ def stop(cluster: ClusterConnection, progress: Progress) -> None:
         cluster.state().refuse_if_a_host_is_silent()
         faults.lift(cluster)
         states = cluster.state().nodes
-        progress.step(f"Stopping {len(cluster.nodes)} nodes")
+        progress.step(f"Stopping {len(cluster.record.nodes_in(cluster.nodes))} nodes")
         nodes = [node for name, node in cluster.nodes.items() if name in states]
         switch_off(cluster, nodes, progress)
         _mark_of_stop(cluster.name).parent.mkdir(exist_ok=True)
@@ -41,7 +41,7 @@ def start(cluster: ClusterConnection, progress: Progress) -> None:
                 f"the network of {cluster.name} has lost {min(state.disconnected)}",
                 cure=f"Reconnect with `slxc up --name {cluster.name}`.",
             )
-        progress.step(f"Starting {len(cluster.nodes)} nodes")
+        progress.step(f"Starting {len(cluster.record.nodes_in(cluster.nodes))} nodes")
         stopped = [node for name, node in cluster.nodes.items() if state.nodes[name] != "running"]
         switch_on(cluster, stopped, progress)
         in_parallel(lambda node: node.daemons.start(), cluster.nodes.values())

@@ -68,7 +68,8 @@ class ClusterConnection:
         def in_pack(container: NodeConnection) -> dict[str, NodeState]:
             found = dict.fromkeys(container.packed, state.nodes[container.name])
             if state.nodes[container.name] == "running":
-                found |= container.call("packed.states", timeout=DEFAULT_TIMEOUT)
+                with suppress(SlxcError):  # it has stopped just now
+                    found |= container.call("packed.states", timeout=DEFAULT_TIMEOUT)
             return found
 
         packs = [each for each in self.nodes.values() if each.packed and each.name in state.nodes]

@@ -7,7 +7,7 @@ from slxc.reconcile.comparison import Comparison
 from slxc.services import Role
 from slxc.state.fingerprints import RELEASE
 
-_IN_ORDER = {"slurmdbd": " with its database", "slurmctld": "", "slurmd": ""}
+_IN_ORDER = {"slurmdbd": " with its database", "slurmctld": "", "slurmd": "", "slurmds": ""}
 
 
 def beginning(nodes: Comparison) -> Action:

@@ -1,5 +1,6 @@
 """The checks of what `per_container` cannot be combined with."""
 
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from slxc.spec import hostlist
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from slxc.spec.model import ClusterSpec
 
 _MULTIPLE_SLURMD = "--enable-multiple-slurmd"
+_SLURM_CONF = PurePosixPath("/etc/slurm/slurm.conf")
 _OWN_FOLDERS = ("/local", "/tmp", "/run", "/var/run", "/var/log/slurm", "/var/spool/slurmd")
 _NEED_A_CONTAINER = {
     "docker": "since they would share one Docker engine",
@@ -23,6 +25,7 @@ def refuse_impossible_packs(spec: "ClusterSpec") -> None:
         _daemons_have_files_of_their_own(spec)
         _services_tell_nodes_apart(spec)
         _tables_are_for_whole_packs(spec)
+        _slurm_conf_is_slxcs(spec)
 
 
 def _groups_fit(spec: "ClusterSpec") -> None:
@@ -94,12 +97,28 @@ def _tables_are_for_whole_packs(spec: "ClusterSpec") -> None:
                     "Name them all, or give some a [[nodes]] of their own"
                 )
                 raise Conflict(message, key, index, "nodes")
-            if reached and key != "setup" and _is_own(table.destination):
+            if reached and key != "setup" and _is_hidden(table.destination, key):
                 message = (
                     "is in a folder that each node of a container has for itself. "
                     "Choose another, or leave those nodes out with `nodes`"
                 )
                 raise Conflict(message, key, index, "target")
+
+
+def _slurm_conf_is_slxcs(spec: "ClusterSpec") -> None:
+    for index, file in enumerate(spec.files):
+        is_above = _SLURM_CONF.is_relative_to(file.destination)
+        if is_above and (file.source / _SLURM_CONF.relative_to(file.destination)).is_file():
+            message = (
+                "replaces slurm.conf, which has the ports of nodes that share a container. "
+                "Write its settings under [slurm.conf], or use `slxc init --from --full-size`"
+            )
+            raise Conflict(message, "files", index, "target")
+
+
+def _is_hidden(target: str, key: str) -> bool:
+    is_mounted_in_each = key == "mounts" and target.startswith(("/local/", "/tmp/"))
+    return _is_own(target) and not is_mounted_in_each
 
 
 def _is_own(path: str) -> bool:

@@ -134,3 +134,21 @@ def test_other_releases_and_control_planes_run_containers_in_packs(slxc, name, w
     step = cluster.srun(["hostname"], nodes=3, container_image="registry.test#debian")
     assert sorted(step.stdout.split()) == ["cn1", "cn2", "cn3"]
     assert slxc("status").stderr == ""
+
+
+def test_folder_of_the_host_shows_in_each_nodes_own_tmp_also_to_a_new_user(slxc, name, write):
+    (slxc.folder / "data").mkdir()
+    keys = "mounts = [{ source = 'data', target = '/tmp/in/data' }]\n"
+    write(keys + nodes("cn[1-2]"))
+    slxc("up")
+    write(keys + "users = [{ name = 'ada' }]\n" + nodes("cn[1-2]"))
+    slxc("up")
+    api.attach(name).srun(["sh", "-c", "touch /tmp/in/data/$(hostname)"], nodes=2, user="ada")
+    assert sorted(each.name for each in (slxc.folder / "data").iterdir()) == ["cn1", "cn2"]
+
+
+def test_mpi_ranks_on_nodes_of_one_container_reach_each_other(slxc, name, write):
+    write("services.mpi = true\n" + nodes("cn[1-3]", per_container=2))
+    slxc("up")
+    ranks = api.attach(name).srun(["mpi-hello"], nodes=3, ntasks_per_node=2).stdout.splitlines()
+    assert sorted(ranks) == [f"rank {n} of 6 on cn{n // 2 + 1}, sum 15" for n in range(6)]

@@ -4,7 +4,7 @@ import os
 
 from slxc.guest.agent.layout import LAYOUT
 from slxc.guest.agent.packed import Node
-from slxc.guest.agent.system import read
+from slxc.guest.agent.system import read, write
 from slxc.guest.enroot import linux
 
 _PACKS_RUN = "/run/pack"
@@ -32,24 +32,37 @@ def make_own(node: Node) -> None:
             like = os.stat(usual)
             os.chown(own, like.st_uid, like.st_gid)
             os.chmod(own, like.st_mode)
-        linux.mount(own, usual, flags=linux.MS_BIND)
+        _keep_host_folders(usual, own)
+        linux.mount(own, usual, flags=linux.MS_BIND | linux.MS_REC)
     memory = read(LAYOUT["size"]).split()[1]
     linux.mount("shm", "/dev/shm", "tmpfs", _SCRATCH | linux.MS_NOEXEC, f"size={memory}m")
     _make_proc(f"{node.folder}/proc")
     _make_run(node)
 
 
+def _keep_host_folders(usual: str, own: str) -> None:
+    """Those that are mounted in a folder which the node's own is about to cover."""
+    places = [line.split(" ", 3)[3] for line in read(LAYOUT["shared_folders"]).splitlines()]
+    for place in _outermost(places, usual):
+        target = own + place.removeprefix(usual)
+        os.makedirs(target if os.path.isdir(place) else os.path.dirname(target), exist_ok=True)
+        if not os.path.exists(target):
+            write(target, "")
+        linux.mount(place, target, flags=linux.MS_BIND | linux.MS_REC)
+
+
+def _outermost(places: list[str], folder: str) -> set[str]:
+    inside = {each for each in places if each.startswith(f"{folder}/")}
+    return {each for each in inside if not any(each.startswith(f"{other}/") for other in inside)}
+
+
 def _make_proc(draft: str) -> None:
     """With all that covers the container's, which keeps the host's settings out of reach."""
-    places = {line.split()[1] for line in read("/proc/self/mounts").splitlines()}
-    covered = [each for each in places if each.startswith("/proc/")]
+    places = [line.split()[1] for line in read("/proc/self/mounts").splitlines()]
     os.mkdir(draft)
     linux.mount("proc", draft, "proc", _SCRATCH | linux.MS_NOEXEC)
-    for place in covered:
-        if not any(place.startswith(f"{other}/") for other in covered):
-            linux.mount(
-                place, draft + place.removeprefix("/proc"), flags=linux.MS_BIND | linux.MS_REC
-            )
+    for place in _outermost(places, "/proc"):
+        linux.mount(place, draft + place.removeprefix("/proc"), flags=linux.MS_BIND | linux.MS_REC)
     linux.mount(draft, "/proc", flags=linux.MS_MOVE)
 
 
