@@ -92,7 +92,7 @@ def test_file_for_some_nodes_goes_to_their_pack(tmp_path):
         ({"setup": [{"source": "META", "nodes": "cn[4-6]"}]}, r"only some of cn\[1-4\]"),
         ({"files": [{"source": "META", "target": "/local/x"}]}, "target.*has for itself"),
         ({"files": [{"source": "META", "target": "/etc/slurm/slurm.conf"}]}, "has the ports"),
-        ({"mounts": [{"source": ".", "target": "/run/x"}]}, "target.*has for itself"),
+        ({"mounts": [{"source": ".", "target": "/var/log/slurm"}]}, "target.*has for itself"),
     ],
 )
 def test_what_packs_cannot_do_is_refused_by_name(tmp_path, keys, said):

@@ -39,7 +39,8 @@ def test_nodes_come_and_go_under_a_running_job(slxc, name, write):
     assert "/local and /tmp of cn[1-2]" in slxc.error("up")
     write(nodes("cn[1,3-5]"))
     slxc("up", "--yes")
-    assert everywhere(cluster := api.attach(name)) == "cn1 cn3 cn4 cn5"
+    cluster = api.attach(name)
+    assert everywhere(cluster) == "cn1 cn3 cn4 cn5"
     assert out(cluster, "pgrep -c slurmd", "pack-cn1") == "3"
     out(cluster, "touch go")
     assert job.wait().stdout == "cn1\n"
@@ -76,7 +77,8 @@ def test_commands_speak_of_nodes_and_up_and_start_bring_them_back(slxc, name, wr
     slxc("report", "-o", "report.html")
     assert '["cn2", "stopped"]' in (slxc.folder / "report.html").read_text()
     slxc("up")
-    assert everywhere(cluster := api.attach(name)) == "cn1 cn2 cn3 cn4 own"
+    cluster = api.attach(name)
+    assert everywhere(cluster) == "cn1 cn2 cn3 cn4 own"
 
     slxc("cp", "cluster.toml", "cn3:/local/")
     slxc("stop")
