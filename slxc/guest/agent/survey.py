@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Fact = tuple[str, ...]
 """Its kind, then its words."""
-_NODES_OWN = ("slxc-init", "slurmstepd", "bindfs", "gluster", "containerd", "runsv", "slurmd")
+_NODES_OWN = ("slxc-init", "slurmstepd", "bindfs", "gluster", "containerd")
 _IN_SERVICE = ("idle", "mixed", "allocated", "completing", "planned", "reserved", "maint")
 
 
@@ -60,9 +60,7 @@ def _may_hold_something(node: packed.Node) -> bool:
         return False
     if any(".reading." in name for name in names_in(node.path(LAYOUT["gpu_settings"]))):
         return True
-    if not os.path.exists(node.path("/run/enroot")) and not os.path.exists(
-        f"/local/{node.name}/enroot"
-    ):
+    if not any(map(os.path.exists, [node.path("/run/enroot"), f"/local/{node.name}/enroot"])):
         return False  # no job has run there
     if not (stem := _usual_data_path()):
         return True
@@ -107,7 +105,8 @@ def _configuration() -> Fact:
 def _stray_processes(uids: set[int]) -> "Iterator[str]":
     """Users', and those that a command of root's left. Daemons and steps have a parent or title."""
     inits = {"1", *(str(node.init) for node in packed.nodes() if node.init)}
-    for pid in filter(str.isdecimal, os.listdir("/proc")):
+    of_packs = {*inits, *packed.slurmds().values()}
+    for pid in set(filter(str.isdecimal, os.listdir("/proc"))) - of_packs:
         found = re.search(r"\nPPid:\t(\d+)\n.*?\nUid:\t(\d+)", read(f"/proc/{pid}/status"), re.S)
         if not found or (uid := int(found[2])) not in uids:
             continue
