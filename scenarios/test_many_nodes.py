@@ -53,6 +53,13 @@ def test_each_node_has_its_own_name_disk_gpus_limits_and_power(cluster, image, n
 
 
 @pytest.mark.slow
+def test_pyxis_starts_with_slurmd_and_leaves_no_interpreter_in_it(cluster, sh):
+    assert "pyxis: version" in cluster.node("cn2").log("slurmd")
+    maps = sh("test -d /run/pyxis; cat /proc/$(pgrep -x slurmd)/maps", "cn2", user="root").stdout
+    assert ("spank_pyxis" in maps, "libpython" in maps) == (True, False)
+
+
+@pytest.mark.slow
 def test_job_of_a_killed_node_moves_and_its_neighbours_runs_on(cluster, name):
     neighbour = cluster.sbatch(f"until [ -e /shared/{name} ]; do sleep 0.1; done", nodelist="cn1")
     job = cluster.sbatch(

@@ -30,7 +30,8 @@ def build_pyxis(stage: Stage, choices: Namespace) -> None:
     write_option_table(stage, "pyxis", plugin, str(GUEST / "pyxis"))
     exported = [each for each in scripts if each != "job_epilog" or choices.with_epilog]
     kept = _kept_by_slurmd([GUEST / "pyxis/plugin.py"])
-    _build_spank_shim("pyxis", module, library, exported, scripts, kept)
+    flags = [] if "slurmd_exit" in vars(plugin) else ["-DONLY_STARTS_SLURMD"]
+    _build_spank_shim("pyxis", module, library, exported, scripts, kept, *flags)
 
 
 def build(stage: Stage, choices: Namespace) -> None:
@@ -70,12 +71,19 @@ def _build_spank_plugin(stage: Stage, choices: Namespace, files: list[Path]) -> 
 
 
 def _build_spank_shim(
-    name: str, source: str, library: Path, exported: list[str], defined: list[str], revision: str
+    name: str,
+    source: str,
+    library: Path,
+    exported: list[str],
+    defined: list[str],
+    revision: str,
+    *flags: str,
 ) -> None:
     """The lists are of job scripts."""
     omitted = " ".join(each for each in JOB_SCRIPTS if each not in defined)
     texts = {"PLUGIN_REVISION": revision, "OMITTED": omitted}
-    build_shim("spank", name, source, library, texts, *(f"-DWITH_{e.upper()}" for e in exported))
+    scripts = (f"-DWITH_{each.upper()}" for each in exported)
+    build_shim("spank", name, source, library, texts, *scripts, *flags)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from slxc.guest.agent.packed import Node
 from slxc.guest.agent.system import read, write
 from slxc.guest.enroot import linux
 
-_PACKS_RUN = "/run/pack"
+_PACKS_RUN = "/run/pack"  # by which spank/shim.c knows such a node
 _OF_THE_PACK = ("/run/munge", LAYOUT["command_faults"], LAYOUT["debugger"], LAYOUT["trace"])
 _SCRATCH = linux.MS_NOSUID | linux.MS_NODEV
 

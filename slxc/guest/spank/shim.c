@@ -7,10 +7,13 @@
  *   PLUGIN_REVISION  changes with the code that slurmd runs, so that a reload restarts slurmd
  *   WITH_JOB_PROLOG, WITH_JOB_EPILOG   optional, since each costs every job a process
  *   OMITTED          those of the two that the plugin lacks
+ *   ONLY_STARTS_SLURMD   optional, if it keeps nothing in slurmd after `init`
  */
 #include "interpreter.h"
+#include <errno.h>
 #include <pthread.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include "trace.h"
 #include "sandbox.h"
 #include "on_demand.h"
@@ -170,8 +173,41 @@ static bool is_demanded(spank_t spank)
 	return (held_count && !may_stay_unchecked()) || has_own_variable(spank);
 }
 
+/* The interpreter would be half the memory of a node that shares its container. */
+static bool leaves_slurmd_alone(void)
+{
+#ifdef ONLY_STARTS_SLURMD
+	return spank_context() == S_CTX_SLURMD && !access("/run/pack", F_OK);
+#else
+	return false;
+#endif
+}
+
+/* By a pipe, since slurmd may reap the child itself. */
+static enum outcome init_in_child(spank_t spank, int argc, char **argv)
+{
+	char outcome = FAILED;
+	int ends[2];
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC) || (child = fork()) < 0)
+		return traced("init", spank, argc, argv);
+	if (!child) {
+		outcome = traced("init", spank, argc, argv);
+		_exit(write(ends[1], &outcome, 1) != 1);
+	}
+	close(ends[1]);
+	while (read(ends[0], &outcome, 1) < 0 && errno == EINTR)
+		;
+	close(ends[0]);
+	waitpid(child, NULL, 0);
+	return outcome;
+}
+
 static int forward(const char *callback, spank_t spank, int argc, char **argv)
 {
+	if (leaves_slurmd_alone())
+		return !strcmp(callback, "init") && init_in_child(spank, argc, argv) == FAILED ? -1 : 0;
 	if (!strcmp(callback, "init")) {
 		await_gdb(spank);
 		plugin_argc = argc;
