@@ -3,6 +3,7 @@
 import re
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from heapq import merge
 from typing import Any
 
@@ -24,6 +25,7 @@ from slxc.state.faults import history_of
 from slxc.state.record import record_in
 
 _MOST_CALLS, _MOST_OUTPUTS, _MOST_CRASHES = 500, 30, 50
+_MOST_LOGS_OF_STOPPED_PACK = 20
 _SLURM_CONF = "/etc/slurm/slurm.conf"
 _FILES = (
     _SLURM_CONF,
@@ -44,7 +46,7 @@ def gather(cluster: ClusterConnection, *, since: float | None = None, title: str
     controller = cluster.answering_controller()
     queued = _queue(controller, report)
     files, recorded = _controllers_files(controller, report)
-    all_logs = _logs(cluster, report)
+    all_logs = _logs(cluster, states, report)
     report.made = time.time()
 
     # A job may start under one controller, and end under the other.
@@ -129,12 +131,18 @@ def _controllers_files(
     return files, []
 
 
-def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
+def _logs(
+    cluster: ClusterConnection, states: Mapping[str, str], report: Report
+) -> list[list[Line]]:
+    left_out: list[str] = []
     unread: defaultdict[str, set[str]] = defaultdict(set)
 
     def read(group: list[Log]) -> list[Line]:
         """Those of a pack's nodes count as one, or they would crowd out that of slurmctld."""
         (node, daemon), name = group[0], group[0].node.container.name
+        if len(group) > _MOST_LOGS_OF_STOPPED_PACK and states.get(name) != "running":
+            left_out.append(name)
+            return []
         is_marked = report.since is not None and not daemon.logs_times
         try:
             texts = [node.daemons.recent_log(daemon.name)] if is_marked else read_together(group)
@@ -151,6 +159,11 @@ def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
     for cause, nodes in unread.items():
         names = fold(nodes)
         report.omissions.append(f"Logs of {names} are missing: {cause.replace('NODE', names)}.")
+    if left_out:
+        report.omissions.append(
+            f"The logs of the nodes in {fold(left_out)} are left out, since they are slow to read "
+            "while those containers do not run. `slxc logs` has them."
+        )
     return found
 
 

@@ -154,3 +154,13 @@ def test_mpi_ranks_on_nodes_of_one_container_reach_each_other(slxc, name, write)
     slxc("up")
     ranks = api.attach(name).srun(["mpi-hello"], nodes=3, ntasks_per_node=2).stdout.splitlines()
     assert sorted(ranks) == [f"rank {n} of 6 on cn{n // 2 + 1}, sum 15" for n in range(6)]
+
+
+def test_report_of_a_large_pack_that_is_off_says_that_it_lacks_the_nodes_logs(slxc, name, write):
+    write(nodes("cn[1-21]", per_container=21))
+    slxc("up")
+    assert slxc("report", "-o", "on.html").stderr == ""
+    slxc("fault", "kill", "pack-cn1")
+    assert "nodes in pack-cn1 are left out" in slxc("report", "-o", "off.html").stderr
+    pages = [(slxc.folder / each).read_text() for each in ("on.html", "off.html")]
+    assert [each.count("slurmd started on") for each in pages] == [21, 0]

@@ -4,16 +4,14 @@ import fcntl
 import os
 import shutil
 import socket
-from contextlib import suppress
 
 from slxc.guest.agent.layout import LAYOUT
 from slxc.guest.agent.packed import Node, birth_of
 from slxc.guest.agent.system import Failure, names_in, read, write
 from slxc.guest.enroot import linux
-from slxc.guest.pack import mounts
+from slxc.guest.pack import cgroups, mounts
 from slxc.guest.pack.entering import restore_signals
 
-_CGROUPS = "/sys/fs/cgroup"
 _TASKS_LEFT_TO_THE_HOST = 2000
 
 
@@ -37,9 +35,6 @@ def boot(node: Node) -> None:
             _refuse_if_the_host_is_full(node)
             forget(node)
             write(f"{node.folder}/shape", shape_of(ports()[node.name]))
-            if os.path.exists(f"{_CGROUPS}/cgroup.controllers"):
-                # Or slurmd would ask systemd for it.
-                os.makedirs(_scope_of(node), exist_ok=True)
             if reason := _start(node):
                 raise Failure(f"cannot start {node.name}: {reason}")
     finally:
@@ -51,15 +46,7 @@ def forget(node: Node) -> None:
     for name in names_in(node.folder):
         path = f"{node.folder}/{name}"
         (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
-    of_version_1 = (f"{_CGROUPS}/{each}/slurm_{node.name}" for each in names_in(_CGROUPS))
-    for top in (_scope_of(node), *of_version_1):
-        for folder, _, _ in os.walk(top, topdown=False):
-            with suppress(OSError):
-                os.rmdir(folder)
-
-
-def _scope_of(node: Node) -> str:
-    return f"{_CGROUPS}/system.slice/{node.name}_slurmstepd.scope"
+    cgroups.remove(node)
 
 
 def _refuse_if_the_host_is_full(node: Node) -> None:
@@ -96,6 +83,7 @@ def _start(node: Node) -> str:
 
 def _become_init(node: Node) -> None:
     linux.unshare(linux.CLONE_NEWNS | linux.CLONE_NEWUTS | linux.CLONE_NEWIPC)
+    cgroups.enter_own(node)
     socket.sethostname(node.name)
     mounts.make_own(node)
     nothing = os.open(os.devnull, os.O_RDWR)
