@@ -3,12 +3,13 @@
 import re
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from heapq import merge
 from typing import Any
 
 from slxc.cluster.calls import calls_of, without_repeats
 from slxc.cluster.job_outputs import job_outputs
-from slxc.cluster.logs import Log, choose
+from slxc.cluster.logs import Log, by_request, choose, read_together
 from slxc.connection import ClusterConnection, NodeConnection
 from slxc.connection.crashes import crashes_on, distinct
 from slxc.errors import SlxcError
@@ -24,6 +25,7 @@ from slxc.state.faults import history_of
 from slxc.state.record import record_in
 
 _MOST_CALLS, _MOST_OUTPUTS, _MOST_CRASHES = 500, 30, 50
+_MOST_LOGS_OF_STOPPED_PACK = 20
 _SLURM_CONF = "/etc/slurm/slurm.conf"
 _FILES = (
     _SLURM_CONF,
@@ -35,14 +37,16 @@ _FILES = (
 def gather(cluster: ClusterConnection, *, since: float | None = None, title: str = "") -> Report:
     """What cannot be read is named among the report's omissions."""
     state = cluster.state()
-    nodes: dict[str, str] = {name: state.nodes.get(name, "missing") for name in cluster.nodes}
+    states, names = cluster.states(state), cluster.record.nodes_in(cluster.nodes)
+    nodes: dict[str, str] = {name: states.get(name, "missing") for name in names}
     report = Report(cluster.name, cluster.backend.name, time.time(), nodes, title, since)
+    report.packs = {name: each.packed for name, each in cluster.nodes.items() if each.packed}
     report.faults = [each for each in history_of(state) if logs.is_after(each.ended, since)]
     # First, so that the files below tell of every job that it knows.
     controller = cluster.answering_controller()
     queued = _queue(controller, report)
     files, recorded = _controllers_files(controller, report)
-    all_logs = _logs(cluster, report)
+    all_logs = _logs(cluster, states, report)
     report.made = time.time()
 
     # A job may start under one controller, and end under the other.
@@ -127,22 +131,39 @@ def _controllers_files(
     return files, []
 
 
-def _logs(cluster: ClusterConnection, report: Report) -> list[list[Line]]:
+def _logs(
+    cluster: ClusterConnection, states: Mapping[str, str], report: Report
+) -> list[list[Line]]:
+    left_out: list[str] = []
     unread: defaultdict[str, set[str]] = defaultdict(set)
 
-    def read(log: Log) -> list[Line]:
-        is_marked = report.since is not None and not log.daemon.logs_times
-        try:
-            text = log.node.daemons.recent_log(log.daemon.name) if is_marked else log.read()
-        except SlxcError as error:
-            unread[error.brief.replace(log.node.name, "NODE")].add(log.node.name)
+    def read(group: list[Log]) -> list[Line]:
+        """Those of a pack's nodes count as one, or they would crowd out that of slurmctld."""
+        (node, daemon), name = group[0], group[0].node.container.name
+        if len(group) > _MOST_LOGS_OF_STOPPED_PACK and states.get(name) != "running":
+            left_out.append(name)
             return []
-        return logs.lines_of(text, log.node.name, log.daemon.name, report.made)
+        is_marked = report.since is not None and not daemon.logs_times
+        try:
+            texts = [node.daemons.recent_log(daemon.name)] if is_marked else read_together(group)
+        except SlxcError as error:
+            unread[error.brief.replace(name, "NODE")].add(name)
+            return []
+        of_each = (
+            logs.lines_of(text, log.node.name, daemon.name, report.made)
+            for log, text in zip(group, texts, strict=True)
+        )
+        return list(merge(*of_each, key=lambda line: line.time or 0))
 
-    found = in_parallel(read, choose(cluster))
+    found = in_parallel(read, by_request(choose(cluster)))
     for cause, nodes in unread.items():
         names = fold(nodes)
         report.omissions.append(f"Logs of {names} are missing: {cause.replace('NODE', names)}.")
+    if left_out:
+        report.omissions.append(
+            f"The logs of the nodes in {fold(left_out)} are left out, since they are slow to read "
+            "while those containers do not run. `slxc logs` has them."
+        )
     return found
 
 
