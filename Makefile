@@ -92,6 +92,7 @@ bench: engines
 	$(BIN)/python -m benchmarks.steps $(if $(PYXIS),--pyxis='$(PYXIS)') $(if $(ENROOT),--enroot='$(ENROOT)')
 	$(BIN)/python -m benchmarks.gpus
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.many_nodes
 	$(BIN)/python -m benchmarks.reset
 	$(BIN)/python -m benchmarks.snapshots
 	$(BIN)/python -m benchmarks.edits

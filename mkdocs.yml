@@ -40,6 +40,7 @@ nav:
       - Give nodes GPUs: gpus.md
       - Add images and packages: images.md
       - Run Docker and HTCondor in nodes: docker-and-htcondor.md
+      - Run thousands of nodes: many-nodes.md
       - Use several hosts: several-hosts.md
       - Test with pytest: testing.md
       - Test a launcher: launchers.md

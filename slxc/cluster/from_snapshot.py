@@ -112,7 +112,8 @@ def _start(cluster: ClusterConnection) -> None:
     give_up_jobs(controller, list(states))
     in_parallel(lambda node: node.daemons.start(), compute)
     were_down = {name for name, each in states.items() if each.state.startswith("down")}
-    return_to_service(controller, [node for node in compute if node.name not in were_down])
+    names = (name for node in compute for name in node.slurm_names if name not in were_down)
+    return_to_service(controller, list(map(cluster.node, names)))
 
 
 def _start_what_can(node: NodeConnection) -> None:

@@ -23,7 +23,7 @@ _NOT_SAVED = (
     *(LAYOUT.configuration, LAYOUT.software, LAYOUT.libraries, LAYOUT.driver_links),
     f"{LAYOUT.service_definitions}/*/supervise",
 )
-_CACHES = ("/local/enroot/cache/*", LAYOUT.fault_counts)
+_CACHES = ("/local/enroot/cache/*", "/local/*/enroot/cache/*", LAYOUT.fault_counts)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def spec_in(
     spec = parse_spec(table, folder, origin=f"the cluster in {file.path}")
     if sources.paths_in(spec) != given or spec.placement or spec.shared_path or spec.joined_cluster:
         raise Damaged(file.path, "It names a file, a host or a cluster that it does not hold.")
-    if not all(file.has(member_of(each)) for each in spec.hostnames):
+    if not all(file.has(member_of(each)) for each in spec.containers):
         raise Damaged(file.path, "It lacks a node.")
     if spec.name == index.cluster or spec.slurm.setting("ClusterName"):
         return spec

@@ -151,6 +151,20 @@ def test_restore_that_fails_or_is_killed_leaves_the_old_cluster(slxc, sh, name):
         assert sh("srun -N2 cat note") == "newer\n" * 2
 
 
+def test_nodes_in_packs_keep_their_files_and_requeue_their_jobs(slxc, write, sh, name):
+    write("[[nodes]]\nnames = 'cn[1-5]'\nper_container = 3")
+    slxc("up")
+    sh("srun -N5 sh -c 'hostname >/local/own'")
+    sh("srun -w cn5 --container-image=/srv/images/debian.sqsh --container-name=c touch /marker")
+    job = attach(name).sbatch("sleep 600", nodelist="cn2")
+    job.wait_until_running()
+    slxc("snapshot", "save", "-o", "a.slxc")
+    slxc("snapshot", "restore", "a.slxc", "--yes")
+    assert sh("srun -N5 cat /local/own | sort | xargs") == "cn1 cn2 cn3 cn4 cn5\n"
+    assert sh("srun -w cn5 --container-name=c ls /marker") == "/marker\n"
+    assert "Restarts=1" in sh(f"scontrol show job {job.id}")
+
+
 def test_broken_cluster_comes_back_broken(slxc, sh, name):
     slxc("up")
     sh("echo Nonsense=1 >>/etc/slurm/slurm.conf", "--user=root")

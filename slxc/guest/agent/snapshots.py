@@ -98,7 +98,7 @@ def _mount_points() -> set[str]:
 
 def _send(root: str, whole: list[str], left_out: list[str], alone: list[str] | None = None) -> None:
     """The archive is all of the output, so this ends the agent before it can reply."""
-    options = [f"--exclude={each[1:]}" for each in left_out]
+    options = ["--no-wildcards-match-slash", *(f"--exclude={each[1:]}" for each in left_out)]
     options += ["--no-recursion", "--null", "--files-from=-", "--recursion"]
     tar = subprocess.run(
         [
