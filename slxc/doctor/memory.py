@@ -9,7 +9,9 @@ from slxc.services import Service
 from slxc.spec import ClusterSpec
 
 # In MiB, while idle, with the engine's own share. `memory` is only what Slurm advertises.
-_NODE, _PACKED_NODE = 25, 5
+_NODE, _PACKED_NODE = 25, 4
+_NODES_IN_A_MIB = 1000
+"""Each slurmd keeps a table of all nodes."""
 _LEFT_FOR_THE_HOST = 1024
 
 
@@ -18,8 +20,9 @@ def refuse_if_too_large(
 ) -> None:
     by_node = {name: _NODE + sum(map(_memory_of, own)) for name, own in services_on(spec).items()}
     packed = sum(map(len, spec.packs.values()))
-    needed = sum(by_node.values()) + _PACKED_NODE * packed
-    smallest = _PACKED_NODE if packed else min(by_node[name] for name in spec.compute_containers)
+    of_packed = _PACKED_NODE + len(spec.compute_nodes) // _NODES_IN_A_MIB
+    needed = sum(by_node.values()) + of_packed * packed
+    smallest = of_packed if packed else min(by_node[name] for name in spec.compute_containers)
     besides = needed - smallest * len(spec.compute_nodes)
     others = [state for name, state in clusters.items() if name != spec.name]
     taken = _NODE * sum(each == "running" for state in others for each in state.nodes.values())

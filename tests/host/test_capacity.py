@@ -23,3 +23,13 @@ def test_too_many_nodes_are_refused_before_any_hostlist_is_expanded(tmp_path, na
     with pytest.raises(SlxcError, match="the limit is 4096"):
         parse_spec({"nodes": [{"names": each} for each in names]}, tmp_path, origin="the test")
     assert hostlist.expand.cache_info() == before
+
+
+def test_nodes_that_share_containers_count_for_less_and_for_more_as_they_grow():
+    def judge(count):
+        spec = ClusterSpec(nodes=[{"names": f"cn[1-{count}]", "per_container": 250}])
+        refuse_if_too_large(spec, HostFacts("", "x86_64", 2, {}, memory_mib=24000), {})
+
+    judge(2000)
+    with pytest.raises(SlxcError, match=r"4000 idle nodes need about 32\d{3} MiB"):
+        judge(4000)
