@@ -54,9 +54,13 @@ def main() -> None:
             to_restore = timed(restore, folder, large["restore"])
         finally:
             slxc.down()
-    report(f"Snapshots, {ROUNDS} rounds", small, {"save": 1, "restore": 1.5})
+    report(
+        f"Snapshots, {ROUNDS} rounds",
+        small,
+        {"save": 1, "restore": 1.5, "restore over a cluster": 1.5},
+    )
     print(f"The file has {size / 1e6:.2f} MB. The target is 5.")
-    report("With 1 GB in homes", large, {"save": 2})
+    report("With 1 GB in homes", large, {"save": 2, "restore": 2})
     print(f"Saving takes {to_save} MB of memory, and restoring {to_restore}. The target is 200.")
 
 

@@ -106,6 +106,7 @@ def test_python_edits_take_effect_at_the_next_step(slxc, name, folder, checkout,
     assert not (folder / "__pycache__").exists()
 
 
+@pytest.mark.slow
 def test_reload_rebuilds_what_changed_and_restarts_what_has_loaded_it(slxc, name, folder):
     shutil.copytree(PLUGINS, folder, dirs_exist_ok=True)
     files_before = sorted(folder.rglob("*"))
