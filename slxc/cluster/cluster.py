@@ -31,11 +31,7 @@ class Cluster(SlurmClient):
     """Made by `up` or `attach`. Leaving its `with` block removes it, if that call created it."""
 
     def __init__(self, connection: ClusterConnection, *, is_new: bool = False) -> None:
-        self._is_new = is_new
-        self._connect(connection)
-
-    def _connect(self, connection: ClusterConnection) -> None:
-        self._connection = connection
+        self._connection, self._is_new = connection, is_new
         names = [*connection.nodes, *connection.packed]
         self._nodes = {name: Node(connection, name) for name in names}
         self.name = connection.name
@@ -167,7 +163,8 @@ class Cluster(SlurmClient):
                 raise question.refusal("Pass yes=True to go ahead.")
 
         found = store.latest_of(self.name) if source is None else store.find(source)
-        self._connect(restoring.restore(found, self.name, consent, Progress()))
+        restored = restoring.restore(found, self.name, consent, Progress())
+        Cluster.__init__(self, restored, is_new=self._is_new)  # it may have other nodes now
 
     def mark_logs(self) -> None:
         """Make `calls`, `crashes` and each `recent_log` start here, as the fixture does."""

@@ -103,7 +103,9 @@ class Faults:
         """Leave no space in /local or /tmp. What is there can still be read."""
         if (folder := folder.rstrip("/")) not in _SCRATCH:
             raise SlxcError(f"{folder!r} is not a scratch disk", cure=suggest(folder, _SCRATCH))
-        return self._inject("fill-disk", nodes, [folder])
+        return self._inject(
+            "fill-disk", self._cluster.record.nodes_in(self._names(nodes)), [folder]
+        )
 
     def fail_resume(self, nodes: Nodes) -> Fault:
         """Cloud nodes stay off when Slurm asks for them, until its ResumeTimeout."""
@@ -122,7 +124,7 @@ class Faults:
         if xid is not None and not (kind == "xid" and isinstance(xid, int) and 0 < xid < 1000):
             cure = 'Give a number from 1 to 999, and only with the kind "xid".'
             raise SlxcError(f"the fault {kind} cannot have the Xid {xid!r}", cure=cure)
-        names = self._names(nodes)
+        names = self._cluster.record.nodes_in(self._names(nodes))
         for name, gpus in zip(
             names, in_parallel(gpus_of, map(self._cluster.node, names)), strict=True
         ):

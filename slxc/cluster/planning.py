@@ -39,9 +39,10 @@ class Planner:
         hardware_of(spec)  # which refuses a GPU that the host lacks
         clusters = backend.clusters()
         found = clusters.get(spec.name)
-        if not found or len(found.nodes) < len(spec.containers):
-            refuse_if_too_large(spec, backend.host_facts(), clusters)
         earlier = record_in(found) if found else None
+        grows = not earlier or len(earlier.compute_nodes) < len(spec.compute_nodes)
+        if not found or grows or len(found.nodes) < len(spec.containers):
+            refuse_if_too_large(spec, backend.host_facts(), clusters)
         record, joined = record_of(spec, earlier), None
         if spec.joined_cluster:
             joining = Joining(backend, spec, clusters)

@@ -1,13 +1,14 @@
 """Brings nodes in line with a list of faults."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import get_args
 
 from slxc.backends import NodeState
 from slxc.connection.accounting import wait_for_accounting
 from slxc.connection.cluster import ClusterConnection
 from slxc.connection.node import NodeConnection
-from slxc.connection.node_states import return_to_service
+from slxc.connection.node_states import give_up_jobs, return_to_service
 from slxc.connection.power import switch_on
 from slxc.errors import SlxcError
 from slxc.layout import LAYOUT, script_path
@@ -54,6 +55,10 @@ class Effects:
         killed = {name for each in faults if each.kind in ("kill", "reboot") for name in each.nodes}
         dead = [each for each in nodes if each.name in killed and not self._runs(each) and revive]
         switch_on(self._cluster, dead, Progress())
+        # The caller starts these with their pack's daemon, and cannot tell that they were off.
+        if not revive and (in_packs := killed.intersection(self._cluster.packed)):
+            with suppress(SlxcError):  # the controller is off too
+                give_up_jobs(self._cluster.answering_controller(), in_packs)
 
         def lift_from(node: NodeConnection) -> None:
             if node in dead:

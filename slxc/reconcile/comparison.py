@@ -9,10 +9,12 @@ from slxc.reconcile.file_changes import FileChanges
 from slxc.reconcile.release_changes import ReleaseChange, release_changes
 from slxc.reconcile.repacking import Repacking, repacking
 from slxc.reconcile.wanted import Wanted
+from slxc.services import Role
 from slxc.spec import ANY_RELEASE
 from slxc.spec.accounting import Accounting
 from slxc.spec.releases import release_named
 from slxc.state.observed import Observed
+from slxc.state.record import NodeRecord, Record
 
 
 class Comparison:
@@ -60,8 +62,20 @@ class Comparison:
         return [*self.removed, *self.replaced, *resized]
 
     @cached_property
+    def present_places(self) -> Record:
+        """With the nodes that each pack has. After an `up` that failed, the record is ahead."""
+        record = self.observed.record or self.wanted.record
+        packs = {
+            name: NodeRecord(roles=(Role.COMPUTE,), packed=each.packed)
+            for name, each in self.observed.nodes.items()
+            if each.packed
+        }
+        others = {name: each for name, each in record.nodes.items() if name not in packs}
+        return record.model_copy(update={"nodes": others | packs})
+
+    @cached_property
     def repacking(self) -> Repacking:
-        return repacking(self.observed.record, self.wanted.record)
+        return repacking(self.present_places, self.wanted.record)
 
     @cached_property
     def slurm_confs(self) -> tuple[str, str]:

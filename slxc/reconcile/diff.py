@@ -91,13 +91,13 @@ def _withdraw_accounts(nodes: Comparison) -> Iterator[Action]:
 
 
 def _repack(nodes: Comparison) -> Action:
-    change, old = nodes.repacking, nodes.observed.record
-    running = (name for name in nodes.kept if old and name in old.nodes and nodes.runs(name))
+    change, old = nodes.repacking, nodes.present_places
+    running = (name for name in nodes.kept if name in old.nodes and nodes.runs(name))
     leaving = set(change.leaving)
     to_stop = {
         pack: chosen
         for pack in running
-        if old and (chosen := tuple(each for each in old.nodes[pack].packed if each in leaving))
+        if (chosen := tuple(each for each in old.nodes[pack].packed if each in leaving))
     }
     return containers.Repack(change, to_stop)
 

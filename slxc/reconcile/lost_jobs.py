@@ -30,7 +30,7 @@ Tests = list[Callable[[Job], bool]]
 
 
 def _tests_of_nodes(nodes: Comparison) -> Tests:
-    record, wanted = nodes.observed.record or nodes.wanted.record, nodes.wanted.record
+    record, wanted = nodes.present_places, nodes.wanted.record
     disturbed = {*record.nodes_in(nodes.disturbed), *nodes.repacking.leaving}
     removed = {*nodes.removed, *nodes.repacking.removed}.difference(wanted.compute_nodes)
     if not disturbed:

@@ -26,6 +26,7 @@ from slxc.sandbox.builder import BUILDERS
 from slxc.sandbox.reloading import SoftwareOn
 from slxc.slurm import DEFAULT_TIMEOUT
 from slxc.spec import ClusterSpec
+from slxc.spec.basics import PACK_PREFIX
 from slxc.spec.hostlist import expand
 from slxc.state import faults, fingerprints
 from slxc.state.observed import (
@@ -129,6 +130,10 @@ def _node(
         stays = wanted.keeps(name, versions)
         if stays and not wanted.has_other_files(name, versions):
             return found
+        if name.startswith(PACK_PREFIX):
+            found = replace(
+                found, packed=tuple(node.read(LAYOUT.packed_list).decode().split()[::2])
+            )
         # Across hosts, a look at /home would wait for as long as the node that serves it is frozen.
         may_hang = state.spans_hosts and "frozen" in state.nodes.values()
         if found.state == "running" and not may_hang:

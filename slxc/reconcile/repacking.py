@@ -29,8 +29,8 @@ class _Place(NamedTuple):
     number: int
 
 
-def repacking(old: Record | None, new: Record) -> Repacking:
-    before, now = _places(old or new), _places(new)
+def repacking(old: Record, new: Record) -> Repacking:
+    before, now = _places(old), _places(new)
     changed = [name for name in now if before.get(name, now[name]) != now[name]]
     return Repacking(
         added=tuple(n for n in now if n not in before and now[n].container != n),

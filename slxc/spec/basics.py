@@ -71,7 +71,7 @@ def is_offline() -> bool:
     return os.environ.get("SLXC_OFFLINE", "").lower() not in ("", "0", "no", "false")
 
 
-FIRST_PORT_IN_PACK = 20001
+PACK_PREFIX, FIRST_PORT_IN_PACK = "pack-", 20001
 """That of a container's first slurmd. All stay below the ports that Linux hands out."""
 
 

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from slxc.spec import hostlist
+from slxc.spec.basics import PACK_PREFIX
 from slxc.spec.gpus import MAX_GPUS, Gpus, GpusOfNode
 from slxc.spec.hosts import LOCAL, Hosts
 from slxc.spec.settings import Options, without_keys
@@ -161,7 +162,7 @@ class NodeGroup(Table):
     @property
     def containers(self) -> dict[str, tuple[str, ...]]:
         """Each with its nodes. One that they share is a pack, and is named after the first."""
-        names, size, prefix = self.hostnames, self.per_container, "pack-" * self.is_packed
+        names, size, prefix = self.hostnames, self.per_container, PACK_PREFIX * self.is_packed
         return {prefix + names[at]: names[at : at + size] for at in range(0, len(names), size)}
 
     @property

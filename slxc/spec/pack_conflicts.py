@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from slxc.spec import hostlist
+from slxc.spec.site import File, Mount
 from slxc.spec.tables import Conflict
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _slurm_is_built_for_it(spec: "ClusterSpec") -> None:
 
 
 def _daemons_have_files_of_their_own(spec: "ClusterSpec") -> None:
-    for key in ("SlurmdSpoolDir", "SlurmdPidFile", "SlurmdLogFile"):
+    for key in ("SlurmdSpoolDir", "SlurmdPidFile"):
         path = spec.slurm.setting(key).strip('"')
         if path and not (_is_own(path) or "%n" in path or "%h" in path):
             message = "would be shared by the nodes of a container. Put %n into the path"
@@ -97,9 +98,9 @@ def _tables_are_for_whole_packs(spec: "ClusterSpec") -> None:
                     "Name them all, or give some a [[nodes]] of their own"
                 )
                 raise Conflict(message, key, index, "nodes")
-            if reached and key != "setup" and _is_hidden(table.destination, key):
+            if reached and key != "setup" and (hidden := _hidden_by(table, key)):
                 message = (
-                    "is in a folder that each node of a container has for itself. "
+                    f"has {hidden}, in a folder that each node of a container has for itself. "
                     "Choose another, or leave those nodes out with `nodes`"
                 )
                 raise Conflict(message, key, index, "target")
@@ -116,9 +117,13 @@ def _slurm_conf_is_slxcs(spec: "ClusterSpec") -> None:
             raise Conflict(message, "files", index, "target")
 
 
-def _is_hidden(target: str, key: str) -> bool:
-    is_mounted_in_each = key == "mounts" and target.startswith(("/local/", "/tmp/"))
-    return _is_own(target) and not is_mounted_in_each
+def _hidden_by(table: File | Mount, key: str) -> str | None:
+    target = table.destination
+    if key == "mounts" and target.startswith(("/local/", "/tmp/")):  # it is mounted in each
+        return None
+    below = (each for each in map(PurePosixPath, _OWN_FOLDERS) if each.is_relative_to(target))
+    filled = (str(each) for each in below if (table.source / each.relative_to(target)).exists())
+    return target if _is_own(target) else next(filled, None)
 
 
 def _is_own(path: str) -> bool:

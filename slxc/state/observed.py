@@ -40,6 +40,8 @@ class ObservedNode:
     engine_host: str | None = None
     failure: str = ""
     """Why it cannot be inspected."""
+    packed: tuple[str, ...] = ()
+    """If it is a pack that does not stay as it is, the nodes that it has."""
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,23 @@ def test_node_that_gets_another_port_loses_its_job(change):
     assert losses == ["job 2 of user1, job 3 of user1, job 4 of user1, job 5 of user1 and 1 more"]
 
 
+def test_up_after_one_that_failed_still_asks_about_the_jobs():
+    cluster = ModelCluster()
+    for action in diff(wanted := wanted_for(spec_of()), cluster.observe(wanted)):
+        cluster.perform(action, wanted)
+    cluster.jobs = [Job(str(n), "user1", nodes=frozenset({f"cn{n}"})) for n in (1, 2, 3, 5)]
+    wanted = wanted_for(spec_of("cn[1,3-4]"), cluster.record)
+    cluster.record = wanted.record
+    losses = losses_of(diff(wanted, cluster.observe(wanted)))
+    assert losses == ["job 2 of user1, job 3 of user1, job 5 of user1"]
+
+
+def test_folder_that_would_fill_one_of_a_nodes_own_is_refused(tmp_path):
+    (tmp_path / "log/slurm").mkdir(parents=True)
+    with pytest.raises(SlxcError, match="has /var/log/slurm"):
+        spec_of(folder=tmp_path, files=[{"source": ".", "target": "/var"}])
+
+
 @pytest.mark.parametrize(("per_container", "moved"), [(6, "cn[5-6]"), (1, "cn[1-6]")])
 def test_nodes_that_move_leave_their_disks_behind(change, per_container, moved):
     _, (disks, jobs) = change(per_container=per_container)

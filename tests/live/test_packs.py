@@ -60,6 +60,11 @@ def test_nodes_come_and_go_under_a_running_job(slxc, name, write):
 def test_commands_speak_of_nodes_and_up_and_start_bring_them_back(slxc, name, write):
     write(nodes("cn[1-4]") + "[[nodes]]\nnames = 'own'")
     assert "ctl and cn[1-4],own," in slxc("up").stdout
+    job = api.attach(name).sbatch('[ -n "$SLURM_RESTART_COUNT" ] || sleep 600', nodelist="cn2")
+    job.wait_until_running()
+    slxc("fault", "fill-disk", "pack-cn4")
+    assert "No space" in slxc("exec", "--node=cn4", "cp", "/bin/sh", "/local", status=1).stderr
+    slxc("fault", "undo")
     slxc("fault", "kill", "cn2")
     slxc("fault", "freeze", "cn4")
     status = json.loads(slxc("status", "--json").stdout)
@@ -78,6 +83,7 @@ def test_commands_speak_of_nodes_and_up_and_start_bring_them_back(slxc, name, wr
     assert '["cn2", "stopped"]' in (slxc.folder / "report.html").read_text()
     slxc("up")
     cluster = api.attach(name)
+    job.wait()
     assert everywhere(cluster) == "cn1 cn2 cn3 cn4 own"
 
     slxc("cp", "cluster.toml", "cn3:/local/")

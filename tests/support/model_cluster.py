@@ -34,6 +34,7 @@ class Container:
     is_connected: bool = True
     is_broken: bool = False
     release_changes: tuple = ()
+    packed: tuple = ()
     users_files: set = field(default_factory=set)
     data: dict = field(default_factory=dict)
     """What it has in its own files for lack of a data volume: each folder with what it holds."""
@@ -107,8 +108,15 @@ class ModelCluster:
             written = sorted(node.users_files) if runs and not stays else []
             found = ObservedFiles(node.manifest, node.manifest, tuple(edited), tuple(written), runs)
         stopped = tuple(sorted(node.stopped_daemons)) if runs else ()
+        packed = node.packed if found else ()
         return ObservedNode(
-            node.state, dict(node.fingerprints), stopped, (), found, node.is_connected
+            node.state,
+            dict(node.fingerprints),
+            stopped,
+            (),
+            found,
+            node.is_connected,
+            packed=packed,
         )
 
     def perform(self, action, wanted):
@@ -143,6 +151,7 @@ class ModelCluster:
             case files.UpdateFiles(updates):
                 for each in updates:
                     self._update(each)
+                    self.nodes[each.node].packed = wanted.record.nodes[each.node].packed
             case daemons.StartDaemons(stopped, restarted, unknown):
                 for name, started in [*stopped.items(), *restarted.items()]:
                     self.nodes[name].stopped_daemons -= set(started)
@@ -208,6 +217,7 @@ class ModelCluster:
         conf = slurm_conf.whole(node.files)[1]
         self.nodes[node.name] = Container(fingerprints, node.manifest, conf, node)
         self.nodes[node.name].release_changes = arrival.release_changes
+        self.nodes[node.name].packed = wanted.record.nodes[node.name].packed
 
     def _start(self, name, wanted):
         node, spec = self.nodes[name], wanted.nodes[name]
