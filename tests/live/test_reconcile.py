@@ -172,8 +172,6 @@ def test_stopped_cluster_keeps_homes_containers_queue_and_accounting(slxc, name,
     (slxc.folder / "cluster.toml").unlink()
     slxc("start")
     out(cluster, f"scontrol release {held.id}")
-    # After a slow start, it has run already.
-    out(cluster, f"scontrol update job={running.id} StartTime=now", check=False)
     assert (held.wait().stdout, running.wait().stdout) == ("waited\n", "1\n")
     assert cluster.srun(["ls", "/marker"], container_name="c", nodes=2).stdout == "/marker\n" * 2
     if accounting:
