@@ -83,6 +83,5 @@ def test_comparison_shows_that_backfill_helps_small_jobs(command, tmp_path, name
     assert waits["backfill"]["median"] < waits["builtin"]["median"] / 2
     command("report", "--compare", "backfill.html", "builtin.html")
     cells = (rf"12<td>{waits[each]['median']:.1f} s<td>" for each in waits)
-    assert re.search(
-        rf"(?s)1 CPU\n.*?{'.*?'.join(cells)}", (tmp_path / "comparison.html").read_text()
-    )
+    small_jobs = re.search("(?s)>1 CPU<.*?</tr>", (tmp_path / "comparison.html").read_text())[0]
+    assert re.search(".*".join(cells), small_jobs, re.DOTALL)
