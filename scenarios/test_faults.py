@@ -20,6 +20,7 @@ def reaches(cluster, node, other):
     return cluster.node(node).run(knock, check=False).ok
 
 
+@pytest.mark.slow
 def test_container_job_is_requeued_after_its_node_dies(cluster, image, name):
     job = cluster.sbatch(
         f"""

@@ -40,7 +40,8 @@ def slurmctld(cluster):
     return cluster.controller.run(["cat", "/run/slurmctld.pid"]).stdout
 
 
-@pytest.mark.parametrize("backend", ["docker", pytest.param("lxd", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["docker", "lxd"])
 def test_lua_and_slurm_conf_take_effect_or_are_taken_back(slxc, name, write, save):
     save("job_submit.lua", SCRIPT)
     save("modules/rules.lua", "return {most = 60}")

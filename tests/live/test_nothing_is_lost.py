@@ -89,6 +89,7 @@ def test_node_that_cannot_be_inspected_is_replaced_only_with_a_yes(slxc, name, w
     assert cluster.srun(["python3", "-V"], nodelist="cn2").ok
 
 
+@pytest.mark.slow
 @ON_BOTH
 def test_daemons_data_outlives_the_container(slxc, name, write, backend):
     (slxc.folder / "motd").write_text("one")
