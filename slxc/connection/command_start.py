@@ -30,6 +30,10 @@ class GivenUp(SlxcError):
         super().__init__("the command was given up before the engine answered")
 
 
+class NotStarted(SlxcError):
+    """The engine took the command, and its output ended before it had begun."""
+
+
 def give_up(future: Future[T]) -> bool:
     """Wake whoever waits for it. False if it has its outcome already."""
     with suppress(InvalidStateError):
@@ -84,4 +88,4 @@ def _take(
             said[Stream.STDOUT] = said[Stream.STDOUT][found.end() :]
             return found[1], chain([each for each in said.items() if each[1]], output)
     reason = b"".join(said.values()).decode(errors="backslashreplace").strip()
-    raise SlxcError(f"cannot run {what}: {reason or 'the node stopped'}")
+    raise NotStarted(f"cannot run {what}: {reason or 'the node stopped'}")

@@ -9,6 +9,7 @@ from slxc.backends import Backend, Process
 from slxc.backends.protocol import NodeStopped
 from slxc.connection import agent
 from slxc.connection.command import RunningCommand
+from slxc.connection.command_start import NotStarted
 from slxc.connection.daemons import Daemons
 from slxc.connection.lasting_agent import LastingAgent
 from slxc.errors import SlxcError
@@ -138,16 +139,29 @@ class NodeConnection:
     def _ask_lasting(
         self, function: str, arguments: Mapping[str, object], archive: bytes, timeout: float | None
     ) -> Result | None:
-        reply = self._lasting and self._lasting.ask(function, arguments, archive, timeout)
+        with self._explaining_no_start():
+            reply = self._lasting and self._lasting.ask(function, arguments, archive, timeout)
         return Result((function,), self.name, "root", *reply) if reply else None
 
     def _request(self, function: str, request: bytes | IO[bytes], timeout: float | None) -> Result:
-        done = self.ask(agent.command_for(function), request, timeout=timeout)
-        if not (done.ok or done.stdout_bytes or done.stderr):
-            # It was killed, most likely with its node, whose last words then say why.
-            with suppress(TimedOut):
-                wait_for(f"{self.name} to answer", self._answers, timeout=_SECONDS_TO_DIE)
+        with self._explaining_no_start():
+            done = self.ask(agent.command_for(function), request, timeout=timeout)
+        if not (done.ok or done.stdout_bytes or done.stderr):  # it was killed
+            self._raise_if_dying()
         return done
+
+    @contextmanager
+    def _explaining_no_start(self) -> Iterator[None]:
+        try:
+            yield
+        except NotStarted:
+            self._raise_if_dying()
+            raise
+
+    def _raise_if_dying(self) -> None:
+        """A request mostly ends unanswered with its node, whose last words then say why."""
+        with suppress(TimedOut):
+            wait_for(f"{self.name} to answer", self._answers, timeout=_SECONDS_TO_DIE)
 
     def _answers(self) -> None:
         try:
