@@ -6,6 +6,7 @@ import time
 from slxc.connection.cluster import ClusterConnection
 from slxc.connection.crashes import explanation
 from slxc.connection.daemons import start_timeout
+from slxc.connection.node import NodeConnection
 from slxc.connection.node_states import SUSPICION_DELAY, SlurmState, slurm_states
 from slxc.doctor import USER_NAMESPACE_TEST, NoUserNamespaces
 from slxc.errors import SlxcError, last_lines
@@ -31,13 +32,22 @@ def wait_until_ready(cluster: ClusterConnection, spec: ClusterSpec, progress: Pr
     is_full = bool(states) and not any(each.state == idle for each in states.values())
     if spec.ready.enabled and not is_full:
         try:
-            step = cluster.login.run(_first_step(spec))
+            step = _submitter(cluster, spec).run(_first_step(spec))
         except SlxcError as error:
             raise _failed_step(cluster, error.details or error.brief) from None
         if " launch failed: " in step.stderr:  # after which some releases give status 0
             raise _failed_step(cluster, step.stderr.strip())
         if _is_all_in_cloud(spec):
             _power_down_again(cluster, [name for name in states if states[name].state == idle])
+
+
+def _submitter(cluster: ClusterConnection, spec: ClusterSpec) -> NodeConnection:
+    """The login node, unless some are older: a newer srun fails on them if its job had to wait."""
+    specs = spec.per_node()
+    groups = sorted(spec.nodes, key=lambda group: group.cloud)
+    containers = [cluster.login.name, *(next(iter(group.containers)) for group in groups)]
+    oldest = cluster.node(min(containers, key=lambda name: specs[name].slurm.release))
+    return cluster.node(oldest.slurm_names[0])
 
 
 def _is_all_in_cloud(spec: ClusterSpec) -> bool:

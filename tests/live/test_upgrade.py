@@ -17,7 +17,7 @@ def releases_of(cluster):
 
 def markers_in(cluster):
     """With a time limit, or it would have to wait until the reservation is over."""
-    return cluster.srun(["ls", "/marker"], nodes=2, time=5, container_name="kept").stdout.split()
+    return out(cluster, "srun -N2 --time=5 --container-name=kept ls /marker", "cn1").split()
 
 
 def test_upgrade_keeps_the_queue_and_the_history(slxc, name, write):
@@ -67,6 +67,13 @@ def test_upgrade_keeps_the_queue_and_the_history(slxc, name, write):
     assert releases_of(cluster) == ["26.05"] * 3
     slxc("up", "--yes")
     assert "before" not in out(cluster, "sacct -nPX --format=jobname")
+
+
+@pytest.mark.parametrize("kind", ["", "per_container = 2", "cloud = true"])
+def test_first_job_that_has_to_wait_runs_on_older_nodes(slxc, write, kind):
+    waiting = "ready.options = ['--begin=now+2']"
+    write(f"{NEW}\n{waiting}\n[[nodes]]\nnames = 'cn[1-2]'\n{OLD}\n{kind}")
+    assert "with Slurm 24.11 and 26.05" in slxc("up").stdout
 
 
 def test_failed_upgrade_goes_back_and_the_database_can_go_first(slxc, name, write):
