@@ -1,11 +1,16 @@
 """What Docker's routine clean-up leaves of a cluster."""
 
+from itertools import combinations
+
 import pytest
+from docker import APIClient
 from docker.types import Mount
 
 from slxc import ClusterSpec
 from slxc.addresses import hardware_address
 from slxc.backends import NodePlan, connect, volume_key
+from slxc.backends.docker import backup, labels
+from slxc.backends.docker.images import DockerImages
 from slxc.imaging.in_engine import ensure_node_image
 from slxc.progress import Progress
 
@@ -44,6 +49,10 @@ class Bare:
     def container(self, node):
         return self.engine.containers.get(f"slxc.{self.name}.{node}")
 
+    def unused_volumes(self):
+        found = self.engine.api.volumes(self.ours | {"dangling": True})["Volumes"]
+        return sorted(each["Name"] for each in found)
+
     def prune(self, *kinds):
         for kind in kinds:
             has_all = kind == "volumes" and float(self.engine.api.api_version) >= 1.42
@@ -70,6 +79,75 @@ def test_running_cluster_outlives_every_prune_and_any_node(bare):
     assert bare.state.volumes == {volume_key("/all")}
 
 
+def test_prune_that_is_half_done_loses_nothing(bare):
+    """It takes volumes one by one, in any order, and a command may come between any two."""
+    bare.create("a")
+    bare.annotate(TEXTS)
+    unused = bare.unused_volumes()
+    assert len(unused) == len(TEXTS) + 1
+    for taken in [*combinations(unused, 1), *combinations(unused, 2)]:
+        for volume in taken:
+            bare.engine.api.remove_volume(volume)
+        assert bare.state.annotations == TEXTS
+        assert bare.unused_volumes() == unused
+
+
+def test_change_during_a_prune_keeps_the_other_annotations(bare):
+    bare.create("a")
+    bare.annotate(TEXTS)
+    (record,) = [each for each in bare.unused_volumes() if ".note.record." in each]
+    bare.engine.api.remove_volume(record)
+    bare.annotate({"faults": "[ ]"})
+    bare.prune("volumes")
+    assert bare.state.annotations == TEXTS | {"faults": "[ ]"}
+
+
+def test_backup_that_cannot_be_read_yet_is_read_later(bare, monkeypatch):
+    bare.create("a")
+    bare.annotate(TEXTS)
+    bare.stop("a")
+    bare.prune("volumes", "containers", "networks")
+    with monkeypatch.context() as patch:
+        patch.setattr(DockerImages, "names", lambda _: set())  # as after a prune of images
+        connect("docker").create_network(bare.name, RECORD, internet=False)
+        bare.annotate({"filled": "yes"})
+    assert bare.state.annotations == TEXTS | {"filled": "yes"}
+
+
+def test_backup_that_was_not_read_is_not_overwritten_through_a_reader(bare, monkeypatch):
+    bare.create("a")
+    bare.annotate(TEXTS)
+    bare.stop("a")
+    bare.prune("volumes", "containers")
+    bare.engine.containers.create(
+        f"slxc-image:{bare.image}",
+        COMMAND,
+        name=f"slxc.{bare.name}.reader-of-another-command",
+        labels=labels.of_cluster(bare.name) | {labels.NODE: "reader-of-another-command"},
+        mounts=[backup.mount(bare.name)],
+        network_mode="none",
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(backup, "load", lambda *_: None)  # as if the reader had come just too late
+        bare.annotate({"filled": "yes"})
+    assert bare.state.annotations == TEXTS | {"filled": "yes"}
+
+
+def test_node_that_is_being_removed_is_not_taken_for_an_empty_backup(bare, monkeypatch):
+    bare.create("a")
+    bare.annotate(TEXTS)
+    bare.prune("volumes")
+    leaving, get_archive = bare.container("a").id, APIClient.get_archive
+
+    def without_files(api, container, path):
+        """The engine's answer in the moment between removing a node's files and the node."""
+        return get_archive(api, container, "/gone" if container == leaving else path)
+
+    monkeypatch.setattr(APIClient, "get_archive", without_files)
+    assert bare.state.annotations == TEXTS
+
+
+@pytest.mark.alone  # whoever lists clusters meanwhile adds a reader to this one
 def test_stopped_cluster_outlives_a_prune_of_volumes_then_of_the_rest(bare, objects_of):
     bare.create("a")
     bare.annotate(TEXTS)

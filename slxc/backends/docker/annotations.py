@@ -1,7 +1,7 @@
 """Texts that change. A label cannot, so each version is the label of an empty volume.
 
-Those are quick to list, but no node uses them, so a prune takes them. One more empty volume, the
-canary, goes with them, and whoever misses it brings them back from the backup.
+Those are quick to list, but no node uses them, so a prune takes them. Whoever misses the canary,
+or a text that it lists, brings them back from the backup.
 """
 
 import time
@@ -13,7 +13,7 @@ from typing import Any
 from docker import APIClient
 from docker.errors import APIError, NotFound
 
-from slxc.backends.docker import backup, labels
+from slxc.backends.docker import backup, canary, labels
 from slxc.backends.docker.backup import Annotation
 from slxc.backends.docker.objects import Found, containers_of, volumes_of
 from slxc.backends.protocol import FORMAT
@@ -27,7 +27,10 @@ class Annotations:
     def begin(self, cluster: str, record: str) -> None:
         """For a new network. The label of the backup's volume keeps its record beyond it."""
         annotations = self._current(cluster)
-        self._create_canary(cluster, FORMAT)
+        volumes = volumes_of(self._api, cluster)
+        # A backup that could not be read just now may have more.
+        if not any(map(backup.is_volume, volumes)):
+            canary.replace(self._api, cluster, FORMAT, annotations, volumes)
         kept = backup.create_volume(self._api, cluster, FORMAT, record)
         if kept != record and "record" not in annotations:
             self.set(cluster, "record", record)
@@ -44,7 +47,10 @@ class Annotations:
             annotations[key] = Annotation(version, text)
             self._save(cluster, annotations)
             self._create(cluster, FORMAT, key, annotations[key])
-            for volume in volumes_of(self._api, cluster):
+            volumes = volumes_of(self._api, cluster)
+            if (listed := canary.listed_keys(volumes)) is not None:
+                canary.replace(self._api, cluster, FORMAT, listed | {key}, volumes)
+            for volume in volumes:
                 if volume["Labels"].get(labels.ANNOTATION) == key and _version(volume) < version:
                     with suppress(NotFound):
                         self._api.remove_volume(volume["Name"])
@@ -54,7 +60,7 @@ class Annotations:
     ) -> dict[str, str]:
         """Of a cluster whose objects have been listed. Only after a prune does this ask more."""
         found = _labelled(volumes)
-        if format <= FORMAT and not any(map(is_canary, volumes)):
+        if format <= FORMAT and not _is_complete(volumes):
             found = self._restore(cluster, containers, volumes, format, record)
         return {key: each.text for key, each in found.items()}
 
@@ -75,7 +81,7 @@ class Annotations:
 
     def _current(self, cluster: str) -> dict[str, Annotation]:
         volumes = volumes_of(self._api, cluster)
-        if any(map(is_canary, volumes)):
+        if _is_complete(volumes):
             return _labelled(volumes)
         containers = containers_of(self._api, cluster)
         marks = [each["Labels"][labels.FORMAT_VERSION] for each in [*containers, *volumes]]
@@ -96,7 +102,7 @@ class Annotations:
                     self._create(cluster, format, key, each)
                 if record:
                     backup.create_volume(self._api, cluster, format, record)
-                self._create_canary(cluster, format)
+                canary.replace(self._api, cluster, format, restored, volumes)
         return found
 
     def _create(self, cluster: str, format: int, key: str, annotation: Annotation) -> None:
@@ -106,20 +112,18 @@ class Annotations:
             | {labels.ANNOTATION: key, labels.ANNOTATION_TEXT: annotation.text},
         )
 
-    def _create_canary(self, cluster: str, format: int) -> None:
-        self._api.create_volume(_canary(cluster), labels=labels.of_cluster(cluster, format))
-
-
-def is_canary(volume: dict[str, Any]) -> bool:
-    return bool(volume["Name"] == _canary(volume["Labels"][labels.CLUSTER]))
-
 
 def serves_annotations(volume: dict[str, Any]) -> bool:
-    return labels.ANNOTATION in volume["Labels"] or is_canary(volume) or backup.is_volume(volume)
+    return is_text_or_canary(volume) or backup.is_volume(volume)
 
 
-def _canary(cluster: str) -> str:
-    return labels.object_name(cluster, "_canary")
+def is_text_or_canary(volume: dict[str, Any]) -> bool:
+    return labels.ANNOTATION in volume["Labels"] or canary.is_canary(volume)
+
+
+def _is_complete(volumes: Found) -> bool:
+    listed = canary.listed_keys(volumes)
+    return listed is not None and listed <= _labelled(volumes).keys()
 
 
 def _labelled(volumes: Found) -> dict[str, Annotation]:

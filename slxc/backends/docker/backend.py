@@ -14,7 +14,7 @@ from docker.utils import version_lt
 
 from slxc.archive import unpack
 from slxc.backends.docker import backup, labels
-from slxc.backends.docker.annotations import Annotations, is_canary
+from slxc.backends.docker.annotations import Annotations, is_text_or_canary
 from slxc.backends.docker.container import create_container
 from slxc.backends.docker.desktop import FileSharing
 from slxc.backends.docker.engine import check, explained, url
@@ -163,15 +163,15 @@ class DockerBackend:
             containers, networks, volumes = self._objects(cluster, node)
             try:
                 in_parallel(self._remove_container, containers)
-                others = [each["Name"] for each in volumes if not is_canary(each)]
+                others = [each["Name"] for each in volumes if not is_text_or_canary(each)]
                 in_parallel(self.api.remove_volume, others)
                 for network in networks:
                     with self._one_exit:
                         disconnect_other_clusters(self.api, network["Name"])
                     self.api.remove_network(network["Id"])
                 # Last, or whoever lists clusters meanwhile would restore the annotations.
-                for canary in filter(is_canary, volumes):
-                    self.api.remove_volume(canary["Name"])
+                last = [each["Name"] for each in volumes if is_text_or_canary(each)]
+                in_parallel(self.api.remove_volume, last)
             except APIError as error:
                 # The engine may still be at work on a request of a killed slxc.
                 raise NotYet(str(error.explanation)) from None

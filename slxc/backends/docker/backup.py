@@ -59,7 +59,8 @@ def save(api: APIClient, cluster: str, annotations: Mapping[str, Annotation]) ->
     containers = containers_of(api, cluster)
     for each in nodes_with_own_copy(containers):
         write(each)
-    return any(map(write, filter(has_mount, containers)))
+    # Not through another command's reader, or a backup that was out of reach would be overwritten.
+    return any(write(each) for each in containers if has_mount(each) and has_address(each))
 
 
 def load(
@@ -88,7 +89,10 @@ def _read(api: APIClient, container: str) -> Iterator[tuple[str, Annotation]]:
     try:
         chunks, _ = api.get_archive(container, _FOLDER)
     except NotFound:
-        api.inspect_container(container)  # which raises if it is the node that is gone
+        # A container that is being removed loses its files first. Only an older node has no folder.
+        found = api.inspect_container(container)
+        if has_mount(found) or found["State"]["Status"] == "removing":
+            raise
         return
     for file in unpack(io.BytesIO(b"".join(chunks))):
         with suppress(ValueError), file.open() as content:
