@@ -65,7 +65,9 @@ def _ask(
             return [of_json(each) for each in document[kind]]
     answer = run(["scontrol", "--all", "show", kind, *only])
     text = "" if _UNKNOWN_JOB in answer.stderr else answer.check().stdout
-    return [of_text(dict(_fields(each))) for each in text.split("\n\n") if "=" in each]
+    # A comment may hold blank lines too, so a record ends only where the next one's key follows.
+    records = re.split(r"\n\n(?=(?:JobId|StepId|NodeName)=)", text)
+    return [of_text(dict(_fields(each))) for each in records if "=" in each]
 
 
 def _is_of_23_02(document: Any) -> bool:
@@ -74,10 +76,10 @@ def _is_of_23_02(document: Any) -> bool:
 
 
 def _fields(record: str) -> Iterator[tuple[str, str]]:
-    """Free text runs to the end of its line."""
+    """A value runs to the next key, and free text to the end of its line."""
     for line in reversed(record.splitlines()):
         plain, *free = _FREE_TEXT.split(line, maxsplit=1)
-        for pair in [*plain.split(), *free]:
+        for pair in [*re.split(r"\s+(?=[^\s=]+=)", plain.strip()), *free]:
             key, _, value = pair.partition("=")
             yield key, "" if value in ABSENT else value
 
