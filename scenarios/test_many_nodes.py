@@ -41,8 +41,9 @@ def test_each_node_has_its_own_name_disk_gpus_limits_and_power(cluster, image, n
 
     greedy = ["python3", "-c", "bytearray(300 << 20)"]
     assert "Out Of Memory" in cluster.srun(greedy, nodelist="cn2", mem="50M", check=False).stderr
-    assert "oom_kill" in cluster.node("cn2").recent_log("slurmd", until="oom_kill")
-    assert "oom_kill" not in cluster.node("cn1").recent_log("slurmd")
+    killed = "Detected 1 oom"  # 22.05 goes on with "-kill", and later releases with "_kill"
+    assert killed in cluster.node("cn2").recent_log("slurmd", until=killed)
+    assert killed not in cluster.node("cn1").recent_log("slurmd")
 
     with cluster.faults.kill("cn2"):
         with pytest.raises(SlxcError, match="cn2 is stopped"):

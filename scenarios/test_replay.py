@@ -35,9 +35,12 @@ user1|physics|batch|cpu=640,node=10|2026-03-01T10:01:00|2026-03-01T10:01:00|00:0
     before = {each.id for each in cluster.jobs()}
     said = command("replay", "jobs.txt", "--speed", 60, "--name", cluster.name)
     assert "1 from line 4 on: the job never started" in said
-    assert re.search("1 from line 5 on: Slurm refused it: .* try --size", said)
     assert "1 from line 3 on: the cluster lacks the user" in said
-    assert "Replayed 2 of 4 rows" in said
+    if "24.11" in cluster.login.run(["sinfo", "--version"]).stdout:
+        assert re.search("1 from line 5 on: Slurm refused it: .* try --size", said)
+        assert "Replayed 2 of 4 rows" in said
+    else:  # 22.05 and 26.05 queue a job that can never run
+        assert "though the cluster is idle:\n  1: PartitionConfig\nReplayed 3 of 4 rows" in said
 
     ran = [each for each in cluster.jobs() if each.id not in before and each.state == "COMPLETED"]
     first, second = sorted(ran, key=lambda each: each.id)
