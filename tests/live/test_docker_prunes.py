@@ -65,6 +65,13 @@ def bare(name, engine):
     return Bare(name, engine)
 
 
+@pytest.fixture
+def annotated_node(bare):
+    """Gives the cluster the node a, and then the texts."""
+    bare.create("a")
+    bare.annotate(TEXTS)
+
+
 def test_running_cluster_outlives_every_prune_and_any_node(bare):
     bare.annotate(TEXTS)  # before there is a node
     bare.create("ab")
@@ -79,10 +86,9 @@ def test_running_cluster_outlives_every_prune_and_any_node(bare):
     assert bare.state.volumes == {volume_key("/all")}
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_prune_that_is_half_done_loses_nothing(bare):
     """It takes volumes one by one, in any order, and a command may come between any two."""
-    bare.create("a")
-    bare.annotate(TEXTS)
     unused = bare.unused_volumes()
     assert len(unused) == len(TEXTS) + 1
     for taken in [*combinations(unused, 1), *combinations(unused, 2)]:
@@ -92,9 +98,8 @@ def test_prune_that_is_half_done_loses_nothing(bare):
         assert bare.unused_volumes() == unused
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_change_during_a_prune_keeps_the_other_annotations(bare):
-    bare.create("a")
-    bare.annotate(TEXTS)
     (record,) = [each for each in bare.unused_volumes() if ".note.record." in each]
     bare.engine.api.remove_volume(record)
     bare.annotate({"faults": "[ ]"})
@@ -102,9 +107,8 @@ def test_change_during_a_prune_keeps_the_other_annotations(bare):
     assert bare.state.annotations == TEXTS | {"faults": "[ ]"}
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_backup_that_cannot_be_read_yet_is_read_later(bare, monkeypatch):
-    bare.create("a")
-    bare.annotate(TEXTS)
     bare.stop("a")
     bare.prune("volumes", "containers", "networks")
     with monkeypatch.context() as patch:
@@ -114,9 +118,8 @@ def test_backup_that_cannot_be_read_yet_is_read_later(bare, monkeypatch):
     assert bare.state.annotations == TEXTS | {"filled": "yes"}
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_backup_that_was_not_read_is_not_overwritten_through_a_reader(bare, monkeypatch):
-    bare.create("a")
-    bare.annotate(TEXTS)
     bare.stop("a")
     bare.prune("volumes", "containers")
     bare.engine.containers.create(
@@ -133,9 +136,8 @@ def test_backup_that_was_not_read_is_not_overwritten_through_a_reader(bare, monk
     assert bare.state.annotations == TEXTS | {"filled": "yes"}
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_node_that_is_being_removed_is_not_taken_for_an_empty_backup(bare, monkeypatch):
-    bare.create("a")
-    bare.annotate(TEXTS)
     bare.prune("volumes")
     leaving, get_archive = bare.container("a").id, APIClient.get_archive
 
@@ -148,9 +150,8 @@ def test_node_that_is_being_removed_is_not_taken_for_an_empty_backup(bare, monke
 
 
 @pytest.mark.alone  # whoever lists clusters meanwhile adds a reader to this one
+@pytest.mark.usefixtures("annotated_node")
 def test_stopped_cluster_outlives_a_prune_of_volumes_then_of_the_rest(bare, objects_of):
-    bare.create("a")
-    bare.annotate(TEXTS)
     bare.stop("a")
     bare.prune("volumes")
     assert bare.state.annotations == TEXTS
@@ -194,9 +195,8 @@ def test_node_that_got_any_address_counts_as_disconnected(bare):
     assert bare.container("a").exec_run("hostname -I").output.split() == [address.encode()]
 
 
+@pytest.mark.usefixtures("annotated_node")
 def test_backup_that_was_cut_short_gives_the_old_text(bare):
-    bare.create("a")
-    bare.annotate(TEXTS)
     cut = bare.container("a").exec_run("truncate -cs -9 /var/lib/slxc-annotations/first.json")
     assert cut.exit_code == 0
     bare.prune("volumes")
