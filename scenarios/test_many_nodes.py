@@ -1,5 +1,7 @@
 """Nodes that share a container behave as nodes of their own."""
 
+import re
+
 import pytest
 
 from slxc import SlxcError
@@ -43,7 +45,7 @@ def test_each_node_has_its_own_name_disk_gpus_limits_and_power(cluster, image, n
     assert "Out Of Memory" in cluster.srun(greedy, nodelist="cn2", mem="50M", check=False).stderr
     killed = "Detected 1 oom"  # 22.05 goes on with "-kill", and later releases with "_kill"
     assert killed in cluster.node("cn2").recent_log("slurmd", until=killed)
-    assert killed not in cluster.node("cn1").recent_log("slurmd")
+    assert not re.search("oom[-_]kill", cluster.node("cn1").recent_log("slurmd"))
 
     with cluster.faults.kill("cn2"):
         with pytest.raises(SlxcError, match="cn2 is stopped"):
